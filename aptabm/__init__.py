@@ -1,0 +1,1 @@
+"""Simulate cloud storage under advanced persistent threats."""

@@ -1,0 +1,1 @@
+"""What a run measured: metrics, their statistics and the timeline."""

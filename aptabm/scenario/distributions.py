@@ -1,0 +1,132 @@
+"""Distributions of durations, singly and as a column over devices. Times are in time units."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+
+from aptabm.arrays import Flags, Floats, Ints
+
+
+class Kind(IntEnum):
+    """A family of distributions; the comments say what `first` and `second` hold."""
+
+    FIXED = 0  # the value, infinite for `never`
+    EXPONENTIAL = 1  # mean
+    UNIFORM = 2  # low, high
+    GAMMA = 3  # shape, scale
+    WEIBULL = 4  # shape, scale
+    LOGNORMAL = 5  # median, sigma
+    DISCRETE = 6  # a table whose outcomes are weighted one by one (`discrete`, `levels`)
+    SAMPLES = 7  # a table of measurements, weighted cumulatively
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """One distribution. A table has distinct ascending `values` and positive `probs`."""
+
+    kind: Kind
+    first: float = 0.0
+    second: float = 0.0
+    values: tuple[float, ...] = ()
+    probs: tuple[float, ...] = ()
+
+    @classmethod
+    def fixed(cls, value: float) -> Distribution:
+        return cls(Kind.FIXED, float(value))
+
+    @classmethod
+    def table(
+        cls, values: Iterable[float], probs: Iterable[float], kind: Kind = Kind.DISCRETE
+    ) -> Distribution:
+        """Merge equal outcomes and drop impossible ones; a lone outcome is a fixed value."""
+        outcomes, position = np.unique(np.fromiter(values, float), return_inverse=True)
+        chances = np.bincount(position, np.fromiter(probs, float))
+        outcomes, chances = outcomes[chances > 0], chances[chances > 0]
+        if len(outcomes) == 1:
+            return cls.fixed(outcomes[0])
+        return cls(kind, values=tuple(outcomes.tolist()), probs=tuple(chances.tolist()))
+
+
+@dataclass(frozen=True, eq=False)
+class Distributions:
+    """A distribution per device, in arrays. For a table, `first` is its place in `tables`."""
+
+    kind: Ints
+    first: Floats
+    second: Floats
+    tables: tuple[Distribution, ...] = ()
+
+    @classmethod
+    def of(cls, distributions: Sequence[Distribution]) -> Distributions:
+        places: dict[Distribution, int] = {}
+        first = [places.setdefault(d, len(places)) if d.values else d.first for d in distributions]
+        return cls(
+            np.array([d.kind for d in distributions], np.int8),
+            np.array(first, float),
+            np.array([d.second for d in distributions], float),
+            tuple(places),
+        )
+
+    @classmethod
+    def fixed(cls, values: Floats) -> Distributions:
+        return cls(np.zeros(len(values), np.int8), np.asarray(values, float), np.zeros(len(values)))
+
+    def __len__(self) -> int:
+        return len(self.kind)
+
+    def __getitem__(self, row: int) -> Distribution:
+        kind = Kind(self.kind[row])
+        if kind >= Kind.DISCRETE:
+            return self.tables[int(self.first[row])]
+        return Distribution(kind, float(self.first[row]), float(self.second[row]))
+
+    def take(self, rows: Ints | Flags) -> Distributions:
+        return Distributions(self.kind[rows], self.first[rows], self.second[rows], self.tables)
+
+    def put(self, rows: Ints | Flags, other: Distributions) -> Distributions:
+        """A copy with `rows` replaced by `other`, which has one entry per row or just one."""
+        kind, first, second = self.kind.copy(), self.first.copy(), self.second.copy()
+        kind[rows], second[rows] = other.kind, other.second
+        first[rows] = other.first + len(self.tables) * (other.kind >= Kind.DISCRETE)
+        return Distributions(kind, first, second, self.tables + other.tables)
+
+    @cached_property
+    def mean(self) -> Floats:
+        """Infinite where `never` is a possible outcome."""
+        mean = self._by_table([np.dot(table.values, table.probs) for table in self.tables])
+        for kind in np.unique(self.kind):
+            rows = self.kind == kind
+            first, second = self.first[rows], self.second[rows]
+            with np.errstate(over="ignore"):
+                if kind == Kind.UNIFORM:
+                    mean[rows] = (first + second) / 2
+                elif kind == Kind.GAMMA:
+                    mean[rows] = first * second
+                elif kind == Kind.WEIBULL:
+                    from scipy.special import gamma
+
+                    mean[rows] = second * gamma(1 + 1 / first)
+                elif kind == Kind.LOGNORMAL:
+                    mean[rows] = first * np.exp(second**2 / 2)
+        return mean
+
+    @cached_property
+    def longest(self) -> Floats:
+        """The longest outcome other than `never`: infinite if unbounded, 0 if there is none."""
+        finite = [max(v for v in table.values if v < np.inf) for table in self.tables]
+        longest = np.nan_to_num(self._by_table(finite), posinf=0.0)
+        longest = np.where(self.kind == Kind.UNIFORM, self.second, longest)
+        unbounded = (Kind.EXPONENTIAL, Kind.GAMMA, Kind.WEIBULL, Kind.LOGNORMAL)
+        return np.where(np.isin(self.kind, unbounded), np.inf, longest)
+
+    def _by_table(self, per_table: Sequence[float]) -> Floats:
+        """A copy of `first` in which each table's place gives way to its entry in `per_table`."""
+        column = self.first.copy()
+        tabled = self.kind >= Kind.DISCRETE
+        column[tabled] = np.asarray(per_table, float)[column[tabled].astype(np.intp)]
+        return column

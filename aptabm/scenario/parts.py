@@ -1,0 +1,120 @@
+"""The frozen parts of a scenario. Every time is in time units, and `never` is infinite."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+import numpy as np
+
+from aptabm.arrays import Flags, Floats, Ints, Texts
+from aptabm.scenario.distributions import Distribution, Distributions
+
+Sight = Literal["every_scan", "evictions", "last_scan", "nothing"]
+Weighting = Literal["outcome", "cumulative"]
+
+
+@dataclass(frozen=True, eq=False)
+class Fleet:
+    """The devices, one column per field, with every default filled in."""
+
+    id: Texts
+    name: Texts  # labels the pictures; the id where none was given
+    type: Texts  # empty where none was given
+    data: Floats
+    scan_interval: Distributions
+    attack_wait: Distributions
+    attack_duration: Distributions  # `never` in a Blotto contest
+    max_interval: Floats
+    interval_gain: Floats
+    attack_cost: Floats
+    scan_price: Floats
+    launch_price: Floats
+    detection: Floats
+    early_detection: Floats
+    early_follows: Flags  # early_detection was not written, so it follows a scripted detection
+    scan_downtime: Floats
+    restore_downtime: Floats
+    extra: Mapping[str, Texts] = field(default_factory=dict)  # an inventory's other columns
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    def take(self, rows: Ints) -> Fleet:
+        """These devices alone, without the extra columns."""
+        names = (column.name for column in fields(self) if column.name != "extra")
+        return Fleet(**{name: getattr(self, name).take(rows) for name in names})
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    """Distinct links between distinct devices, as rows of the fleet. Each is listed once."""
+
+    source: Ints
+    target: Ints
+    hop_rate: Floats
+    directed: bool = False
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def arcs(self) -> tuple[Ints, Ints, Floats]:
+        """Source, target and rate of every direction in which a hop can happen."""
+        live = self.hop_rate > 0
+        source, target, rate = self.source[live], self.target[live], self.hop_rate[live]
+        if self.directed:
+            return source, target, rate
+        return np.append(source, target), np.append(target, source), np.append(rate, rate)
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One entry of the script."""
+
+    at: float
+    devices: Ints  # ascending rows of the fleet
+    set: Mapping[str, Distribution | float]
+    do: Literal["scan", "breach"] | None
+    position: int  # in the script as written, for messages
+
+
+@dataclass(frozen=True)
+class Player:
+    """A side in the timing game. `phase` and `sees` are None where they were not written."""
+
+    strategy: Any  # a name, or a user's object
+    alpha: float = 1.0
+    weighting: Weighting = "outcome"
+    grid: int | None = None  # None leaves it to the strategy
+    phase: Literal["zero", "random"] | None = None
+    sees: Sight | None = None
+    parameters: Mapping[str, Any] = field(default_factory=dict)  # the other keys, unchecked
+
+
+@dataclass(frozen=True)
+class Allocator:
+    """A side in the Blotto rounds."""
+
+    cpus: int
+    strategy: Any = "equilibrium"  # a name, or a user's object
+    parameters: Mapping[str, Any] = field(default_factory=dict)  # the other keys, unchecked
+
+
+@dataclass(frozen=True)
+class Blotto:
+    mode: Literal["contest", "race"]
+    round: float
+    defender: Allocator
+    attacker: Allocator
+    time_limit: float = 60.0  # seconds that the solver may take
+
+
+@dataclass(frozen=True, eq=False)
+class Habits:
+    """What each player sees and how it starts, per device, with the defaults resolved."""
+
+    sees: Ints  # a place in `typing.get_args(Sight)`
+    defender_random_phase: Flags
+    attacker_random_phase: Flags
+    linked: Flags  # a hop can leave or reach the device

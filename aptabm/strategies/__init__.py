@@ -1,0 +1,1 @@
+"""How the players decide, one small module per strategy."""

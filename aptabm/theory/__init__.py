@@ -1,0 +1,1 @@
+"""Mathematics only: closed forms, equilibria and solvers. Nothing here simulates."""
