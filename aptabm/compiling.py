@@ -1,0 +1,46 @@
+"""Compile with Numba, and keep the machine code for as long as the sources stay the same."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numba
+
+# Every file whose code or constants can end up inside a kernel.
+_SOURCES = {
+    "theory": ("compiling.py", "theory/blotto/*.py"),
+    "simulation": (
+        "compiling.py",
+        "scenario/distributions.py",
+        "rules/*.py",
+        "engine/kernels.py",
+        "strategies/timing/*.py",
+    ),
+}
+
+
+def compiled(function: Callable[..., Any], variant: str = "", **options: Any) -> Any:
+    """A cached kernel that releases the GIL. Each `variant` has a cache entry of its own."""
+    # Numba watches only the file that defines a kernel, not those of the functions that it
+    # calls. It names cache entries after __qualname__, so that carries a digest of them all.
+    kernel = FunctionType(function.__code__, function.__globals__, argdefs=function.__defaults__)
+    digest = _sources_digest("theory" if ".theory." in function.__module__ else "simulation")
+    kernel.__qualname__ = f"{function.__name__}_{variant}_{digest}"
+    options = {"nogil": True, "error_model": "numpy", **options}
+    try:
+        return numba.njit(cache=True, **options)(kernel)
+    except RuntimeError:  # no folder is writable, so every process compiles for itself
+        return numba.njit(**options)(kernel)
+
+
+@cache
+def _sources_digest(side: str) -> str:
+    package = Path(__file__).parent
+    digest = hashlib.sha256()
+    for pattern in _SOURCES[side]:
+        for path in sorted(package.glob(pattern)):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]
