@@ -1,0 +1,47 @@
+"""Min et al.'s contest, in which more CPUs win a device, and the shortcuts that only it allows."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from aptabm.arrays import Floats, Ints
+from aptabm.theory.blotto.game import Game
+
+
+class Contest(Game):
+    """Each device pays sgn(M − N), so the payoff is the protection level R of equation (1)."""
+
+    rising = True
+
+    @cached_property
+    def swapped(self) -> Contest:
+        return Contest(self.data, self.opponent_cpus, self.cpus)
+
+    @property
+    def cap(self) -> int:
+        """One more than the opponent has always wins, but the budget must still fit somewhere."""
+        return min(self.cpus, max(self.opponent_cpus + 1, -(-self.cpus // self.devices)))
+
+    def payoffs(self, rows: Ints, own: Ints, opposed: Ints) -> Floats:
+        return np.sign(np.subtract(own, opposed, dtype=float))
+
+    def steps(self, row: int, cap: int, opposed_cap: int) -> tuple[Ints, Ints, Floats]:
+        # From a loss at level 0, the payoff rises by one on drawing level and one on passing.
+        levels = np.arange(opposed_cap + 1)
+        lost, tied, beaten = levels[1:], levels[1 : cap + 1], levels[:cap]
+        own = np.concatenate([np.zeros_like(lost), tied, beaten + 1])
+        return own, np.concatenate([lost, tied, beaten]), np.where(own == 0, -1.0, 1.0)
+
+    def step_count(self, caps: Ints, opposed_caps: Ints) -> int:
+        return int(caps.sum() + 3 * opposed_caps.sum())
+
+    def _averaged(self, marginals: Floats, rows: Ints, width: int) -> Floats:
+        shared = min(width, marginals.shape[1])
+        at_most = np.cumsum(marginals[:, :shared], axis=1)
+        averaged = np.empty((len(rows), width))
+        averaged[:, :shared] = at_most - 1
+        averaged[:, 1:shared] += at_most[:, :-1]
+        averaged[:, shared:] = 2 * at_most[:, -1:] - 1
+        return averaged

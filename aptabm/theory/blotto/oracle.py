@@ -1,0 +1,147 @@
+"""The double oracle: solve the game on a few strategies a side, add best replies, and repeat."""
+
+from __future__ import annotations
+
+import highspy
+import numpy as np
+
+from aptabm.arrays import Floats, Ints
+from aptabm.theory.blotto.game import Game
+from aptabm.theory.blotto.mixture import Mixture
+from aptabm.theory.blotto.product import ProductForm
+from aptabm.theory.blotto.programs import Program
+from aptabm.theory.blotto.splits import even_split
+
+_MOST_ENTRIES = 10_000_000  # of the restricted game's matrix, and of a side's splits
+# Replies to the restricted game's solution alone swing wildly. Replies to blends of it with the
+# best strategy so far raise the bounds in far fewer steps.
+_BLENDS = (1.0, 0.3, 0.1, 0.03)
+
+
+class Pool:
+    """One side's strategies so far, and the mixture of them that guarantees the most.
+
+    Strategy 0 is the product form if there is one, and the even split otherwise.
+    """
+
+    def __init__(self, game: Game, product: ProductForm | None = None) -> None:
+        self.game, self._product = game, product
+        self._width = game.cap + 1
+        self._splits = even_split(game.cpus, game.devices)[None]
+        self._first = game.groups.tally(self._splits, np.ones(1), self._width)
+        if product:
+            self._first[:] = 0.0
+            self._first[:, : product.marginals.shape[1]] = game.groups.average(product.marginals)
+        self._known: set[bytes] = set()
+        self.guarantee, self.best = -np.inf, np.ones(1)
+        self.first_reply = self.test(self.best)
+
+    def __len__(self) -> int:
+        return len(self._splits)
+
+    def test(self, chances: Floats) -> Ints:
+        """The opponent's best reply to this mixture, which is kept if it is the best so far."""
+        opponent, groups = self.game.swapped, self.game.groups
+        payoff, reply = opponent.best_reply(self.opposed_gains(chances), groups.of)
+        if -payoff > self.guarantee:
+            self.guarantee, self.best = -payoff, chances
+        return _topped_up(reply, opponent)
+
+    def blend(self, chances: Floats, share: float) -> Floats:
+        """That share of `chances`, and the rest of the best mixture."""
+        blended = share * chances
+        blended[: len(self.best)] += (1 - share) * self.best
+        return blended
+
+    def add(self, split: Ints) -> bool:
+        """Whether the split is new."""
+        key = split[np.lexsort((split, self.game.groups.of))].tobytes()
+        if key in self._known:
+            return False
+        self._known.add(key)
+        self._splits = np.vstack([self._splits, split])
+        return True
+
+    def opposed_gains(self, chances: Floats) -> Floats:
+        """The opponent's gains against a mixture of the first strategies, a row per group."""
+        groups = self.game.groups
+        played = np.flatnonzero(chances[1:]) + 1
+        marginals = groups.tally(self._splits[played], chances[played], self._width)
+        return self.game.swapped.gains(marginals + chances[0] * self._first, groups.leaders)
+
+    def payoffs_against_newest(self, opponent: Pool) -> Floats:
+        """What each of this side's strategies earns against the opponent's latest."""
+        groups = self.game.groups
+        gains = opponent.opposed_gains(1.0 * (np.arange(len(opponent)) == len(opponent) - 1))
+        payoffs = gains[groups.of, self._splits].sum(axis=1)
+        payoffs[0] = groups.sizes @ (gains * self._first).sum(axis=1)
+        return payoffs
+
+    def strategy(self) -> Mixture:
+        listed = slice(1 if self._product else 0, len(self.best))
+        return Mixture(self.game.groups, self._splits[listed], self.best[listed], self._product)
+
+
+def gap(own: Pool, opposed: Pool) -> float:
+    return -opposed.guarantee - own.guarantee
+
+
+def close_gap(own: Pool, opposed: Pool, tolerance: float, deadline: float) -> None:
+    """Improve both pools until their guarantees meet, or time or room runs out."""
+    matrix = _MatrixGame(own.payoffs_against_newest(opposed)[0])
+    own_replies, opposed_replies = [opposed.first_reply], [own.first_reply]
+    while gap(own, opposed) > tolerance:
+        size = len(own) + len(opposed)
+        for split in own_replies:
+            if own.add(split):
+                matrix.add_own(-opposed.payoffs_against_newest(own))
+        for split in opposed_replies:
+            if opposed.add(split):
+                matrix.add_opposed(own.payoffs_against_newest(opposed))
+        grown = len(own) + len(opposed) > size
+        fits = size * max(size // 4, own.game.devices) < _MOST_ENTRIES
+        if not (grown and fits and matrix.solve_by(deadline)):
+            return
+        own_chances, opposed_chances = matrix.chances()
+        opposed_replies = [own.test(own.blend(own_chances, share)) for share in _BLENDS]
+        own_replies = [opposed.test(opposed.blend(opposed_chances, share)) for share in _BLENDS]
+
+
+def _topped_up(split: Ints, game: Game) -> Ints:
+    """Spread the CPUs that a best reply left over, without passing the cap."""
+    while spare := game.cpus - split.sum():
+        room = np.flatnonzero(split < game.cap)
+        split[room] = np.minimum(split[room] + even_split(spare, len(room)), game.cap)
+    return split
+
+
+class _MatrixGame(Program):
+    """A zero-sum game that grows; each solve starts from the last basis.
+
+    Column 0 is the value and row 0 makes the chances add up to 1.
+    """
+
+    def __init__(self, payoff: float) -> None:
+        super().__init__(
+            solver="simplex",
+            presolve="off",
+            primal_feasibility_tolerance=1e-9,
+            dual_feasibility_tolerance=1e-9,
+        )
+        self.addCol(-1.0, -highspy.kHighsInf, highspy.kHighsInf, 0, [], [])
+        self.addRow(1.0, 1.0, 0, [], [])
+        self.add_own(np.empty(0))
+        self.add_opposed(np.array([payoff]))
+
+    def add_own(self, payoffs: Floats) -> None:
+        count = len(payoffs) + 1
+        self.addCol(0.0, 0.0, highspy.kHighsInf, count, np.arange(count), np.append(1.0, payoffs))
+
+    def add_opposed(self, payoffs: Floats) -> None:
+        count = len(payoffs) + 1
+        self.addRow(0.0, highspy.kHighsInf, count, np.arange(count), np.append(-1.0, payoffs))
+
+    def chances(self) -> tuple[Floats, Floats]:
+        solution = self.getSolution()
+        own, opposed = np.maximum(solution.col_value[1:], 0), np.maximum(solution.row_dual[1:], 0)
+        return own / own.sum(), opposed / opposed.sum()
