@@ -1,0 +1,147 @@
+"""Fill in every device field: defaults < types < the device itself < overrides."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from aptabm.scenario.columns import Column, absent, column_of, filled, overlay, put
+from aptabm.scenario.devices import entries
+from aptabm.scenario.distributions import Distribution
+from aptabm.scenario.parts import Fleet
+from aptabm.scenario.problems import Invalid, KeyPath, counted, hint, shown, under
+from aptabm.scenario.roster import Roster, fold
+from aptabm.scenario.schema import FIELDS, Spec
+
+DEFAULTS: dict[str, Any] = {
+    "data": 1.0,
+    "scan_interval": Distribution.fixed(1),
+    "attack_wait": Distribution.fixed(0),
+    "interval_gain": 0.0,
+    "attack_cost": 0.0,
+    "scan_price": 0.0,
+    "launch_price": 0.0,
+    "detection": 1.0,
+    "scan_downtime": 0.0,
+    "restore_downtime": 0.0,
+}
+
+
+def layered_columns(spec: Spec, roster: Roster, known: Mapping[str, Column]) -> dict[str, Column]:
+    """Each field's column, with gaps where no fixed default exists. `known` ones are reused."""
+    defaults = DEFAULTS | spec.get("defaults", {})
+    return {
+        field: known[field] if field in known else _layer(field, defaults.get(field), spec, roster)
+        for field in FIELDS
+    }
+
+
+def resolve_fleet(
+    spec: Spec, roster: Roster, layered: Mapping[str, Column], contest: bool
+) -> Fleet:
+    _check_data_gaps(spec, roster)
+    columns = dict(layered)
+    if contest:
+        columns["attack_duration"] = filled(
+            "attack_duration", Distribution.fixed(math.inf), len(roster)
+        )
+    elif (missing := absent(columns["attack_duration"])).any():
+        who = "" if missing.all() else f", and device {shown(roster.id[missing.argmax()])} has none"
+        raise Invalid(
+            f"is required{who}. Say how long an attack takes, such as 10h or "
+            "{lognormal: {median: 10h, sigma: 1}}. Every answer depends on it, so it has no default.",
+            "defaults",
+            "attack_duration",
+        )
+    scans = columns["scan_interval"]
+    usual = np.where(scans.longest < np.inf, scans.longest, scans.mean)
+    columns["max_interval"] = overlay_numbers(np.maximum(usual, 1.0), columns["max_interval"])
+    follows = absent(columns["early_detection"])
+    columns["early_detection"] = overlay_numbers(columns["detection"], columns["early_detection"])
+    return Fleet(
+        roster.id, roster.name, roster.type, early_follows=follows, extra=roster.extra, **columns
+    )
+
+
+def overlay_numbers(below: Column, above: Column) -> Column:
+    return np.where(np.isnan(above), below, above)
+
+
+def check_types(spec: Spec, roster: Roster) -> None:
+    """Every listed type has a device, and every inline device's type is listed."""
+    listed: dict[str, str] = {}
+    for name in spec.get("types", ()):
+        if listed.setdefault(fold(name), name) != name:
+            raise Invalid(f"repeats {shown(listed[fold(name)])}; case is ignored.", "types", name)
+    for path, entry in entries(spec):
+        if "type" in entry and fold(entry["type"]) not in listed:
+            advice = hint(entry["type"], listed.values()) or " Add it under `types`."
+            raise Invalid(f"unknown type {shown(entry['type'])}.{advice}", *path, "type")
+    for folded, name in listed.items():
+        if folded not in roster.type_codes[0]:
+            raise Invalid(f"no device has this type.{_type_advice(name, roster)}", "types", name)
+
+
+def where_written(spec: Spec, roster: Roster, field: str, row: int) -> KeyPath:
+    """The key that gave a device this field, for messages."""
+    for device, fields in reversed(spec.get("overrides", {}).items()):
+        if field in fields and row in roster.select(device):
+            return "overrides", device, field
+    if field in roster.own and not absent(roster.own[field])[row]:
+        holders = [(path, entry) for path, entry in entries(spec) if field in entry]
+        for path, entry in holders:
+            stem = entry.get("id") or entry.get("name") or entry.get("type", "device")
+            if stem == roster.id[row] or row in roster.groups.get(stem, ()):
+                return *path, field
+        return ("devices",) if "devices" in spec else ("network",)
+    for name, fields in spec.get("types", {}).items():
+        if field in fields and fold(name) == fold(roster.type[row]):
+            return "types", name, field
+    return "defaults", field
+
+
+def _layer(field: str, default: Any, spec: Spec, roster: Roster) -> Column:
+    by_type = {
+        fold(n): fields[field] for n, fields in spec.get("types", {}).items() if field in fields
+    }
+    if by_type:
+        codes, device_codes = roster.type_codes
+        column = column_of(field, [by_type.get(name, default) for name in codes]).take(device_codes)
+    else:
+        column = filled(field, default, len(roster))
+    if field in roster.own:
+        column = overlay(column, roster.own[field])
+    changed = {}
+    for device, fields in spec.get("overrides", {}).items():
+        with under("overrides", device):
+            rows = roster.select(device)
+        if field in fields:
+            changed.update(dict.fromkeys(rows, fields[field]))
+    if changed:
+        column = put(column, list(changed), column_of(field, list(changed.values())))
+    return column
+
+
+def _check_data_gaps(spec: Spec, roster: Roster) -> None:
+    """Beside sizes in GB, the default of 1 would quietly make a device count for nothing."""
+    if not roster.data_gaps or "data" in spec.get("defaults", {}):
+        return
+    missing = absent(_layer("data", None, spec, roster))
+    for source, rows in roster.data_gaps:
+        if count := int(missing[rows].sum()):
+            first = shown(roster.id[rows[missing[rows].argmax()]])
+            raise Invalid(
+                f"{source} gives `data` for some devices but leaves {counted(count, 'cell')} "
+                f"empty, first for {first}. Fill them, or say what they stand for with "
+                "`defaults: {data: ...}`.",
+                "defaults",
+                "data",
+            )
+
+
+def _type_advice(name: str, roster: Roster) -> str:
+    for heading, cells in roster.extra.items():
+        if fold(name) in map(fold, set(cells.tolist())):
+            return f" The column {heading!r} has it: write `columns: {{type: {heading}}}`."
+    return hint(name, filter(None, dict.fromkeys(roster.type.tolist())))

@@ -1,0 +1,138 @@
+"""Refuse scenarios that contradict themselves, could never end, or would take too long."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from aptabm.arrays import Floats
+from aptabm.scenario.clock import TICK_LIMIT
+from aptabm.scenario.columns import absent
+from aptabm.scenario.distributions import Distributions, Kind
+from aptabm.scenario.fleet import where_written
+from aptabm.scenario.players import LAST_SCAN
+from aptabm.scenario.problems import Invalid, shown
+from aptabm.scenario.roster import Roster
+from aptabm.scenario.schema import Changes, Spec
+
+if TYPE_CHECKING:
+    from aptabm.scenario.scenario import Scenario
+
+MAX_EVENTS = 1e13
+_USUAL_GRID = 10
+
+
+def check_times(scenario: Scenario, spec: Spec) -> None:
+    longest = (TICK_LIMIT - 1) / scenario.ticks_per_unit
+    origin = "" if "horizon" in spec else f"the default of {scenario.horizon:g} "
+    horizon = scenario.ticks(scenario.horizon)
+    if horizon >= TICK_LIMIT:
+        raise Invalid(
+            f"{origin}is past the limit of {longest:.4g} time units. "
+            "Shorten it, or choose a longer time_unit.",
+            "horizon",
+        )
+    if horizon < 1:
+        raise Invalid("is shorter than one tick. Choose a shorter time_unit.", "horizon")
+    if scenario.ticks(scenario.warmup) >= horizon:
+        raise Invalid(f"must end before the horizon, at {scenario.horizon:g} time units.", "warmup")
+    if scenario.blotto and scenario.ticks(scenario.blotto.round) < 1:
+        raise Invalid("is shorter than one tick, so the run would never end.", "blotto", "round")
+
+
+def check_blotto(scenario: Scenario, spec: Spec, roster: Roster) -> None:
+    if scenario.blotto is None:
+        return
+    if not scenario.fleet.data.any():
+        path = where_written(spec, roster, "data", 0)
+        raise Invalid("every device has 0 data, so the Blotto game has no prize.", *path)
+    if scenario.blotto.mode == "race":
+        return
+    cause = "a Blotto contest has no scans, attacks or hops. Remove this, or use `mode: race`."
+    for key in ("script", "defender", "attacker"):
+        if spec.get(key):
+            raise Invalid(cause, key)
+    if scenario.habits.linked.any():
+        raise Invalid(cause, "network", "hop_rate")
+    for field in Changes.__annotations__:
+        if field in scenario.written:
+            holders = [
+                (key, name, field)
+                for key in ("types", "overrides")
+                for name, fields in spec.get(key, {}).items()
+                if field in fields
+            ]
+            if field in roster.own:
+                row = int(absent(roster.own[field]).argmin())
+                holders.append(where_written(spec, roster, field, row))  # type: ignore[arg-type]
+            raise Invalid(cause, *(holders[0] if holders else ("defaults", field)))
+
+
+def count_events(scenario: Scenario, spec: Spec, roster: Roster) -> float:
+    """Roughly the events in one replication, erring high where a strategy sets the pace."""
+    fleet, blotto, horizon = scenario.fleet, scenario.blotto, scenario.horizon
+    counts = {"devices": float(len(fleet) + sum(len(step.devices) for step in scenario.script))}
+    if blotto:
+        counts["rounds"] = horizon / blotto.round * len(fleet)
+    if not blotto or blotto.mode == "race":
+        scans = _moves(scenario, spec, roster, "scan_interval")
+        if not _scheduled(scenario.defender.strategy):
+            scans = horizon * (scenario.defender.grid or _USUAL_GRID) / fleet.max_interval
+        # In a race the CPUs may all go to the device that is scanned most often.
+        counts["scans"] = float(scans.sum() + (blotto.defender.cpus * scans.max() if blotto else 0))
+        unprompted = scenario.habits.sees >= LAST_SCAN
+        counts["launches"] = counts["scans"]
+        if _scheduled(scenario.attacker.strategy) and unprompted.any():
+            counts["launches"] = _moves(scenario, spec, roster, "attack_wait").sum()
+        counts["breaches"] = min(counts["scans"], counts["launches"])
+        directions = 1 if scenario.links.directed else 2
+        counts["hops"] = horizon * directions * float(scenario.links.hop_rate.sum())
+    events = float(sum(counts.values()))
+    if not events * scenario.replications <= MAX_EVENTS:
+        raise Invalid(
+            f"the run would take about {events * scenario.replications:.2g} events, mostly "
+            f"{max(counts, key=counts.__getitem__)}, and the limit is {MAX_EVENTS:.0e}. "
+            "Shorten the horizon, slow the moves down or use fewer replications.",
+            "horizon",
+        )
+    return events
+
+
+def _scheduled(strategy: object) -> bool:
+    return isinstance(strategy, str) and strategy == "scheduled"
+
+
+def _moves(scenario: Scenario, spec: Spec, roster: Roster, field: str) -> Floats:
+    """How many moves each device sees when `field`, as the script changes it, spaces them."""
+    cause = "is always 0, or less than a tick, so the run would never end."
+    if field == "attack_wait":
+        cause += f" Under `sees: {scenario.attacker.sees}` it must leave time between launches."
+    half_tick = 0.5 / scenario.ticks_per_unit
+    gaps: Distributions = getattr(scenario.fleet, field)
+    if gaps.mean.min() < half_tick:
+        row = int(gaps.mean.argmin())
+        path = where_written(spec, roster, field, row)
+        raise Invalid(f"the {field} of {shown(roster.id[row])} {cause}", *path)
+    rates = _rates(gaps, scenario)
+    moves = rates * scenario.horizon
+    steps = [step for step in scenario.script if field in step.set]
+    if steps:
+        gaps = Distributions.of([step.set[field] for step in steps])  # type: ignore[misc]
+        if gaps.mean.min() < half_tick:
+            raise Invalid(cause, "script", steps[gaps.mean.argmin()].position, "set", field)
+        for step, rate in zip(steps, _rates(gaps, scenario), strict=True):
+            moves[step.devices] += (rate - rates[step.devices]) * max(scenario.horizon - step.at, 0)
+            rates[step.devices] = rate
+    return moves
+
+
+def _rates(gaps: Distributions, scenario: Scenario) -> Floats:
+    """Moves per time unit."""
+    rates = 1 / gaps.mean
+    skewed = gaps.kind == Kind.GAMMA
+    if skewed.any():
+        # A tiny shape gives about 1/shape gaps near 0 before the first long one, whatever the mean.
+        bursts = 1 / np.maximum(gaps.first[skewed], 1e-30) / scenario.horizon
+        rates[skewed] = np.maximum(rates[skewed], np.minimum(bursts, scenario.ticks_per_unit))
+    return rates

@@ -1,0 +1,115 @@
+"""Resolve a written scenario into its parts, redoing only what a change touches."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from aptabm.scenario import clock, quantities, schema
+from aptabm.scenario.columns import Column
+from aptabm.scenario.document import is_null
+from aptabm.scenario.fleet import check_types, layered_columns, resolve_fleet
+from aptabm.scenario.network import wire, with_hop_rate
+from aptabm.scenario.parts import Blotto, Fleet, Links
+from aptabm.scenario.players import resolve_blotto, resolve_habits, resolve_player
+from aptabm.scenario.problems import under
+from aptabm.scenario.roster import Roster
+from aptabm.scenario.schema import Spec
+from aptabm.scenario.script import resolve_script
+
+
+@dataclass(frozen=True, eq=False)
+class Resolution:
+    """A scenario's attributes, and the stages on the way to them."""
+
+    document: Mapping[str, Any]
+    folder: Path  # what the paths in it are relative to
+    spec: Spec
+    roster: Roster
+    wiring: Links  # with NaN for the network's hop_rate
+    layered: Mapping[str, Column]
+    attributes: Mapping[str, Any]
+
+
+def resolve(
+    document: Mapping[str, Any], file: Path | None, before: Resolution | None
+) -> Resolution:
+    folder = before.folder if before else (file.parent if file else Path()).absolute()
+    unit = document.get("time_unit")
+    with under("time_unit"):
+        time_unit = quantities.DAY if is_null(unit) else quantities.unit_seconds(unit)
+    if before and before.attributes["time_unit"] != time_unit:
+        before = None
+    spec = _check(document, time_unit, before)
+
+    if before and _same_sources(spec, before.spec):
+        roster, wiring = before.roster, before.wiring
+    else:
+        roster, wiring = wire(spec, time_unit, folder)
+        before = None
+
+    def unchanged(*keys: str) -> bool:
+        return before is not None and all(spec.get(k) is before.spec.get(k) for k in keys)
+
+    known = {}
+    if before and unchanged("types", "overrides"):
+        old, new = before.spec.get("defaults", {}), spec.get("defaults", {})
+        known = {f: column for f, column in before.layered.items() if old.get(f) == new.get(f)}
+    else:
+        check_types(spec, roster)
+    layered = layered_columns(spec, roster, known)
+
+    earlier = before.attributes if before else {}
+    blotto = resolve_blotto(spec)
+    if unchanged("defaults", "types", "overrides", "blotto"):
+        fleet = earlier["fleet"]
+    else:
+        fleet = resolve_fleet(spec, roster, layered, bool(blotto and blotto.mode == "contest"))
+    links = earlier["links"] if unchanged("network") else with_hop_rate(wiring, spec)
+    script = earlier["script"] if unchanged("script") else resolve_script(spec, roster)
+    defender, attacker = resolve_player(spec, "defender"), resolve_player(spec, "attacker")
+    attributes = {
+        "name": spec.get("name", file.stem if file else "scenario"),
+        "time_unit": time_unit,
+        "ticks_per_unit": clock.ticks_per_unit(time_unit),
+        "horizon": spec.get("horizon") or _usual_horizon(fleet, blotto),
+        "warmup": spec.get("warmup", 0.0),
+        "replications": spec.get("replications", 20),
+        "seed": spec.get("seed", 0),
+        "fleet": fleet,
+        "links": links,
+        "defender": defender,
+        "attacker": attacker,
+        "script": script,
+        "blotto": blotto,
+        "habits": resolve_habits(fleet, links, script, defender, attacker),
+        "notes": roster.notes,
+    }
+    return Resolution(document, folder, spec, roster, wiring, layered, attributes)
+
+
+def _check(document: Mapping[str, Any], time_unit: float, before: Resolution | None) -> Spec:
+    """The checked keys. One that has not changed is the very object that it was."""
+    kept = {
+        key: value
+        for key, value in (before.spec.items() if before else ())
+        if before and document.get(key) is before.document[key]
+    }
+    fresh = {key: value for key, value in document.items() if key not in kept and key != "$schema"}
+    return kept | schema.check(fresh, time_unit)
+
+
+def _same_sources(spec: Spec, old: Spec) -> bool:
+    """Whether the devices and links would come out as before, so that no file is read again."""
+    if spec.get("devices") is not old.get("devices"):
+        return False
+    network, old_network = spec.get("network", {}), old.get("network", {})
+    if "generator" in network and "seed" not in network and spec.get("seed") != old.get("seed"):
+        return False
+    return network is old_network or network | {"hop_rate": 0} == old_network | {"hop_rate": 0}
+
+
+def _usual_horizon(fleet: Fleet, blotto: Blotto | None) -> float:
+    if blotto and blotto.mode == "contest":
+        return 100 * blotto.round
+    return 100 * max(float(fleet.max_interval.max()), blotto.round if blotto else 0)

@@ -1,0 +1,182 @@
+"""A scenario: everything that the user describes, checked, resolved and frozen."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import FrozenInstanceError
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from aptabm.errors import InputError
+from aptabm.scenario import clock, limits, quantities
+from aptabm.scenario.bundled import bundled_names, bundled_path
+from aptabm.scenario.document import MAX_BYTES, BadDocument, line_of, parse
+from aptabm.scenario.parts import Blotto, Fleet, Habits, Links, Player, Step
+from aptabm.scenario.problems import Invalid, KeyPath, counted, hint
+from aptabm.scenario.resolution import Resolution, resolve
+from aptabm.scenario.settings import apply_setting, replace_keys, snapshot
+from aptabm.scenario.text import read_text
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+class Scenario:
+    """Takes the keys of a scenario file. Times are floats in time units."""
+
+    name: str
+    time_unit: float  # in seconds
+    ticks_per_unit: int
+    horizon: float
+    warmup: float
+    replications: int
+    seed: int
+    fleet: Fleet
+    links: Links
+    defender: Player
+    attacker: Player
+    script: tuple[Step, ...]  # by time, then as written
+    blotto: Blotto | None
+    habits: Habits
+    notes: tuple[str, ...]  # what reading the inputs found worth telling
+    expected_events: float  # in one replication, roughly
+
+    _document: Mapping[str, Any]
+    _file: Path | None
+    _resolution: Resolution
+
+    def __init__(self, /, **keys: Any) -> None:
+        self._build(snapshot(keys), None, None)
+
+    def _build(self, document: Any, file: Path | None, before: Resolution | None) -> Scenario:
+        vars(self).update(_document=document, _file=file)
+        try:
+            resolution = resolve(document, file, before)
+            vars(self).update(resolution.attributes, _resolution=resolution)
+            spec, roster = resolution.spec, resolution.roster
+            limits.check_times(self, spec)
+            limits.check_blotto(self, spec, roster)
+            vars(self)["expected_events"] = limits.count_events(self, spec, roster)
+        except Invalid as problem:
+            raise self.error(problem.path, problem.cause) from None
+        return self
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise FrozenInstanceError(f"a scenario is frozen; use scenario.replace({name}=...)")
+
+    def __delattr__(self, name: str) -> None:
+        raise FrozenInstanceError("a scenario is frozen")
+
+    def __repr__(self) -> str:
+        return (
+            f"<Scenario {self.name!r}: {counted(len(self.fleet), 'device')}, "
+            f"{counted(len(self.links), 'link')}, horizon {self.horizon:g}>"
+        )
+
+    def replace(self, /, **keys: Any) -> Scenario:
+        """A scenario with these top-level keys replaced. None removes a key."""
+        return self._derive(replace_keys(self._document, keys))
+
+    def with_settings(self, settings: Mapping[str, Any]) -> Scenario:
+        """A scenario with single keys changed, such as `attacker.alpha`. Text is read as YAML."""
+        document = self._document
+        for dotted, value in settings.items():
+            try:
+                document = apply_setting(document, dotted, value)
+            except Invalid as problem:
+                raise InputError(_located("", problem.path, problem.cause)) from None
+        return self._derive(document)
+
+    def _derive(self, document: Any) -> Scenario:
+        return object.__new__(Scenario)._build(document, self._file, self._resolution)
+
+    def ticks(self, time: float) -> int:
+        """A time in whole ticks, exactly."""
+        return clock.to_ticks(time, self.ticks_per_unit)
+
+    def duration(self, text: object) -> float:
+        """A duration such as `6h`, in time units."""
+        return quantities.duration(text, self.time_unit)
+
+    def row(self, device_id: str) -> int:
+        """A device's position in the fleet."""
+        return self._resolution.roster.row(str(device_id))
+
+    def error(self, key_path: KeyPath, message: str) -> InputError:
+        """An error about a key, which names the file and line that it came from."""
+        line = line_of(self._document, key_path)
+        if self._file is None or line is None:
+            return InputError(_located("", key_path, message))
+        place = f"{self._file}:{line}" if line else str(self._file)
+        return InputError(_located(place, key_path, message))
+
+    @cached_property
+    def written(self) -> frozenset[str]:
+        """The dotted keys that the user wrote. Device fields are bare, wherever they stood."""
+        return frozenset(_written(self._resolution))
+
+    @cached_property
+    def graph(self) -> nx.Graph:
+        """The network, with device ids as nodes and a `hop_rate` on each link."""
+        import networkx as nx
+
+        graph = nx.DiGraph() if self.links.directed else nx.Graph()
+        ids, links = self.fleet.id, self.links
+        graph.add_nodes_from(ids.tolist())
+        rows = zip(ids[links.source], ids[links.target], links.hop_rate.tolist(), strict=True)
+        graph.add_weighted_edges_from(rows, weight="hop_rate")
+        return graph
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all inputs, with what files hold in place of where they are."""
+        from aptabm.scenario.digest import digest
+
+        return digest(self)
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write scenario.yaml, with whatever it needs to reopen anywhere, and return its path."""
+        from aptabm.scenario.saving import save
+
+        return save(self, self._resolution, Path(folder))
+
+
+def load(source: str | os.PathLike[str]) -> Scenario:
+    """Read a YAML or JSON scenario, given its path or the name of a bundled one."""
+    path = Path(source)
+    if not os.path.isfile(path):  # noqa: PTH113 (this one never raises)
+        path = bundled_path(str(source)) or path
+    if not os.path.exists(path):  # noqa: PTH110
+        names = bundled_names()
+        nearby = [str(file) for file in Path().glob("*.y*ml")]
+        advice = hint(str(source), names + nearby) or f" Bundled: {', '.join(names)}."
+        raise InputError(f"{source}: no such file or bundled scenario.{advice}")
+    try:
+        document = parse(read_text(path, MAX_BYTES))
+    except BadDocument as problem:
+        raise InputError(f"{path}:{problem.line}: {problem.cause}") from None
+    if not isinstance(document, dict):
+        raise InputError(f"{path}:1: expected a scenario: keys and values such as `devices: 3`.")
+    return object.__new__(Scenario)._build(document, path, None)
+
+
+def _located(place: str, path: KeyPath, message: str) -> str:
+    return ": ".join(filter(None, [place, ".".join(map(str, path)), message]))
+
+
+def _written(resolution: Resolution) -> Iterator[str]:
+    spec = resolution.spec
+    yield from spec
+    for key in ("network", "defender", "attacker", "blotto"):
+        yield from (f"{key}.{inner}" for inner in spec.get(key, ()))
+    for side in ("defender", "attacker") if "blotto" in spec else ():
+        yield from (f"blotto.{side}.{inner}" for inner in spec["blotto"][side])
+    yield from resolution.roster.own
+    yield from spec.get("defaults", ())
+    for key in ("types", "overrides"):
+        for fields in spec.get(key, {}).values():
+            yield from fields
+    for entry in spec.get("script", ()):
+        yield from entry.get("set", ())

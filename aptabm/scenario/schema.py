@@ -1,0 +1,260 @@
+"""The keys of a scenario. Checking gives plain dictionaries that hold only what was written."""
+
+# mypy: disable-error-code="valid-type"
+
+import os
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Annotated, Any, Literal, Required
+
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    TypeAdapter,
+    ValidationError,
+    WrapValidator,
+    with_config,
+)
+from typing_extensions import TypedDict
+
+from aptabm.scenario import kinds, quantities
+from aptabm.scenario.kinds import (
+    Alpha,
+    Chance,
+    FilePath,
+    Flag,
+    Number,
+    PositiveTime,
+    PythonOnly,
+    RandomTime,
+    Seconds,
+    Size,
+    Strategy,
+    Text,
+    Time,
+    TimeUnit,
+    choice,
+    first_problem,
+    section,
+    whole,
+)
+from aptabm.scenario.parts import Sight, Weighting
+from aptabm.scenario.problems import Invalid
+
+MAX_DEVICES = 5_000_000
+MAX_LINKS = 20_000_000
+
+Spec = dict[str, Any]
+
+_open = with_config(ConfigDict(extra="allow"))
+
+
+class Changes(TypedDict, total=False):
+    """The device fields that a script can set."""
+
+    scan_interval: RandomTime
+    attack_wait: RandomTime
+    attack_duration: RandomTime
+    detection: Chance
+    early_detection: Chance
+    scan_downtime: Time
+    restore_downtime: Time
+
+
+class Fields(Changes, total=False):
+    """Device fields."""
+
+    data: Size
+    max_interval: PositiveTime
+    interval_gain: Number
+    attack_cost: Number
+    scan_price: Number
+    launch_price: Number
+
+
+FIELDS = tuple(Fields.__annotations__)
+Columns: Any = TypedDict(  # type: ignore[misc]
+    "Columns", dict.fromkeys(("id", "name", "type", *FIELDS), Text), total=False
+)
+
+
+class Device(Fields, total=False):
+    """One device, several alike, or an inventory."""
+
+    id: Text
+    name: Text
+    type: Text
+    count: whole(1, MAX_DEVICES)
+    file: FilePath
+    frame: PythonOnly
+    columns: section(Columns)
+    decimal: choice(Literal["point", "comma"])
+    saved: Flag
+
+
+def as_device(value: object) -> object:
+    """Spell out a list entry that is only an id, a path or a frame."""
+    if isinstance(value, os.PathLike) or (
+        isinstance(value, str) and value.lower().endswith((".csv", ".tsv"))
+    ):
+        return {"file": value}
+    if hasattr(value, "columns"):
+        return {"frame": value}
+    return value if isinstance(value, Mapping) else {"id": kinds.text(value)}
+
+
+def _devices(value: Any, check_list: Callable[[Any], list[Spec]]) -> Spec | list[Spec]:
+    """A list stays a list; anything else is one entry, which messages name without an index."""
+    if isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1:
+        return check_list(list(value))
+    if isinstance(value, str) and not quantities.NUMBER.fullmatch(value.replace("_", "").strip()):
+        value = {"file": kinds.text(value)}
+    elif not isinstance(value, Mapping | os.PathLike) and not hasattr(value, "columns"):
+        value = {"count": quantities.whole(value, 1, MAX_DEVICES)}
+    try:
+        return check_list([value])[0]
+    except ValidationError as error:
+        problem = first_problem(error)
+        raise Invalid(problem.cause, *problem.path[1:]) from None
+
+
+def _edge(value: Any) -> tuple[str, str, float | None]:
+    is_list = isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1
+    if not is_list or len(value) not in (2, 3):
+        raise Invalid("a link is [device, device] or [device, device, hop_rate].")
+    rate = quantities.number(value[2]) if len(value) == 3 else None
+    return kinds.text(value[0]), kinds.text(value[1]), rate
+
+
+Edge: Any = kinds.reader(
+    _edge, {"type": "array", "minItems": 2, "maxItems": 3, "items": {"type": ["string", "number"]}}
+)
+
+
+class Network(TypedDict, total=False):
+    """The links between devices."""
+
+    edges: list[Edge]
+    file: FilePath
+    graph: PythonOnly
+    generator: Text
+    hop_rate: Number
+    directed: Flag
+    saved: Flag
+    seed: whole(0, 2**63 - 1)
+    m: whole(0, MAX_LINKS)
+    k: whole(0, MAX_DEVICES)
+    d: whole(0, MAX_DEVICES)
+    r: whole(1, MAX_DEVICES)
+    p: Chance
+
+
+def as_network(value: object) -> object:
+    if isinstance(value, str | os.PathLike) and value:
+        return {"file": value}
+    return {"graph": value} if hasattr(value, "is_directed") else value
+
+
+@_open
+class Defender(TypedDict, total=False):
+    """The defender in the timing game. Other keys go to its strategy."""
+
+    strategy: Strategy
+    alpha: Alpha
+    weighting: choice(Weighting)
+    grid: whole(1, 1_000_000)
+    phase: choice(Literal["zero", "random"])
+
+
+@_open
+class Attacker(Defender, total=False):
+    """The attacker in the timing game. Other keys go to its strategy."""
+
+    sees: choice(Sight)
+
+
+@_open
+class Side(TypedDict, total=False):
+    """A side in the Blotto rounds. Other keys go to its strategy."""
+
+    cpus: Required[whole(0, 10**9)]
+    strategy: Strategy
+
+
+def as_player(value: object) -> object:
+    """A lone name or object stands for a player with that strategy."""
+    if value is None or isinstance(value, Mapping) or (isinstance(value, str) and not value):
+        return value
+    return {"strategy": value}
+
+
+def _player(keys: Any) -> Any:
+    return Annotated[section(keys, closed=False), BeforeValidator(as_player)]
+
+
+class Rounds(TypedDict, total=False):
+    """Colonel Blotto rounds."""
+
+    mode: choice(Literal["contest", "race"])
+    round: PositiveTime
+    time_limit: Seconds
+    defender: Required[_player(Side)]
+    attacker: Required[_player(Side)]
+
+
+def _fixed_fields(value: object) -> object:
+    for key in value if isinstance(value, Mapping) else ():
+        if key in FIELDS and key not in Changes.__annotations__:
+            allowed = ", ".join(Changes.__annotations__)
+            raise Invalid(f"a script cannot change this. It can set {allowed}.", key)
+    return value
+
+
+class Entry(TypedDict, total=False):
+    """One entry of the script."""
+
+    at: Required[Time]
+    devices: Annotated[list[Text], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+    type: Text
+    set: Annotated[section(Changes), BeforeValidator(_fixed_fields)]
+    do: choice(Literal["scan", "breach"])
+
+
+def _or_empty(empty: Callable[[], object]) -> BeforeValidator:
+    """A heading with nothing under it, as when its entries are commented out."""
+    return BeforeValidator(lambda value: empty() if isinstance(value, str) and not value else value)
+
+
+class Top(TypedDict, total=False):
+    """A scenario for aptabm."""
+
+    name: Text
+    time_unit: TimeUnit
+    horizon: PositiveTime
+    warmup: Time
+    replications: whole(1, 10**9)
+    seed: whole(0, 2**63 - 1)
+    defaults: section(Fields)
+    types: Annotated[dict[Text, section(Fields)], _or_empty(dict)]
+    devices: Annotated[
+        list[Annotated[section(Device), BeforeValidator(as_device)]], WrapValidator(_devices)
+    ]
+    overrides: Annotated[dict[Text, section(Fields)], _or_empty(dict)]
+    network: Annotated[section(Network), BeforeValidator(as_network)]
+    defender: _player(Defender)
+    attacker: _player(Attacker)
+    script: Annotated[list[section(Entry)], _or_empty(list)]
+    blotto: section(Rounds)
+
+
+@cache
+def adapter() -> TypeAdapter[Spec]:
+    return TypeAdapter(section(Top))
+
+
+def check(written: Mapping[str, Any], time_unit: float) -> Spec:
+    """Check any of a scenario's top-level keys, and turn their times into time units."""
+    try:
+        return adapter().validate_python(written, context=time_unit)
+    except ValidationError as error:
+        raise first_problem(error) from None

@@ -1,0 +1,128 @@
+"""Change single keys of a written scenario, named by dotted paths."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from aptabm.scenario.document import MAX_DEPTH, LinedDict, LinedList, parse
+from aptabm.scenario.notation import FAMILIES
+from aptabm.scenario.problems import Invalid, KeyPath, shown, under
+from aptabm.scenario.roster import fold
+from aptabm.scenario.schema import FIELDS, Device, as_device, as_network, as_player
+
+_SIDES = ("defender", "attacker")
+
+
+def apply_setting(written: Mapping[str, Any], dotted: str, value: Any) -> Any:
+    """A copy of `written` with one key changed. Text is read as YAML."""
+    keys = dotted.strip().split(".")
+    if not all(keys):
+        raise Invalid(f"{shown(dotted)} is not a path of keys such as attacker.alpha.")
+    if isinstance(value, str):
+        with under(*keys):
+            if (value := parse(value)) is None:
+                raise Invalid("needs a value. Write null to remove the key.")
+    path = _locate(written, keys)
+    if path[0] == "blotto" and path[-1] in _SIDES and not isinstance(value, Mapping):
+        path = (*path, "strategy")
+    return _assign(written, path, value, 0)
+
+
+def replace_keys(written: Mapping[str, Any], changes: Mapping[str, Any]) -> Any:
+    """A copy with these top-level keys replaced. A lone Blotto strategy keeps its side's CPUs."""
+    for key, value in changes.items():
+        if key == "blotto" and isinstance(value, Mapping):
+            before = written.get(key)
+            for side in _SIDES:
+                if side in value and not isinstance(value[side], Mapping):
+                    old = before.get(side) if isinstance(before, Mapping) else None
+                    cpus = {"cpus": old["cpus"]} if old else {}
+                    value = {**value, side: cpus | {"strategy": value[side]}}
+        written = _with(written, key, snapshot(value), keep_line=False)
+    return written
+
+
+def snapshot(value: Any, depth: int = 0) -> Any:
+    """Copy the caller's dictionaries and lists, so that editing them later changes no scenario."""
+    if depth > MAX_DEPTH:
+        raise Invalid(f"nested deeper than the limit of {MAX_DEPTH} levels.")
+    if type(value) is dict:
+        return {key: snapshot(item, depth + 1) for key, item in value.items()}
+    if type(value) is list:
+        return [snapshot(item, depth + 1) for item in value]
+    return list(value) if isinstance(value, Iterator) else value
+
+
+def _locate(written: Mapping[str, Any], keys: list[str]) -> KeyPath:
+    """Find what `devices.<id>` and `types.<name>` refer to. Ids and names may hold dots."""
+    top, *rest = keys
+    if top not in ("devices", "types", "overrides") or len(rest) < 2:
+        return tuple(keys)
+    section = written.get(top)
+    if top == "devices" and rest[0] in Device.__annotations__ and isinstance(section, Mapping):
+        return tuple(keys)
+    known = Device.__annotations__ if top == "devices" else FIELDS
+    split = next((i for i in range(1, len(rest)) if rest[i] in known), len(rest) - 1)
+    name, tail = ".".join(rest[:split]), rest[split:]
+    if top != "devices":
+        listed = section if top == "types" and isinstance(section, Mapping) else ()
+        return top, next((key for key in listed if fold(str(key)) == fold(name)), name), *tail
+    if isinstance(section, list | tuple):
+        for index, entry in enumerate(section):
+            if isinstance(entry, Mapping) and str(entry.get("id", entry.get("name"))) == name:
+                return top, index, *tail
+        if name.isdecimal() and name not in [e for e in section if isinstance(e, str)]:
+            index = _index(name, section)
+            if index is not None:
+                return top, index, *tail
+    return "overrides", name, *tail
+
+
+def _index(key: str | int, items: Any) -> int | None:
+    valid = str(key).isdecimal() and len(str(key)) < 10 and int(key) < len(items)
+    return int(key) if valid else None
+
+
+def _assign(node: Any, path: KeyPath, value: Any, depth: int) -> Any:
+    if depth == len(path):
+        return snapshot(value)
+    if depth > MAX_DEPTH:
+        raise Invalid(f"nested deeper than the limit of {MAX_DEPTH} levels.", path[0])
+    key: Any = path[depth]
+    if isinstance(node, list | tuple):
+        if (key := _index(key, node)) is None:
+            raise Invalid(f"expected a position from 0 to {len(node) - 1}.", *path[: depth + 1])
+        child = node[key]
+    else:
+        node = _as_mapping(node, path[:depth])
+        if key in FAMILIES and key not in node and path[depth - 1] in FIELDS:
+            node = {}
+        child = node.get(key)
+    changed = _assign(child, path, value, depth + 1)
+    return _with(
+        node,
+        key,
+        changed,
+        keep_line=isinstance(child, LinedDict | LinedList) and depth + 1 < len(path),
+    )
+
+
+def _as_mapping(node: Any, path: KeyPath) -> Any:
+    """Spell out a short form, so that a key can be set inside it."""
+    if isinstance(node, Mapping):
+        return node
+    if not path or node is None or (isinstance(node, str) and not node):
+        return {}
+    if path[-1] in _SIDES:
+        return as_player(node)
+    if path == ("network",):
+        return as_network(node)
+    return as_device(node) if path[0] == "devices" and len(path) == 2 else {}
+
+
+def _with(node: Any, key: Any, value: Any, *, keep_line: bool) -> Any:
+    copy: Any = LinedDict(node) if isinstance(node, Mapping) else LinedList(node)
+    copy.lines = dict(getattr(node, "lines", ()))
+    copy[key] = value
+    if not keep_line:
+        copy.lines.pop(key, None)
+    return copy
