@@ -2,6 +2,7 @@
 
 from aptabm.theory.blotto.contest import Contest
 from aptabm.theory.blotto.game import Game, TableGame
+from aptabm.theory.blotto.scenarios import game_of
 from aptabm.theory.blotto.solver import Equilibrium, exploitability, solve_game
 from aptabm.theory.blotto.theorems import Theorem, theorems
 
@@ -12,6 +13,7 @@ __all__ = [
     "TableGame",
     "Theorem",
     "exploitability",
+    "game_of",
     "solve_game",
     "theorems",
 ]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import math
 from abc import ABC, abstractmethod
 from functools import cached_property
 from numbers import Integral
@@ -12,6 +14,7 @@ from numpy.typing import ArrayLike
 from aptabm.arrays import Floats, Ints
 from aptabm.errors import InputError
 from aptabm.theory.blotto import kernels
+from aptabm.theory.blotto.splits import certain_marginals
 
 MEMORY_LIMIT = 4e9  # bytes
 
@@ -21,7 +24,7 @@ def require_memory(numbers: float, purpose: str) -> None:
     if 8 * numbers > MEMORY_LIMIT:
         raise InputError(
             f"{purpose} would need {8 * numbers / 1e9:,.1f} GB of tables, and the limit is "
-            f"{MEMORY_LIMIT / 1e9:.0f} GB. Use fewer devices, or count CPUs in larger units."
+            f"{MEMORY_LIMIT / 1e9:.0f} GB. Use fewer devices, rounds or CPUs."
         )
 
 
@@ -82,6 +85,11 @@ class Game(ABC):
     def groups(self) -> Groups:
         return Groups(self)
 
+    def digest(self) -> bytes:
+        """Equal for equal games."""
+        described = repr((type(self).__name__, self.cpus, self.opponent_cpus)).encode()
+        return hashlib.sha256(described + self.shares.tobytes() + self.kinds.tobytes()).digest()
+
     def payoff(self, split: Ints, opposed: Ints) -> float:
         return float(self.shares @ self.payoffs(self.rows, split, opposed))
 
@@ -121,6 +129,31 @@ class Game(ABC):
         """The mean payoff of a strategy against the opponent's best reply to it."""
         return -self.swapped.best_reply(self.swapped.gains(marginals))[0]
 
+    def marginals_of(self, given: ArrayLike) -> Floats:
+        """The marginals of a user's split, or a user's marginals, once they are seen to fit."""
+        strategy = np.asarray(given, float)
+        if (
+            strategy.ndim not in (1, 2)
+            or len(strategy) != self.devices
+            or not (strategy >= 0).all()
+        ):
+            raise InputError(
+                f"A strategy needs CPUs, or a row of chances, for each of the {self.devices} "
+                "devices, and nothing negative."
+            )
+        if strategy.ndim == 1:
+            if (strategy % 1).any() or strategy.sum() != self.cpus:
+                raise InputError(f"A split must spend exactly {self.cpus} whole CPUs.")
+            return certain_marginals(strategy.astype(np.int64))
+        if not np.allclose(strategy.sum(axis=1), 1) or strategy[:, self.cpus + 1 :].any():
+            raise InputError(
+                f"Each row must hold chances of 0 to {self.cpus} CPUs that add up to 1."
+            )
+        spent = strategy.sum(axis=0) @ np.arange(strategy.shape[1])
+        if not math.isclose(spent, self.cpus, rel_tol=1e-6, abs_tol=1e-6):
+            raise InputError(f"These marginals spend {spent:g} CPUs on average, not {self.cpus}.")
+        return strategy[:, : self.cpus + 1]
+
 
 class TableGame(Game):
     """Device i pays `tables[kinds[i], own CPUs, opposed CPUs]`."""
@@ -136,6 +169,12 @@ class TableGame(Game):
         game = TableGame(self.data, self.tables.transpose(0, 2, 1), self.kinds)
         game._sign = -self._sign
         return game
+
+    def digest(self) -> bytes:
+        digest = hashlib.sha256(super().digest())
+        for table in self.tables:
+            digest.update((self._sign * table).tobytes())
+        return digest.digest()
 
     def payoffs(self, rows: Ints, own: Ints, opposed: Ints) -> Floats:
         return self._sign * self.tables[self.kinds[rows], own, opposed]

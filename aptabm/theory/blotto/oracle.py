@@ -45,7 +45,7 @@ class Pool:
         payoff, reply = opponent.best_reply(self.opposed_gains(chances), groups.of)
         if -payoff > self.guarantee:
             self.guarantee, self.best = -payoff, chances
-        return _topped_up(reply, opponent)
+        return _spent_under_cap(reply, opponent)
 
     def blend(self, chances: Floats, share: float) -> Floats:
         """That share of `chances`, and the rest of the best mixture."""
@@ -107,7 +107,7 @@ def close_gap(own: Pool, opposed: Pool, tolerance: float, deadline: float) -> No
         own_replies = [opposed.test(opposed.blend(opposed_chances, share)) for share in _BLENDS]
 
 
-def _topped_up(split: Ints, game: Game) -> Ints:
+def _spent_under_cap(split: Ints, game: Game) -> Ints:
     """Spread the CPUs that a best reply left over, without passing the cap."""
     while spare := game.cpus - split.sum():
         room = np.flatnonzero(split < game.cap)

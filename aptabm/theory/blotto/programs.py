@@ -1,7 +1,7 @@
 """The one place that runs HiGHS: quietly, against a deadline, and listening for Ctrl-C."""
 
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import highspy
 
@@ -12,8 +12,9 @@ class Program(highspy.Highs):
     def __init__(self, **options: str | float) -> None:
         super().__init__()
         self.silent()
-        for name, value in {"small_matrix_value": 1e-12, **options}.items():
+        for name, value in {"threads": 1, "small_matrix_value": 1e-12, **options}.items():
             self.setOptionValue(name, value)
+        self.HandleUserInterrupt = True
 
     def solve_by(self, deadline: float) -> bool:
         """Whether it has a solution to read by the deadline, a `time.monotonic` value."""
@@ -21,8 +22,12 @@ class Program(highspy.Highs):
         if left <= 0:
             return False
         self.setOptionValue("time_limit", self.getRunTime() + left)
-        self.run()
-        return (
-            self.getModelStatus() != highspy.HighsModelStatus.kTimeLimit
-            and self.getSolution().dual_valid
-        )
+        # HiGHS swallows a KeyboardInterrupt raised in a callback, so it runs in another thread.
+        with ThreadPoolExecutor(1) as worker:
+            try:
+                worker.submit(self.run).result()
+            except BaseException:
+                self.cancelSolve()
+                raise
+        in_time = self.getModelStatus() != highspy.HighsModelStatus.kTimeLimit
+        return in_time and self.getSolution().dual_valid

@@ -1,6 +1,6 @@
 """The easier game in which each budget need only hold on average."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import highspy
 import numpy as np
@@ -31,8 +31,9 @@ def relaxed_marginals(game: Game, deadline: float) -> tuple[Floats, Floats] | No
         reach *= 2
     found = None
     while True:
-        caps = [np.minimum(reach, view.cap) for view in views]
-        sides = game.step_count(*caps) <= _MOST_ENTRIES and _solve(game, *caps, deadline)
+        caps, opposed_caps = (np.minimum(reach, view.cap) for view in views)
+        fits = game.step_count(caps, opposed_caps) <= _MOST_ENTRIES
+        sides = fits and _solve(game, caps, opposed_caps, deadline)
         if not sides:
             return found
         found = sides[0].marginals, sides[1].marginals
@@ -66,7 +67,7 @@ def _solve(
     raised = np.flatnonzero(level)
     order_rows, budget_row = replies + np.arange(len(raised)), replies + len(raised)
 
-    entries = [
+    entries: list[tuple[Any, Any, Any]] = [  # rows, columns and values, which broadcast
         (np.arange(replies), floors[opposed_group], -1.0),
         (np.arange(replies), price, opposed_level),
         (order_rows, raised - 1, 1.0),
@@ -117,7 +118,7 @@ def _solve(
     )
 
 
-def _levels(caps: Ints) -> tuple[Ints, Ints]:
+def _levels(caps: Ints) -> tuple[Ints, ...]:
     """The group and level of each entry when the groups' levels are laid end to end."""
     return np.nonzero(np.arange(caps.max() + 1) <= caps[:, None])
 

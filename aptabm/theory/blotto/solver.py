@@ -15,7 +15,6 @@ from aptabm.theory.blotto.mixture import Mixture
 from aptabm.theory.blotto.oracle import Pool, close_gap, gap
 from aptabm.theory.blotto.product import ProductForm
 from aptabm.theory.blotto.relaxation import relaxed_marginals
-from aptabm.theory.blotto.splits import certain_marginals
 
 TOLERANCE = 1e-6
 _TABLES_HELD = 10  # of devices × CPUs numbers a side, at the solver's peak
@@ -39,6 +38,15 @@ class Equilibrium:
     def certified(self) -> bool:
         """Whether the bounds met. They stay true if the solver stopped before that."""
         return self.upper - self.lower <= TOLERANCE
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a user must be told."""
+        stopped = (
+            "The Blotto solver stopped before its bounds met: the game's value lies between "
+            f"{self.lower:.6f} and {self.upper:.6f}. A longer blotto.time_limit may narrow them."
+        )
+        return () if self.certified else (stopped,)
 
 
 def solve_game(game: Game, time_limit: float = 60.0) -> Equilibrium:
@@ -86,24 +94,6 @@ def exploitability(
     if side not in ("defender", "attacker"):
         raise InputError(f"side must be 'defender' or 'attacker', not {side!r}.")
     view, sign = (game, 1) if side == "defender" else (game.swapped, -1)
-    marginals = _checked_marginals(view, np.asarray(strategy, float))
+    marginals = view.marginals_of(strategy)
     value = solve_game(game).value if value is None else value
     return max(0.0, sign * value - view.guarantee(marginals))
-
-
-def _checked_marginals(game: Game, strategy: Floats) -> Floats:
-    if strategy.ndim not in (1, 2) or len(strategy) != game.devices or not (strategy >= 0).all():
-        raise InputError(
-            f"A strategy needs CPUs, or a row of chances, for each of the {game.devices} devices, "
-            "and nothing negative."
-        )
-    if strategy.ndim == 1:
-        if (strategy % 1).any() or strategy.sum() != game.cpus:
-            raise InputError(f"A split must spend exactly {game.cpus} whole CPUs.")
-        return certain_marginals(strategy.astype(np.int64))
-    if not np.allclose(strategy.sum(axis=1), 1) or strategy[:, game.cpus + 1 :].any():
-        raise InputError(f"Each row must hold chances of 0 to {game.cpus} CPUs that add up to 1.")
-    spent = strategy.sum(axis=0) @ np.arange(strategy.shape[1])
-    if not math.isclose(spent, game.cpus, rel_tol=1e-6, abs_tol=1e-6):
-        raise InputError(f"These marginals spend {spent:g} CPUs on average, not {game.cpus}.")
-    return strategy[:, : game.cpus + 1]

@@ -14,6 +14,11 @@ def even_split(cpus: int, devices: int) -> Ints:
     return split
 
 
+def topped_up(split: Ints, cpus: int) -> Ints:
+    """The split with the rest of the budget spread evenly."""
+    return split + even_split(cpus - int(split.sum()), len(split))
+
+
 def proportional_split(cpus: int, data: Floats) -> Ints:
     """In proportion to the data, by largest remainders."""
     quotas = cpus * (data / data.sum())

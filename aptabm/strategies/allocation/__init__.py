@@ -1,0 +1,5 @@
+"""Ways to split CPUs in a Blotto round. Each has one decision method, `allocate(seen, draws)`."""
+
+from aptabm.strategies.allocation.prepare import STRATEGIES, Allocators, prepare_allocators
+
+__all__ = ["STRATEGIES", "Allocators", "prepare_allocators"]

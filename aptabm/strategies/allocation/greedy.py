@@ -1,0 +1,58 @@
+"""`greedy`, Min et al.'s benchmark: the best reply to the opponent's last split."""
+
+from functools import cached_property, partial
+from typing import Literal, get_args
+
+import numpy as np
+
+from aptabm.arrays import Floats, Ints
+from aptabm.rules.rounds import RoundObservation
+from aptabm.scenario.problems import Invalid, shown
+from aptabm.strategies.allocation.base import Adapting, Plan
+from aptabm.strategies.allocation.fixed import Certain
+from aptabm.strategies.allocation.random import Uniform
+from aptabm.strategies.allocation.seat import Maker, Seat
+from aptabm.theory.blotto import Game
+from aptabm.theory.blotto.splits import topped_up
+
+Spare = Literal["even", "random"]
+
+
+def prepare(seat: Seat, spare: Spare = "even") -> Maker:
+    if spare not in get_args(Spare):
+        raise Invalid(f"expected even or random, not {shown(spare)}.", "spare")
+    seat.require_tables(4)
+    return partial(Greedy, seat.game, spare)
+
+
+class Greedy(Adapting):
+    """`spare` places the CPUs that the reply does not need: in the first round, all of them."""
+
+    def __init__(self, game: Game, spare: Spare) -> None:
+        self._game, self._spare = game, spare
+
+    def replan(self, seen: RoundObservation) -> Plan:
+        game = self._game
+        needed: Ints = np.zeros(game.devices, np.int64)
+        if seen.opponent_split is not None:
+            _, needed = game.best_reply(game.gains_against(seen.opponent_split))
+        if self._spare == "random":
+            return _Scattered(needed, game.cpus)
+        return Certain(topped_up(needed, game.cpus))
+
+
+class _Scattered:
+    """Some CPUs are placed, and the rest are split at random."""
+
+    def __init__(self, placed: Ints, cpus: int) -> None:
+        self._placed, self._rest = placed, Uniform(cpus - int(placed.sum()), len(placed))
+
+    @cached_property
+    def marginals(self) -> Floats:
+        rest = self._rest.marginals
+        marginals = np.zeros((len(rest), rest.shape[1] + self._placed.max()))
+        np.put_along_axis(marginals, self._placed[:, None] + np.arange(rest.shape[1]), rest, axis=1)
+        return marginals
+
+    def sample(self, draws: np.random.Generator) -> Ints:
+        return self._placed + self._rest.sample(draws)

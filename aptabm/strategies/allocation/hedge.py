@@ -1,0 +1,46 @@
+"""`hedge`: exponential weights over all splits, which learn to secure the game's value."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from aptabm.rules.rounds import RoundObservation
+from aptabm.strategies.allocation.base import Adapting, Plan
+from aptabm.strategies.allocation.seat import Maker, Seat
+from aptabm.theory.blotto import Game
+from aptabm.theory.blotto.product import ProductForm, centred
+from aptabm.theory.blotto.splits import log_split_count
+
+_LEAST_LOG_WEIGHT = -230.0  # below this, splits that matter could be lost to underflow
+
+
+def prepare(seat: Seat) -> Maker:
+    seat.require_tables(6)
+    return partial(Hedge, seat.game)
+
+
+class Hedge(Adapting):
+    """Round t multiplies each split's weight by exp(η R), R being what it would have earned.
+
+    η = √(2 ln|Δ| / t). Payoffs add over devices, so the weights keep the product form.
+    """
+
+    def __init__(self, game: Game) -> None:
+        self._game = game
+        self._log_weights = np.zeros((game.devices, game.cap + 1))
+        self._rounds = 0
+        self._slope = 0.0
+
+    def replan(self, seen: RoundObservation) -> Plan:
+        game = self._game
+        if seen.opponent_split is not None:
+            self._rounds += 1
+            rate = math.sqrt(2 * log_split_count(game.cpus, game.devices) / self._rounds)
+            self._log_weights += rate * game.gains_against(seen.opponent_split)
+        while True:
+            weights, self._slope = centred(self._log_weights, game.cpus, 0.5, self._slope)
+            plan = ProductForm(weights, game.cpus)
+            if plan.log_weight > _LEAST_LOG_WEIGHT:
+                return plan
+            self._log_weights /= 2  # only after so many rounds that the chances are all but 0 or 1

@@ -1,0 +1,27 @@
+"""`random`: every split of the budget is equally likely."""
+
+from functools import cached_property, partial
+
+import numpy as np
+
+from aptabm.arrays import Floats, Ints
+from aptabm.strategies.allocation.base import Stationary
+from aptabm.strategies.allocation.seat import Maker, Seat
+from aptabm.theory.blotto.splits import random_marginal, random_split
+
+
+def prepare(seat: Seat) -> Maker:
+    return partial(Stationary, Uniform(seat.cpus, seat.devices))
+
+
+class Uniform:
+    def __init__(self, cpus: int, devices: int) -> None:
+        self._cpus, self._devices = cpus, devices
+
+    @cached_property
+    def marginals(self) -> Floats:
+        row = random_marginal(self._cpus, self._devices)
+        return np.broadcast_to(row, (self._devices, len(row)))
+
+    def sample(self, draws: np.random.Generator) -> Ints:
+        return random_split(self._cpus, self._devices, draws)
