@@ -1,0 +1,170 @@
+import itertools
+import json
+import os
+import signal
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.optimize import linprog
+
+from aptabm.errors import InputError
+from aptabm.theory.blotto import Contest, TableGame, exploitability, solve_game
+from aptabm.theory.blotto.scenarios import equilibrium_of
+
+REFERENCE = json.loads((Path(__file__).parents[2] / "reference" / "blotto.json").read_text())
+
+
+def all_splits(cpus, devices):
+    levels = itertools.product(range(cpus + 1), repeat=devices)
+    return np.array([split for split in levels if sum(split) == cpus])
+
+
+def full_matrix_value(data, tables):
+    """The textbook linear program over every pair of splits."""
+    devices = len(data)
+    own, opposed = (all_splits(size - 1, devices) for size in tables.shape[1:])
+    matrix = tables[np.arange(devices), own[:, None], opposed[None]] @ (data / data.sum())
+    return -linprog(
+        np.append(np.zeros(len(own)), -1),
+        np.column_stack([-matrix.T, np.ones(len(opposed))]),
+        np.zeros(len(opposed)),
+        [np.append(np.ones(len(own)), 0)],
+        [1],
+        [(0, None)] * len(own) + [(None, None)],
+    ).fun
+
+
+def small_game(draws):
+    data = draws.integers(0, 4, draws.integers(1, 5)).astype(float)
+    data[0] += 1
+    return data, *draws.integers(0, 9, 2)
+
+
+def assert_solved(game, value):
+    found = solve_game(game)
+    assert found.certified
+    assert found.lower - 1e-8 <= value <= found.upper + 1e-8
+    assert game.guarantee(found.defender.marginals) == pytest.approx(value, abs=1e-6)
+    assert game.swapped.guarantee(found.attacker.marginals) == pytest.approx(-value, abs=1e-6)
+    draws = np.random.default_rng(0)
+    for strategy, cpus in ((found.defender, game.cpus), (found.attacker, game.opponent_cpus)):
+        samples = np.array([strategy.sample(draws) for _ in range(20)])
+        assert (samples >= 0).all()
+        assert (samples.sum(axis=1) == cpus).all()
+
+
+@pytest.mark.parametrize("case", REFERENCE["cases"], ids=lambda case: case["note"])
+def test_reference_values(case):
+    game = Contest(case["data_sizes"], case["defender_cpus"], case["attacker_cpus"])
+    assert_solved(game, case["value"])
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_contests_agree_with_the_full_matrix(seed):
+    data, cpus, opposed = small_game(np.random.default_rng(seed))
+    signs = np.sign(np.arange(cpus + 1)[:, None] - np.arange(opposed + 1))
+    value = full_matrix_value(data, np.tile(signs, (len(data), 1, 1)))
+    assert_solved(Contest(data, cpus, opposed), value)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_tables_agree_with_the_full_matrix(seed):
+    draws = np.random.default_rng(seed)
+    data, cpus, opposed = small_game(draws)
+    tables, kinds = (
+        draws.uniform(-1, 1, (2, cpus + 1, opposed + 1)),
+        draws.integers(0, 2, len(data)),
+    )
+    assert_solved(TableGame(data, tables, kinds), full_matrix_value(data, tables[kinds]))
+
+
+@pytest.mark.parametrize(
+    "game", [Contest([1, 1, 2, 5], 9, 7), Contest([1] * 5, 20, 15), Contest(range(1, 11), 100, 60)]
+)
+def test_samples_follow_the_marginals(game):
+    found, draws, count = solve_game(game), np.random.default_rng(1), 4000
+    for strategy in (found.defender, found.attacker):
+        samples = np.array([strategy.sample(draws) for _ in range(count)])
+        chances = strategy.marginals
+        seen = (samples[:, :, None] == np.arange(chances.shape[1])).mean(axis=0)
+        assert (np.abs(seen - chances) <= 5 * np.sqrt(chances / count) + 1 / count).all()
+
+
+def test_300_unequal_devices_with_1000_cpus_a_side():
+    assert_solved(Contest(range(1, 301), 1000, 1000), 0.0)  # equal budgets, so by symmetry
+
+
+@pytest.mark.parametrize("time_limit", [0.0, 0.01])
+def test_out_of_time_the_bounds_still_hold(time_limit):
+    game = Contest(range(1, 81), 1000, 100)
+    found = solve_game(game, time_limit)
+    assert not found.certified
+    assert found.lower <= 0.899710337 <= found.upper
+    assert game.guarantee(found.defender.marginals) == pytest.approx(found.lower)
+    assert game.swapped.guarantee(found.attacker.marginals) == pytest.approx(-found.upper)
+    assert "time_limit" in found.notes[0]
+
+
+def test_ctrl_c_stops_the_linear_program():
+    solve_game(Contest([1, 2, 3], 5, 4))  # compiles
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer = threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))
+    start = time.monotonic()
+    try:
+        timer.start()
+        with pytest.raises(KeyboardInterrupt):
+            solve_game(Contest(range(1, 21), 5000, 2000), time_limit=100)
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGINT, before)
+    assert time.monotonic() - start < 30
+
+
+def test_a_game_is_solved_once_unless_more_time_could_help():
+    hurried = equilibrium_of(Contest([3, 4, 9], 9, 7), 0.0)
+    assert not hurried.certified
+    patient = equilibrium_of(Contest([3, 4, 9], 9, 7), 60.0)
+    assert patient.certified
+    assert equilibrium_of(Contest([3, 4, 9], 9, 7), 5.0) is patient
+    assert equilibrium_of(Contest([3, 9, 4], 9, 7), 60.0) is not patient
+
+
+def test_tables_past_the_memory_limit_are_refused():
+    with pytest.raises(InputError, match="limit is 4 GB"):
+        solve_game(Contest(np.arange(1, 10_001), 10**6, 10**6))
+
+
+@pytest.mark.parametrize(
+    ("data", "cpus", "cause"),
+    [([1, 1], -1, "whole"), ([1, 1], 2.5, "whole"), ([0, 0], 2, "any data"), ([1, -1], 2, "negat")],
+)
+def test_impossible_games_are_refused(data, cpus, cause):
+    with pytest.raises(InputError, match=cause):
+        Contest(data, cpus, 3)
+
+
+def test_exploitability():
+    game = Contest([1] * 10, 1000, 100)
+    found = solve_game(game)
+    assert exploitability(game, found.defender.marginals) == pytest.approx(0, abs=1e-6)
+    assert exploitability(game, found.attacker.marginals, "attacker") == pytest.approx(0, abs=1e-6)
+    assert exploitability(game, [100] * 10) == pytest.approx(0.98 - 0.9)  # one device is tied
+    assert exploitability(game, [10] * 10, "attacker", value=0.98) == pytest.approx(1 - 0.98)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "cause"),
+    [
+        ([1, 1], "exactly 3"),
+        ([1.5, 1.5], "whole"),
+        ([3], "each of the 2"),
+        ([[0.5, 0.4], [0, 1]], "add up to 1"),
+        ([[0, 1], [0, 1]], "spend 2 CPUs"),
+    ],
+)
+def test_exploitability_needs_a_playable_strategy(strategy, cause):
+    with pytest.raises(InputError, match=cause):
+        exploitability(Contest([1, 2], 3, 2), strategy)
