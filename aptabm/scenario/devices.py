@@ -2,14 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import groupby
 
 import numpy as np
 
-from aptabm.scenario.columns import column_of
-from aptabm.scenario.problems import Invalid, KeyPath, shown
-from aptabm.scenario.roster import Roster, concatenate, texts
-from aptabm.scenario.schema import FIELDS, MAX_DEVICES, Spec
+from aptabm.scenario.columns import column_of, filled
+from aptabm.scenario.inventory import read_inventory
+from aptabm.scenario.problems import MAX_DEVICES, Invalid, KeyPath, shown, under
+from aptabm.scenario.roster import Roster, concatenate, distinct_ids, texts
+from aptabm.scenario.schema import FIELDS, Spec
+from aptabm.scenario.sources import Sources
 
 Placed = tuple[KeyPath, Spec]
 
@@ -22,13 +26,68 @@ def entries(spec: Spec) -> list[Placed]:
     return [(("devices", index), entry) for index, entry in enumerate(devices)]
 
 
-def list_devices(spec: Spec, time_unit: float, files: object) -> Roster:
+def is_inventory(entry: Spec) -> bool:
+    return "file" in entry or "frame" in entry
+
+
+def list_devices(spec: Spec, sources: Sources) -> Roster:
     listed = entries(spec)
     if not listed:
         raise Invalid("needs at least one device: a list, a count or a CSV inventory.", "devices")
-    if sum(entry.get("count", 1) for _, entry in listed) > MAX_DEVICES:
+    inventories = {}
+    for path, entry in listed:
+        with under(*path):
+            _check_keys(entry)
+            if is_inventory(entry):
+                inventories[path] = sources.inventories[path] = _inventory(entry, sources)
+    total = sum(len(inventories.get(path, ())) or entry.get("count", 1) for path, entry in listed)
+    if total > MAX_DEVICES:
         raise Invalid(f"has more than the limit of {MAX_DEVICES:,} devices.", "devices")
-    return _inline(listed, set(), Counter())
+
+    # Inline ids are settled first: the scenario names them, so a row of a file must give way.
+    runs = [list(run) for _, run in groupby(listed, lambda p: is_inventory(p[1]) and p[0])]
+    taken: set[str] = set()
+    numbered: Counter[str] = Counter()
+    parts = {
+        run[0][0]: _inline(run, taken, numbered) for run in runs if run[0][0] not in inventories
+    }
+    for path, entry in listed:
+        if path in inventories:
+            parts[path] = _completed(inventories[path], entry, taken if len(runs) > 1 else None)
+    return concatenate([parts[run[0][0]] for run in runs])
+
+
+def _check_keys(entry: Spec) -> None:
+    if is_inventory(entry):
+        for key in ("id", "name", "count", "frame" if "file" in entry else "saved"):
+            if key in entry:
+                advice = f" To name its column, write `columns: {{{key}: ...}}`."
+                advice *= key in ("id", "name")
+                raise Invalid(f"cannot stand beside an inventory.{advice}", key)
+    else:
+        for key in ("columns", "decimal", "saved"):
+            if key in entry:
+                raise Invalid("only an entry with a `file` takes this.", key)
+
+
+def _inventory(entry: Spec, sources: Sources) -> Roster:
+    options = {key: entry[key] for key in ("columns", "decimal", "saved") if key in entry}
+    read = partial(read_inventory, options=options, time_unit=sources.time_unit)
+    return sources.read(entry.get("file") or entry["frame"], ("inventory", options), read)
+
+
+def _completed(roster: Roster, entry: Spec, taken: set[str] | None) -> Roster:
+    """An inventory with the fields of its entry in its empty cells, and ids that no other has."""
+    count = len(roster)
+    own = {field: filled(field, entry[field], count) for field in FIELDS if field in entry}
+    types = np.full(count, entry.get("type", ""), object)
+    roster = roster.backed_by(own, types)
+    if taken is not None:
+        ids, note = distinct_ids(roster.id.tolist(), taken)
+        taken.update(ids)
+        notes = (f"Across the entries of `devices`, {note}",) if note else ()
+        roster = replace(roster, id=texts(ids), notes=roster.notes + notes)
+    return roster
 
 
 def _inline(listed: Sequence[Placed], taken: set[str], numbered: Counter[str]) -> Roster:

@@ -57,6 +57,15 @@ def choice(literal: Any) -> Any:
     return reader(read, {"enum": list(choices)})
 
 
+def python_only(kind: type, described: str) -> Any:
+    def read(value: object) -> object:
+        if not isinstance(value, kind):
+            raise Invalid(f"takes {described}, passed from Python. For a path, use `file`.")
+        return value
+
+    return reader(read, {"title": "python"})
+
+
 def section(keys: Any, *, closed: bool = True) -> Any:
     """A mapping with the keys of a TypedDict. A key set to null counts as not written."""
     known = keys.__annotations__
@@ -117,4 +126,3 @@ Time: Any = timed(quantities.finite_duration, _NUMERIC)
 PositiveTime: Any = timed(quantities.positive_duration, _NUMERIC)
 RandomTime: Any = timed(read_distribution, {"title": "distribution"})
 Strategy: Any = reader(_strategy, {"type": "string"})
-PythonOnly: Any = reader(lambda value: value, {"title": "python"})

@@ -1,38 +1,138 @@
 """Turn the `network` key into links between the devices."""
 
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
 import numpy as np
 
+from aptabm.arrays import Floats, Ints
+from aptabm.scenario import generators
 from aptabm.scenario.devices import list_devices
+from aptabm.scenario.formats import read_topology
+from aptabm.scenario.matching import Unmatched, match, node_roster, with_node_attributes
+from aptabm.scenario.parsing import parse_column
 from aptabm.scenario.parts import Links
-from aptabm.scenario.problems import under
-from aptabm.scenario.roster import Roster, blanks, texts
+from aptabm.scenario.problems import MAX_DEVICES, MAX_LINKS, Invalid, counted, under
+from aptabm.scenario.roster import Roster
 from aptabm.scenario.schema import Spec
+from aptabm.scenario.sources import Sources
+from aptabm.scenario.table import Table
+from aptabm.scenario.topology import Topology, of_ends
+
+_ORIGINS = ("edges", "file", "graph", "generator")
 
 
-def wire(spec: Spec, time_unit: float, files: object) -> tuple[Roster, Links]:
+@dataclass(frozen=True, eq=False)
+class Wiring:
+    roster: Roster
+    links: Links  # a link without a rate of its own has NaN
+    nodes: Roster | None = None  # the topology's nodes, under the ids of their devices
+
+
+def wire(spec: Spec, sources: Sources) -> Wiring:
     network = spec.get("network", {})
-    edges = network.get("edges", [])
-    if edges and "devices" not in spec:
-        ids = texts(list(dict.fromkeys(end for edge in edges for end in edge[:2])))
-        roster = Roster(ids, ids, blanks(len(ids)))
-    else:
-        roster = list_devices(spec, time_unit, files)
-    found = {}
-    for index, (a, b, rate) in enumerate(edges):
-        with under("network", "edges", index):
-            pair = roster.row(a), roster.row(b)
-        if a != b and (network.get("directed") or pair[::-1] not in found):
-            found[pair] = rate
-    ends = np.array(list(found), np.int64).reshape(-1, 2)
-    rates = np.array(list(found.values()), float)
-    return roster, Links(
-        ends[:, 0].copy(), ends[:, 1].copy(), rates, network.get("directed", False)
-    )
+    with under("network"):
+        origin = _origin(network)
+    if origin in (None, "generator"):
+        roster = list_devices(spec, sources)
+        ends = np.empty((0, 2), np.int64)
+        if origin:
+            with under("network"):
+                ends = generators.generate(network, len(roster), spec.get("seed", 0))
+        source, target = ends.T.copy()
+        rates = np.full(len(ends), np.nan)
+        return Wiring(roster, Links(source, target, rates, network.get("directed", False)))
+
+    devices = list_devices(spec, sources) if "devices" in spec else None
+    with under("network"):
+        topology, nodes, rates = _read(network, sources)
+        label = "network.edges" if origin == "edges" else Path(topology.nodes.source).name
+        if devices is None:
+            if not len(nodes):
+                raise Invalid("has no nodes, and no `devices` are listed.")
+            roster, ends = nodes, topology.ends
+        else:
+            rows = _match(nodes, topology, devices, inline=origin == "edges")
+            roster, ends = with_node_attributes(devices, nodes, rows), topology.ends
+            ends, nodes = rows[ends], replace(nodes, id=devices.id[rows])
+    links, findings = _merged(ends, rates, network.get("directed", topology.directed))
+    notes = tuple(f"{label}: {note}" for note in (*topology.notes, *findings))
+    nodes_kept = nodes if devices is None or topology.declares_nodes else None
+    return Wiring(replace(roster, notes=roster.notes + notes), links, nodes_kept)
 
 
 def with_hop_rate(links: Links, spec: Spec) -> Links:
     """Give the network's `hop_rate` to each link that has none of its own."""
-    rates = np.where(
-        np.isnan(links.hop_rate), spec.get("network", {}).get("hop_rate", 0.0), links.hop_rate
+    usual = spec.get("network", {}).get("hop_rate", 0.0)
+    return replace(links, hop_rate=np.where(np.isnan(links.hop_rate), usual, links.hop_rate))
+
+
+def _origin(network: Spec) -> str | None:
+    origins = [key for key in _ORIGINS if key in network]
+    if len(origins) > 1:
+        raise Invalid(f"cannot stand beside `{origins[0]}`. Keep one.", origins[1])
+    if network and not origins:
+        raise Invalid("needs `edges`, a `file` or a `generator` to say where the links are.")
+    for owner, keys in [("generator", generators.PARAMETERS), ("file", ("columns", "decimal"))]:
+        for key in keys:
+            if key in network and owner not in network:
+                raise Invalid(f"only a network with a `{owner}` takes this.", key)
+    return origins[0] if origins else None
+
+
+def _read(network: Spec, sources: Sources) -> tuple[Topology, Roster, Floats]:
+    """The topology, its nodes as devices, and each link's own rate."""
+    if "edges" in network:
+        edges = network["edges"]
+        table = Table("network.edges", len(edges))
+        topology = of_ends(table, [edge[0] for edge in edges], [edge[1] for edge in edges])
+        rates = np.array([edge[2] for edge in edges], float)
+        return topology, node_roster(topology, sources.time_unit), rates
+    options = {key: network[key] for key in ("columns", "decimal") if key in network}
+    read = partial(_read_source, options=options, time_unit=sources.time_unit)
+    return sources.read(network.get("file") or network["graph"], ("network", options), read)
+
+
+def _read_source(
+    source: Path | Topology, options: Spec, time_unit: float
+) -> tuple[Topology, Roster, Floats]:
+    topology = source if isinstance(source, Topology) else read_topology(source, options)
+    if len(topology.keys) > MAX_DEVICES or len(topology.ends) > MAX_LINKS:
+        raise Invalid(f"is past the limit of {MAX_DEVICES:,} devices or {MAX_LINKS:,} links.")
+    rates = np.full(len(topology.ends), np.nan)
+    if "hop_rate" in topology.links.columns:
+        rates = parse_column(topology.links, "hop_rate", "hop_rate", time_unit)
+    return topology, node_roster(topology, time_unit), rates
+
+
+def _match(nodes: Roster, topology: Topology, devices: Roster, *, inline: bool) -> Ints:
+    try:
+        return match(nodes, topology, devices)
+    except Unmatched as problem:
+        if not inline:
+            raise topology.nodes.error(problem.node, problem.cause) from None
+        link = int((topology.ends == problem.node).any(axis=1).argmax())
+        raise Invalid(problem.cause, "edges", link) from None
+
+
+def _merged(ends: Ints, rates: Floats, directed: bool) -> tuple[Links, list[str]]:
+    """Drop self-loops, and keep the first of parallel links with the highest of their rates."""
+    kept = ends[:, 0] != ends[:, 1]
+    loops = len(ends) - int(kept.sum())
+    (source, target), rates = ends[kept].T, rates[kept]
+    low, high = (
+        (source, target) if directed else (np.minimum(source, target), np.maximum(source, target))
     )
-    return Links(links.source, links.target, rates, links.directed)
+    _, first, group = np.unique(low * MAX_DEVICES + high, return_index=True, return_inverse=True)
+    highest = rates[first]
+    notes = []
+    if parallel := len(rates) - len(first):
+        with np.errstate(invalid="ignore"):
+            np.fmax.at(highest, group, rates)
+        differ = ", keeping the highest hop_rate" if (rates < highest[group]).any() else ""
+        notes.append(f"merged {counted(parallel, 'parallel link')}{differ}.")
+    if loops:
+        notes.append(f"dropped {counted(loops, 'self-loop')}.")
+    order = np.argsort(first)
+    return Links(source[first[order]], target[first[order]], highest[order], directed), notes

@@ -8,6 +8,9 @@ from aptabm.errors import InputError, near_match
 
 KeyPath = tuple[str | int, ...]
 
+MAX_DEVICES = 5_000_000
+MAX_LINKS = 20_000_000
+
 
 class Invalid(InputError):
     """A bad value, with the keys that lead to it."""

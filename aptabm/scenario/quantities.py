@@ -5,6 +5,7 @@ import re
 from datetime import timedelta
 from decimal import Decimal
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
@@ -132,6 +133,12 @@ def unit_seconds(value: object) -> float:
     return amount * seconds
 
 
+def rescale(amount: Any, ratio: float) -> Any:
+    """A number or an array times `ratio`, rounding only once where that is 1/24 or the like."""
+    divisor = float(round(1 / ratio))
+    return amount / divisor if abs(divisor * ratio - 1) < 1e-15 else amount * ratio
+
+
 def _timespan(value: object) -> tuple[float, float | None]:
     """An amount, and the seconds in its unit if it has one."""
     if isinstance(value, str):
@@ -185,8 +192,6 @@ def _split(value: object, expected: str) -> tuple[float, str]:
 
 
 def _convert(amount: float, unit: float, wanted: float) -> float:
-    # One ratio of the units is usually a whole number, and using that one rounds only once.
-    converted = amount * (unit / wanted) if unit >= wanted else amount / (wanted / unit)
-    if converted > LARGEST:
+    if (converted := rescale(amount, unit / wanted)) > LARGEST:
         raise Invalid(f"is too large: the limit is {LARGEST:g}.")
     return converted

@@ -9,13 +9,14 @@ from aptabm.scenario import clock, quantities, schema
 from aptabm.scenario.columns import Column
 from aptabm.scenario.document import is_null
 from aptabm.scenario.fleet import check_types, layered_columns, resolve_fleet
-from aptabm.scenario.network import wire, with_hop_rate
-from aptabm.scenario.parts import Blotto, Fleet, Links
+from aptabm.scenario.network import Wiring, wire, with_hop_rate
+from aptabm.scenario.parts import Blotto, Fleet
 from aptabm.scenario.players import resolve_blotto, resolve_habits, resolve_player
 from aptabm.scenario.problems import under
 from aptabm.scenario.roster import Roster
 from aptabm.scenario.schema import Spec
 from aptabm.scenario.script import resolve_script
+from aptabm.scenario.sources import Sources
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,18 +24,21 @@ class Resolution:
     """A scenario's attributes, and the stages on the way to them."""
 
     document: Mapping[str, Any]
-    folder: Path  # what the paths in it are relative to
+    sources: Sources
     spec: Spec
-    roster: Roster
-    wiring: Links  # with NaN for the network's hop_rate
+    wiring: Wiring
     layered: Mapping[str, Column]
     attributes: Mapping[str, Any]
+
+    @property
+    def roster(self) -> Roster:
+        return self.wiring.roster
 
 
 def resolve(
     document: Mapping[str, Any], file: Path | None, before: Resolution | None
 ) -> Resolution:
-    folder = before.folder if before else (file.parent if file else Path()).absolute()
+    folder = before.sources.folder if before else (file.parent if file else Path()).absolute()
     unit = document.get("time_unit")
     with under("time_unit"):
         time_unit = quantities.DAY if is_null(unit) else quantities.unit_seconds(unit)
@@ -43,10 +47,12 @@ def resolve(
     spec = _check(document, time_unit, before)
 
     if before and _same_sources(spec, before.spec):
-        roster, wiring = before.roster, before.wiring
+        sources, wiring = before.sources, before.wiring
     else:
-        roster, wiring = wire(spec, time_unit, folder)
-        before = None
+        sources = Sources(folder, time_unit, before.sources.results if before else {})
+        wiring = wire(spec, sources)
+        sources.earlier, before = {}, None
+    roster = wiring.roster
 
     def unchanged(*keys: str) -> bool:
         return before is not None and all(spec.get(k) is before.spec.get(k) for k in keys)
@@ -65,7 +71,7 @@ def resolve(
         fleet = earlier["fleet"]
     else:
         fleet = resolve_fleet(spec, roster, layered, bool(blotto and blotto.mode == "contest"))
-    links = earlier["links"] if unchanged("network") else with_hop_rate(wiring, spec)
+    links = earlier["links"] if unchanged("network") else with_hop_rate(wiring.links, spec)
     script = earlier["script"] if unchanged("script") else resolve_script(spec, roster)
     defender, attacker = resolve_player(spec, "defender"), resolve_player(spec, "attacker")
     attributes = {
@@ -85,7 +91,7 @@ def resolve(
         "habits": resolve_habits(fleet, links, script, defender, attacker),
         "notes": roster.notes,
     }
-    return Resolution(document, folder, spec, roster, wiring, layered, attributes)
+    return Resolution(document, sources, spec, wiring, layered, attributes)
 
 
 def _check(document: Mapping[str, Any], time_unit: float, before: Resolution | None) -> Spec:
@@ -106,6 +112,8 @@ def _same_sources(spec: Spec, old: Spec) -> bool:
     network, old_network = spec.get("network", {}), old.get("network", {})
     if "generator" in network and "seed" not in network and spec.get("seed") != old.get("seed"):
         return False
+    if "file" in network and network.get("hop_rate") == old_network.get("hop_rate"):
+        return network is old_network  # naming a file anew picks up any edit to it
     return network is old_network or network | {"hop_rate": 0} == old_network | {"hop_rate": 0}
 
 

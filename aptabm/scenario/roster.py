@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from aptabm.arrays import Ints, Texts
-from aptabm.scenario.columns import Column, filled, join
-from aptabm.scenario.problems import Invalid, hint, shown
+from aptabm.scenario.columns import Column, filled, join, overlay
+from aptabm.scenario.problems import Invalid, counted, hint, shown
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +49,37 @@ class Roster:
         if device in self.groups and device not in self.rows:
             return self.groups[device]
         return [self.row(device)]
+
+    def backed_by(self, own: Mapping[str, Column], types: Texts) -> Roster:
+        """These devices, with other fields and types wherever they have none."""
+        mine = {f: overlay(own[f], c) if f in own else c for f, c in self.own.items()}
+        return replace(self, own={**own, **mine}, type=np.where(self.type == "", types, self.type))
+
+
+def distinct_ids(wanted: list[str], taken: Set[str] = frozenset()) -> tuple[list[str], str]:
+    """Number the ids that are missing, repeated or taken. The note is empty if none was."""
+    used = set(wanted)
+    if len(used) == len(wanted) and "" not in used and taken.isdisjoint(used):
+        return wanted, ""
+    seen: set[str] = set()
+    numbers: dict[str, int] = {}
+    ids, missing, repeated = [], [], []
+    for original in wanted:
+        device = original
+        if not original or original in seen or original in taken:
+            while device in used or device in taken:
+                numbers[original] = numbers.get(original, 1 if original else 0) + 1
+                device = f"{original or 'unnamed'}-{numbers[original]}"
+            used.add(device)
+            (repeated if original else missing).append(device)
+        seen.add(original)
+        ids.append(device)
+    findings = [
+        f"{counted(len(made), 'device')} with {fault} got a numbered one, such as {shown(made[0])}"
+        for made, fault in [(missing, "no id"), (repeated, "a repeated id")]
+        if made
+    ]
+    return ids, "; ".join(findings) + "."
 
 
 def fold(name: str) -> str:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import FrozenInstanceError
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from aptabm.errors import InputError
 from aptabm.scenario import clock, limits, quantities
@@ -16,7 +19,7 @@ from aptabm.scenario.document import MAX_BYTES, BadDocument, line_of, parse
 from aptabm.scenario.parts import Blotto, Fleet, Habits, Links, Player, Step
 from aptabm.scenario.problems import Invalid, KeyPath, counted, hint
 from aptabm.scenario.resolution import Resolution, resolve
-from aptabm.scenario.settings import apply_setting, replace_keys, snapshot
+from aptabm.scenario.settings import apply_setting, replace_keys
 from aptabm.scenario.text import read_text
 
 if TYPE_CHECKING:
@@ -48,7 +51,9 @@ class Scenario:
     _resolution: Resolution
 
     def __init__(self, /, **keys: Any) -> None:
-        self._build(snapshot(keys), None, None)
+        with _without_place():
+            document = replace_keys({}, keys)
+        self._build(document, None, None)
 
     def _build(self, document: Any, file: Path | None, before: Resolution | None) -> Scenario:
         vars(self).update(_document=document, _file=file)
@@ -77,16 +82,16 @@ class Scenario:
 
     def replace(self, /, **keys: Any) -> Scenario:
         """A scenario with these top-level keys replaced. None removes a key."""
-        return self._derive(replace_keys(self._document, keys))
+        with _without_place():
+            document = replace_keys(self._document, keys)
+        return self._derive(document)
 
     def with_settings(self, settings: Mapping[str, Any]) -> Scenario:
         """A scenario with single keys changed, such as `attacker.alpha`. Text is read as YAML."""
         document = self._document
-        for dotted, value in settings.items():
-            try:
+        with _without_place():
+            for dotted, value in settings.items():
                 document = apply_setting(document, dotted, value)
-            except Invalid as problem:
-                raise InputError(_located("", problem.path, problem.cause)) from None
         return self._derive(document)
 
     def _derive(self, document: Any) -> Scenario:
@@ -162,6 +167,15 @@ def load(source: str | os.PathLike[str]) -> Scenario:
     return object.__new__(Scenario)._build(document, path, None)
 
 
+@contextmanager
+def _without_place() -> Iterator[None]:
+    """Report a fault in a value that came from no file."""
+    try:
+        yield
+    except Invalid as problem:
+        raise InputError(_located("", problem.path, problem.cause)) from None
+
+
 def _located(place: str, path: KeyPath, message: str) -> str:
     return ": ".join(filter(None, [place, ".".join(map(str, path)), message]))
 
@@ -174,6 +188,8 @@ def _written(resolution: Resolution) -> Iterator[str]:
     for side in ("defender", "attacker") if "blotto" in spec else ():
         yield from (f"blotto.{side}.{inner}" for inner in spec["blotto"][side])
     yield from resolution.roster.own
+    if not np.isnan(resolution.wiring.links.hop_rate).all():
+        yield "hop_rate"
     yield from spec.get("defaults", ())
     for key in ("types", "overrides"):
         for fields in spec.get(key, {}).values():

@@ -25,7 +25,6 @@ from aptabm.scenario.kinds import (
     Flag,
     Number,
     PositiveTime,
-    PythonOnly,
     RandomTime,
     Seconds,
     Size,
@@ -35,14 +34,14 @@ from aptabm.scenario.kinds import (
     TimeUnit,
     choice,
     first_problem,
+    python_only,
     section,
     whole,
 )
 from aptabm.scenario.parts import Sight, Weighting
-from aptabm.scenario.problems import Invalid
-
-MAX_DEVICES = 5_000_000
-MAX_LINKS = 20_000_000
+from aptabm.scenario.problems import MAX_DEVICES, MAX_LINKS, Invalid
+from aptabm.scenario.table import Table
+from aptabm.scenario.topology import Topology
 
 Spec = dict[str, Any]
 
@@ -72,6 +71,7 @@ class Fields(Changes, total=False):
     launch_price: Number
 
 
+DecimalMark: Any = choice(Literal["point", "comma"])
 FIELDS = tuple(Fields.__annotations__)
 Columns: Any = TypedDict(  # type: ignore[misc]
     "Columns", dict.fromkeys(("id", "name", "type", *FIELDS), Text), total=False
@@ -86,9 +86,9 @@ class Device(Fields, total=False):
     type: Text
     count: whole(1, MAX_DEVICES)
     file: FilePath
-    frame: PythonOnly
+    frame: python_only(Table, "a pandas frame")
     columns: section(Columns)
-    decimal: choice(Literal["point", "comma"])
+    decimal: DecimalMark
     saved: Flag
 
 
@@ -98,7 +98,7 @@ def as_device(value: object) -> object:
         isinstance(value, str) and value.lower().endswith((".csv", ".tsv"))
     ):
         return {"file": value}
-    if hasattr(value, "columns"):
+    if isinstance(value, Table):
         return {"frame": value}
     return value if isinstance(value, Mapping) else {"id": kinds.text(value)}
 
@@ -109,7 +109,7 @@ def _devices(value: Any, check_list: Callable[[Any], list[Spec]]) -> Spec | list
         return check_list(list(value))
     if isinstance(value, str) and not quantities.NUMBER.fullmatch(value.replace("_", "").strip()):
         value = {"file": kinds.text(value)}
-    elif not isinstance(value, Mapping | os.PathLike) and not hasattr(value, "columns"):
+    elif not isinstance(value, Mapping | os.PathLike | Table):
         value = {"count": quantities.whole(value, 1, MAX_DEVICES)}
     try:
         return check_list([value])[0]
@@ -131,16 +131,25 @@ Edge: Any = kinds.reader(
 )
 
 
+class LinkColumns(TypedDict, total=False):
+    """The headings of an edge list."""
+
+    source: Text
+    target: Text
+    hop_rate: Text
+
+
 class Network(TypedDict, total=False):
     """The links between devices."""
 
     edges: list[Edge]
     file: FilePath
-    graph: PythonOnly
+    graph: python_only(Topology, "a networkx graph")
     generator: Text
     hop_rate: Number
     directed: Flag
-    saved: Flag
+    columns: section(LinkColumns)
+    decimal: DecimalMark
     seed: whole(0, 2**63 - 1)
     m: whole(0, MAX_LINKS)
     k: whole(0, MAX_DEVICES)
@@ -152,7 +161,7 @@ class Network(TypedDict, total=False):
 def as_network(value: object) -> object:
     if isinstance(value, str | os.PathLike) and value:
         return {"file": value}
-    return {"graph": value} if hasattr(value, "is_directed") else value
+    return {"graph": value} if isinstance(value, Topology) else value
 
 
 @_open

@@ -8,6 +8,8 @@ from aptabm.scenario.notation import FAMILIES
 from aptabm.scenario.problems import Invalid, KeyPath, shown, under
 from aptabm.scenario.roster import fold
 from aptabm.scenario.schema import FIELDS, Device, as_device, as_network, as_player
+from aptabm.scenario.table import of_frame
+from aptabm.scenario.topology import of_graph
 
 _SIDES = ("defender", "attacker")
 
@@ -35,21 +37,41 @@ def replace_keys(written: Mapping[str, Any], changes: Mapping[str, Any]) -> Any:
             for side in _SIDES:
                 if side in value and not isinstance(value[side], Mapping):
                     old = before.get(side) if isinstance(before, Mapping) else None
-                    cpus = {"cpus": old["cpus"]} if old else {}
+                    cpus = {"cpus": old["cpus"]} if isinstance(old, Mapping) else {}
                     value = {**value, side: cpus | {"strategy": value[side]}}
-        written = _with(written, key, snapshot(value), keep_line=False)
+        with under(key):
+            written = _with(written, key, _captured(key, value), keep_line=False)
     return written
 
 
-def snapshot(value: Any, depth: int = 0) -> Any:
+def _snapshot(value: Any, depth: int = 0) -> Any:
     """Copy the caller's dictionaries and lists, so that editing them later changes no scenario."""
     if depth > MAX_DEPTH:
         raise Invalid(f"nested deeper than the limit of {MAX_DEPTH} levels.")
     if type(value) is dict:
-        return {key: snapshot(item, depth + 1) for key, item in value.items()}
+        return {key: _snapshot(item, depth + 1) for key, item in value.items()}
     if type(value) is list:
-        return [snapshot(item, depth + 1) for item in value]
+        return [_snapshot(item, depth + 1) for item in value]
     return list(value) if isinstance(value, Iterator) else value
+
+
+def _captured(key: str, value: Any) -> Any:
+    """A snapshot in which frames and graphs have been read, once and for all."""
+    if key not in ("devices", "network"):
+        return _snapshot(value)
+
+    def read(item: Any, depth: int) -> Any:
+        if hasattr(item, "is_directed"):
+            return of_graph(item)
+        if hasattr(item, "iloc") and item.ndim == 2 and key == "devices":
+            return of_frame(item)
+        if depth and type(item) is dict:
+            return {name: read(inner, depth - 1) for name, inner in item.items()}
+        if depth and type(item) in (list, tuple) and key == "devices":
+            return [read(inner, depth - 1) for inner in item]
+        return item
+
+    return read(_snapshot(value), 2)
 
 
 def _locate(written: Mapping[str, Any], keys: list[str]) -> KeyPath:
@@ -84,7 +106,7 @@ def _index(key: str | int, items: Any) -> int | None:
 
 def _assign(node: Any, path: KeyPath, value: Any, depth: int) -> Any:
     if depth == len(path):
-        return snapshot(value)
+        return _captured(str(path[0]), value)
     if depth > MAX_DEPTH:
         raise Invalid(f"nested deeper than the limit of {MAX_DEPTH} levels.", path[0])
     key: Any = path[depth]

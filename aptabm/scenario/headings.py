@@ -1,0 +1,77 @@
+"""Decide which column holds which device field."""
+
+import re
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+
+from aptabm.scenario.parsing import reader_of
+from aptabm.scenario.problems import Invalid, hint, shown
+from aptabm.scenario.schema import FIELDS
+from aptabm.scenario.table import squash
+
+IDENTITY = ("id", "name", "type")
+_BY_SQUASHED = {squash(key): key for key in (*IDENTITY, *FIELDS)}
+_LAST_WORD = re.compile(r"(.*[\s_(\[])([A-Za-z]+|%)[)\]]?", re.DOTALL)
+
+
+def natural_key(heading: str) -> str | None:
+    """The key that a heading such as `Scan Interval` or `Data (TB)` names by itself."""
+    if parts := _LAST_WORD.fullmatch(heading):
+        key = _BY_SQUASHED.get(squash(parts[1]))
+        if key in FIELDS and unit_of(heading, key):
+            return key
+    return _BY_SQUASHED.get(squash(heading))
+
+
+def unit_of(heading: str, field: str) -> str:
+    """The unit that ends a heading such as `Disk (TB)` or `size_mb`, if it suits the field."""
+    if not (parts := _LAST_WORD.fullmatch(heading)):
+        return ""
+    if len(parts[2]) == 1 and parts[2] != "%" and heading[-1] not in ")]" and heading[-2:] != "_h":
+        return ""  # `Disk B` and `interval y` name no unit
+    try:
+        reader_of(field, 1.0)(f"1{parts[2]}")
+    except Invalid:
+        return ""
+    return parts[2]
+
+
+def find(wanted: str, headings: Iterable[str]) -> str | None:
+    """The heading that the user means, whatever its case and spacing."""
+    headings = list(headings)
+    if wanted in headings:
+        return wanted
+    return next((h for h in headings if squash(h) == squash(wanted) != ""), None)
+
+
+def require(key: str, wanted: str, headings: list[str], source: str) -> str:
+    if (heading := find(wanted, headings)) is None:
+        advice = hint(wanted, headings) or f" It has {listed(headings)}."
+        raise Invalid(f"{source} has no column {shown(wanted)}.{advice}", "columns", key)
+    return heading
+
+
+def assign(headings: list[str], mapping: Mapping[str, str], source: str) -> dict[str, str]:
+    """The heading of each key: as `mapping` says, or else the one that is named like it."""
+    chosen = {key: require(key, wanted, headings, source) for key, wanted in mapping.items()}
+    claimed = {heading for key, heading in chosen.items() if key != "name"}
+    for heading in headings:
+        key = natural_key(heading)
+        if key is None or key in mapping or (heading in claimed and key != "name"):
+            continue
+        if chosen.setdefault(key, heading) != heading:
+            raise Invalid(
+                f"in {source}, both {shown(chosen[key])} and {shown(heading)} could be `{key}`. "
+                f"Choose with `columns: {{{key}: ...}}`."
+            )
+    return chosen
+
+
+def misspelt(heading: str) -> str | None:
+    """The device field that an unused heading nearly names."""
+    close = get_close_matches(squash(heading)[:40], map(squash, FIELDS), n=1, cutoff=0.85)
+    return _BY_SQUASHED[close[0]] if close else None
+
+
+def listed(headings: list[str]) -> str:
+    return ", ".join(map(shown, headings[:12])) + (" and more" if len(headings) > 12 else "")

@@ -1,0 +1,187 @@
+"""Read devices from a CSV inventory, a frame or the nodes of a graph."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from aptabm.arrays import Texts
+from aptabm.errors import InputError
+from aptabm.scenario import delimited, headings
+from aptabm.scenario.cells import restore
+from aptabm.scenario.columns import absent
+from aptabm.scenario.decimals import with_points
+from aptabm.scenario.delimited import MAX_FILE_BYTES, Row, filled_cells
+from aptabm.scenario.parsing import parse_column
+from aptabm.scenario.problems import MAX_DEVICES, Invalid, shown, under
+from aptabm.scenario.roster import Roster, distinct_ids, texts
+from aptabm.scenario.schema import FIELDS
+from aptabm.scenario.table import Table, squash
+from aptabm.scenario.text import read_text
+
+EXTRA = "extra:"  # in a saved inventory, marks a column that is no device field
+
+
+def read_inventory(source: Path | Table, options: Mapping[str, Any], time_unit: float) -> Roster:
+    mapping = options.get("columns", {})
+    if isinstance(source, Table):
+        table, delimiter = source, ","
+    elif options.get("saved"):
+        return _read_saved(source, time_unit)
+    else:
+        table, delimiter = read_table(source, mapping)
+    label = Path(table.source).name
+    chosen = headings.assign(list(table.columns), mapping, label)
+    if not chosen:
+        raise Invalid(
+            f"no column of {label} is named `id`, `name` or like a device field; it has "
+            f"{headings.listed(list(table.columns))}. Give it a header row, or say which is "
+            "which, as in `columns: {id: Hostname}`."
+        )
+    if not table.count:
+        raise Invalid(f"{label} lists no devices.")
+    if table.count > MAX_DEVICES:
+        raise Invalid(f"{label} has more than the limit of {MAX_DEVICES:,} devices.")
+    numeric = [heading for key, heading in chosen.items() if key in FIELDS]
+    points = with_points(table, numeric, delimiter, options.get("decimal"))
+    names = table.cells(chosen.get("name"))
+    ids = table.cells(chosen.get("id"))
+    if isinstance(source, Path) and squash(ids[-1] or names[-1]) in (
+        "total",
+        "totals",
+        "grandtotal",
+    ):
+        raise table.error(table.count - 1, "this looks like a row of totals. Delete or rename it.")
+    return roster_of(points, chosen, ids, names, time_unit)
+
+
+def roster_of(
+    table: Table, chosen: Mapping[str, str], ids: list[str], names: list[str], time_unit: float
+) -> Roster:
+    """The devices of a table, given the heading of each key."""
+    label = Path(table.source).name
+    wanted = [i if i.strip() else n if n.strip() else "" for i, n in zip(ids, names, strict=True)]
+    ids, renamed = distinct_ids(wanted)
+    names = [n or w or i for n, w, i in zip(names, wanted, ids, strict=True)]
+    notes = [renamed] if renamed else []
+    own, gaps, empties = {}, [], []
+    for field, heading in chosen.items():
+        if field not in FIELDS:
+            continue
+        unit = headings.unit_of(heading, field)
+        column = parse_column(table, heading, field, time_unit, unit)
+        empty = np.flatnonzero(absent(column))
+        if len(empty):
+            empties.append(f"{len(empty):,} for {field}")
+        if len(empty) < table.count:
+            own[field] = column
+            if unit:
+                notes.append(f"bare numbers under {shown(heading)} are read as {unit}.")
+            if field == "data" and len(empty) and table.noun == "row":
+                gaps.append((label, empty))
+    if empties:
+        notes.append(f"empty cells take the default: {', '.join(empties)}.")
+    others = [heading for heading in table.columns if heading not in chosen.values()]
+    for heading in others[:1000]:
+        if (field := headings.misspelt(heading)) and field not in chosen:
+            notes.append(f"the column {shown(heading)} is not used. Did you mean {field}?")
+    return Roster(
+        id=texts(ids),
+        name=texts(names),
+        type=_shared(table.cells(chosen.get("type"))),
+        own=own,
+        extra={heading: _shared(table.cells(heading)) for heading in others},
+        notes=tuple(f"{label}: {note}" for note in notes),
+        data_gaps=tuple(gaps),
+    )
+
+
+def read_table(path: Path, mapping: Mapping[str, str]) -> tuple[Table, str]:
+    """The rows below the header of a CSV file, and its delimiter."""
+    with under("file"):
+        if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+            raise Invalid(f"{path.name} is a workbook. Save its sheet as CSV.")
+        text = read_text(path, MAX_FILE_BYTES)
+    delimited.refuse_longer(str(path), text, MAX_DEVICES)
+    delimiter, (line, header) = _find_header(path, text, mapping)
+    # What stands above the header need not be valid CSV.
+    lines = ("\n" if n < line else row for n, row in enumerate(delimited.lines_of(text), 1))
+    rows = islice(delimited.split_rows(str(path), lines, delimiter), 1, None)
+    start = next(place for place, heading in enumerate(header) if heading)
+    rows_only = (
+        row
+        for row in rows
+        if row[1][start : start + 1] != header[start : start + 1]
+        or [cell.strip() for cell in row[1]] != header  # joined exports repeat their header
+    )
+    names = _distinct_headings(path, line, header, mapping)
+    table = delimited.gather(str(path), names, rows_only, MAX_DEVICES)
+    blank = {name for name, heading in zip(names, header, strict=True) if not heading}
+    kept = {h: c for h, c in table.columns.items() if h not in blank or len(c) > table.count}
+    return Table(table.source, table.count, kept, table.lines), delimiter
+
+
+def _find_header(path: Path, text: str, mapping: Mapping[str, str]) -> tuple[str, Row]:
+    """The row that names the most known columns; failing that, the first of the widest."""
+    wanted = {squash(heading) for heading in mapping.values()}
+
+    def keys(cells: list[str]) -> set[str]:
+        short = [cell for cell in cells[:2000] if 0 < len(cell) < 200 and cell[-1] != ":"]
+        return {*filter(None, map(headings.natural_key, short))} | wanted & {*map(squash, short)}
+
+    candidates = [(d, row, rows) for d, rows in delimited.openings(text).items() for row in rows]
+    if not candidates:
+        raise InputError(f"{path}: is empty.")
+
+    def rank(candidate: tuple[str, Row, list[Row]]) -> tuple[int, int, int, bool]:
+        delimiter, (line, cells), _ = candidate
+        known = len(keys(cells))
+        # Of two rows that name as many columns, a wider one wins only over a lone title.
+        return known, min(filled_cells(cells), 2), -line, delimiter == ","
+
+    delimiter, header, rows = max(candidates, key=rank)
+    width = filled_cells(header[1])
+    found = keys(header[1])
+    if len(found) < 2 and not found & {"id", "name", *wanted}:
+        # A lone `data` or `type` further down is more likely a value than a heading.
+        width = max(
+            filled_cells(cells) for line, cells in rows if found == set() or line <= header[0]
+        )
+        header = next(row for row in rows if filled_cells(row[1]) >= width * 0.75)
+    return delimiter, header
+
+
+def _distinct_headings(
+    path: Path, line: int, header: list[str], mapping: Mapping[str, str]
+) -> list[str]:
+    seen: set[str] = set()
+    for heading in filter(None, header):
+        if heading in seen and (
+            headings.natural_key(heading) or headings.find(heading, mapping.values())
+        ):
+            raise InputError(f"{path}:{line}: two columns are named {shown(heading)}. Rename one.")
+        seen.add(heading)
+    return distinct_ids(header)[0]
+
+
+def _read_saved(path: Path, time_unit: float) -> Roster:
+    """An inventory as `Scenario.save` wrote it, where nothing is guessed or trimmed."""
+    with under("file"):
+        text = read_text(path, MAX_FILE_BYTES)
+    rows = delimited.split_rows(str(path), delimited.lines_of(text), ",")
+    _, header = next(rows, (1, []))
+    table = delimited.gather(str(path), header, rows, MAX_DEVICES, restore)
+    if "id" not in header or not table.count:
+        raise Invalid(f"{path.name} is not an inventory that aptabm saved.", "saved")
+    chosen = {key: key for key in header if key in (*headings.IDENTITY, *FIELDS)}
+    roster = roster_of(table, chosen, table.cells("id"), table.cells(chosen.get("name")), time_unit)
+    return replace(roster, extra={h.removeprefix(EXTRA): c for h, c in roster.extra.items()})
+
+
+def _shared(cells: list[str]) -> Texts:
+    """Equal cells share one string, which matters for a column such as Site."""
+    first: dict[str, str] = {}
+    return texts(list(map(first.setdefault, cells, cells)))

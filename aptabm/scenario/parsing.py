@@ -1,0 +1,135 @@
+"""Turn a column of text into a column of one device field, quickly even for a million rows."""
+
+import math
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from aptabm.arrays import Floats
+from aptabm.scenario import quantities
+from aptabm.scenario.columns import RANDOM_FIELDS, Column, absent, column_of, put
+from aptabm.scenario.distributions import Distributions, Kind
+from aptabm.scenario.document import parse
+from aptabm.scenario.notation import PARAMETERS, read_distribution
+from aptabm.scenario.problems import Invalid
+from aptabm.scenario.table import Table, pack, unpack
+
+Reader = Callable[[Any], float]
+
+_ONLY_DIGITS = re.compile(r"[\0\d.eE+-]*")
+_WITH_UNIT = re.compile(r"\0(?:(\d+\.?\d*(?:[eE][-+]?\d+)?) ?([A-Za-z%]*)(?![^\0])|[^\0]*)")
+_LAWS = {
+    family: re.compile(
+        rf'\0(?:\{{ *"?{family}"?: +\{{ *'
+        + ", *".join(rf'"?{key}"?: +([\w.+ -]+)' for key in keys)
+        + r"\} *\}(?![^\0])|[^\0]*)"
+    )
+    for family, keys in PARAMETERS.items()
+    if family != "discrete"
+}
+
+
+def reader_of(field: str, time_unit: float) -> Reader:
+    """What reads one number of a device field, or a link's `hop_rate`."""
+    if field in RANDOM_FIELDS:
+        return partial(quantities.duration, time_unit=time_unit)
+    if field.endswith("downtime"):
+        return partial(quantities.finite_duration, time_unit=time_unit)
+    if field == "max_interval":
+        return partial(quantities.positive_duration, time_unit=time_unit)
+    if field.endswith("detection"):
+        return quantities.chance
+    return quantities.size if field == "data" else quantities.number
+
+
+def parse_column(
+    table: Table, heading: str, field: str, time_unit: float, unit: str = ""
+) -> Column:
+    """The column's values, with gaps for empty cells. Bare numbers are in `unit`, if given."""
+    text, read = table.columns[heading], reader_of(field, time_unit)
+    if unit:
+        text = re.sub(rf"(\0{quantities.NUMBER.pattern})(?![^\0])", rf"\1 {unit}", text)
+    cells, source = unpack(text), None
+    if not _ONLY_DIGITS.fullmatch(text):
+        places: dict[str, int] = {}
+        source = np.array([places.setdefault(cell, len(places)) for cell in cells], np.intp)
+        cells = list(places)
+
+    column: Column = _simple_numbers(cells, read)
+    if field in RANDOM_FIELDS:
+        column = Distributions.fixed(column)
+        if "{" in text:
+            _fill_laws(column, cells, time_unit)
+    rest = [place for place in np.flatnonzero(absent(column)).tolist() if cells[place].strip()]
+    values = []
+    for place in rest:
+        try:
+            values.append(_read_cell(cells[place], field, read, time_unit))
+        except Invalid as problem:
+            row = place if source is None else int((source == place).argmax())
+            keys = ".".join(map(str, (heading, *problem.path)))
+            raise table.error(row, f"{keys}: {problem.cause}") from None
+    if rest:
+        column = put(column, rest, column_of(field, values))
+    return column if source is None else column.take(source)
+
+
+def _read_cell(cell: str, field: str, read: Reader, time_unit: float) -> Any:
+    if field not in RANDOM_FIELDS:
+        return read(cell)
+    return read_distribution(parse(cell) if "{" in cell or ": " in cell else cell, time_unit)
+
+
+def _simple_numbers(cells: list[str], read: Reader) -> Floats:
+    """What `read` would give for each plain number and unit. NaN leaves a cell to `read` itself."""
+    text = pack(cells)
+    if _ONLY_DIGITS.fullmatch(text):
+        with suppress(ValueError):
+            amounts = np.array([float(cell) if cell else math.nan for cell in cells])
+            return _checked(amounts + 0.0, "", read)
+    parts = _WITH_UNIT.findall(text)
+    amounts = np.array([float(amount) if amount else math.nan for amount, _ in parts])
+    codes: dict[str, int] = {}
+    units = np.array([codes.setdefault(unit, len(codes)) for _, unit in parts])
+    if len(codes) > 100:
+        return np.full(len(cells), math.nan)
+    for unit, code in codes.items():
+        amounts[units == code] = _checked(amounts[units == code], unit, read)
+    return amounts
+
+
+def _checked(amounts: Floats, unit: str, read: Reader) -> Floats:
+    # Every field's valid values form a range, so its two ends vouch for the rest.
+    present = amounts[~np.isnan(amounts)]
+    try:
+        for end in (present.min(), present.max()) if len(present) else ():
+            read(f"{end}{unit}")
+        return quantities.rescale(amounts, read(f"1{unit}"))
+    except Invalid:
+        return np.full(len(amounts), math.nan)
+
+
+def _fill_laws(column: Distributions, cells: list[str], time_unit: float) -> None:
+    """Read distributions in their usual spelling, which spares a YAML parse for each."""
+    text = pack(cells)
+    read_time = partial(quantities.finite_duration, time_unit=time_unit)
+    for family, pattern in _LAWS.items():
+        if family not in text:
+            continue
+        found = pattern.findall(text)
+        keys = PARAMETERS[family]
+        numbers = [
+            _simple_numbers(
+                found if len(keys) == 1 else [values[place] for values in found],
+                quantities.number if key in ("shape", "sigma") else read_time,
+            )
+            for place, key in enumerate(keys)
+        ]
+        first, last = numbers[0], numbers[-1]
+        rows = first < last if family == "uniform" else (first > 0) & (last > 0)
+        column.kind[rows], column.first[rows] = Kind[family.upper()], first[rows]
+        column.second[rows] = last[rows] * (len(keys) - 1)

@@ -1,0 +1,168 @@
+"""Write a scenario so that it reopens whole, without the files, frames or graphs that it came from."""
+
+from __future__ import annotations
+
+import csv
+import json
+from collections.abc import Mapping
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import yaml
+
+from aptabm.scenario.cells import protect
+from aptabm.scenario.columns import Column
+from aptabm.scenario.devices import entries
+from aptabm.scenario.distributions import Distribution, Distributions, Kind
+from aptabm.scenario.document import typed
+from aptabm.scenario.inventory import EXTRA
+from aptabm.scenario.network import Wiring
+from aptabm.scenario.notation import write_distribution
+from aptabm.scenario.quantities import NUMBER
+from aptabm.scenario.roster import Roster
+from aptabm.scenario.schema import FIELDS, Spec, Top
+from aptabm.scenario.table import cell
+
+if TYPE_CHECKING:
+    from aptabm.scenario.resolution import Resolution
+    from aptabm.scenario.scenario import Scenario
+
+
+_SPECIAL = {"nan": "", "inf": "never"}
+
+
+class _Dumper(yaml.CSafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> yaml.Node:
+        # PyYAML leaves 1e3 and tRue unquoted, and our reader would take them for values.
+        risky = NUMBER.fullmatch(text) or text.lower() in ("true", "false")
+        return self.represent_scalar("tag:yaml.org,2002:str", text, "'" if risky else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def save(scenario: Scenario, resolution: Resolution, folder: Path) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    usual = ("name", "horizon", "warmup", "replications", "seed")
+    spec = resolution.spec | {key: getattr(scenario, key) for key in usual}
+    spec["time_unit"] = _unit_text(scenario.time_unit)
+    if "devices" in spec:
+        spec["devices"] = _save_devices(resolution, folder)
+    if "edges" in spec.get("network", ()):
+        edges = [[end for end in edge if end is not None] for edge in spec["network"]["edges"]]
+        spec["network"] = spec["network"] | {"edges": edges}
+    elif spec.get("network"):
+        _save_network(resolution.wiring, folder / "network.json")
+        kept = {
+            key: spec["network"][key] for key in ("hop_rate", "directed") if key in spec["network"]
+        }
+        spec["network"] = {"file": "network.json"} | kept
+    document = {key: _plain(spec[key]) for key in Top.__annotations__ if key in spec}
+    text = yaml.dump(
+        document,
+        Dumper=_Dumper,
+        sort_keys=False,
+        allow_unicode=True,
+        default_flow_style=None,
+        width=100,
+    )
+    path = folder / "scenario.yaml"
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def _unit_text(seconds: float) -> str:
+    for unit, length in [("d", 86_400), ("h", 3600), ("min", 60)]:
+        if seconds % length == 0:
+            return f"{seconds / length:.0f}{unit}"
+    return f"{cell(seconds)}s"
+
+
+def _plain(value: Any, key: object = None) -> Any:
+    """Only what YAML can hold. A user's strategy becomes the name of its class."""
+    if key == "strategy" and not isinstance(value, str):
+        return getattr(value, "__name__", type(value).__name__)
+    if isinstance(value, Distribution):
+        return write_distribution(value)
+    if isinstance(value, Mapping):
+        return {str(name): _plain(item, name) for name, item in value.items()}
+    if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim):
+        return [_plain(item) for item in value]
+    value = value.item() if isinstance(value, np.number | np.bool_) else typed(value)
+    if value is None or type(value) in (bool, int, float):
+        return value
+    return cell(value) if isinstance(value, str | timedelta | Path) else type(value).__name__
+
+
+def _save_devices(resolution: Resolution, folder: Path) -> list[Spec]:
+    saved, files = [], 0
+    for path, entry in entries(resolution.spec):
+        if path in resolution.sources.inventories:
+            files += 1
+            name = "inventory.csv" if files == 1 else f"inventory-{files}.csv"
+            _save_inventory(resolution.sources.inventories[path], folder / name)
+            fields = {key: value for key, value in entry.items() if key in ("type", *FIELDS)}
+            entry = {"file": name, "saved": True} | fields
+        saved.append(entry)
+    return saved
+
+
+def _save_inventory(roster: Roster, path: Path) -> None:
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file)
+        for start in range(0, len(roster), 50_000):
+            rows = np.arange(start, min(start + 50_000, len(roster)))
+            labels = {key: getattr(roster, key)[rows] for key in ("id", "name", "type")}
+            others = {EXTRA + heading: cells[rows] for heading, cells in roster.extra.items()}
+            fields = {field: _cells(column.take(rows)) for field, column in roster.own.items()}
+            if not start:
+                writer.writerow([*labels, *fields, *others])
+            columns = [
+                *map(protect, labels.values()),
+                *fields.values(),
+                *map(protect, others.values()),
+            ]
+            writer.writerows(zip(*columns, strict=True))
+
+
+def _save_network(wiring: Wiring, path: Path) -> None:
+    ids, links, nodes = wiring.roster.id, wiring.links, wiring.nodes
+    if nodes is None:
+        columns = {"id": ids[np.unique([links.source, links.target])].tolist()}
+    else:
+        columns = {key: getattr(nodes, key).tolist() for key in ("id", "name", "type")}
+        columns |= {field: _cells(column) for field, column in nodes.own.items()}
+        columns |= {
+            heading: cells.tolist()
+            for heading, cells in nodes.extra.items()
+            if heading not in columns
+        }
+    quoted = np.array([json.dumps(device) for device in ids], object)
+    rates = (f', "hop_rate": {rate}' if rate else "" for rate in _cells(links.hop_rate))
+    ends = zip(quoted[links.source], quoted[links.target], rates, strict=True)
+    records = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    with path.open("w", encoding="utf-8") as file:
+        file.write(f'{{"directed": {json.dumps(links.directed)},\n"nodes": [\n')
+        file.write(",\n".join(map(json.dumps, records)))
+        file.write('\n],\n"links": [\n')
+        file.write(",\n".join(f'{{"source": {a}, "target": {b}{rate}}}' for a, b, rate in ends))
+        file.write("\n]}\n")
+
+
+def _cells(column: Column) -> list[str]:
+    if not isinstance(column, Distributions):
+        return [_SPECIAL.get(text, text) for text in map(repr, column.tolist())]
+    cells = _cells(column.first)
+    written: dict[tuple[int, str, float], str] = {}
+    rows = np.flatnonzero(column.kind != Kind.FIXED)
+    for row, kind, second in zip(
+        rows.tolist(), column.kind[rows].tolist(), column.second[rows].tolist(), strict=True
+    ):
+        key = kind, cells[row], second
+        cells[row] = written.get(key) or written.setdefault(key, cell(column[row]))
+    return cells
