@@ -71,7 +71,7 @@ def _check_keys(entry: Spec) -> None:
 
 
 def _inventory(entry: Spec, sources: Sources) -> Roster:
-    options = {key: entry[key] for key in ("columns", "decimal", "saved") if key in entry}
+    options: Spec = {key: entry[key] for key in ("columns", "decimal", "saved") if key in entry}
     read = partial(read_inventory, options=options, time_unit=sources.time_unit)
     return sources.read(entry.get("file") or entry["frame"], ("inventory", options), read)
 
@@ -95,7 +95,7 @@ def _inline(listed: Sequence[Placed], taken: set[str], numbered: Counter[str]) -
     names: list[str] = []
     groups = {}
     for path, entry in listed:
-        stem = entry.get("id") or entry.get("name")
+        stem = entry.get("id") or entry.get("name", "")
         if stem and "count" not in entry:
             new, labels = [stem], [entry.get("name", stem)]
         else:

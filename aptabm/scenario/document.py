@@ -1,6 +1,6 @@
 """Read YAML or JSON into mappings, lists and text that remember their lines.
 
-Scalars stay text, because only the schema knows whether `007`, `no` or `1:30` is a name or a number.
+Scalars stay text, because only the schema knows whether `007` or `no` is a name or a value.
 """
 
 import json

@@ -50,7 +50,7 @@ def resolve_fleet(
         who = "" if missing.all() else f", and device {shown(roster.id[missing.argmax()])} has none"
         raise Invalid(
             f"is required{who}. Say how long an attack takes, such as 10h or "
-            "{lognormal: {median: 10h, sigma: 1}}. Every answer depends on it, so it has no default.",
+            "{lognormal: {median: 10h, sigma: 1}}. Every answer depends on it: it has no default.",
             "defaults",
             "attack_duration",
         )

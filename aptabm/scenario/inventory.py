@@ -86,8 +86,8 @@ def roster_of(
         notes.append(f"empty cells take the default: {', '.join(empties)}.")
     others = [heading for heading in table.columns if heading not in chosen.values()]
     for heading in others[:1000]:
-        if (field := headings.misspelt(heading)) and field not in chosen:
-            notes.append(f"the column {shown(heading)} is not used. Did you mean {field}?")
+        if (meant := headings.misspelt(heading)) and meant not in chosen:
+            notes.append(f"the column {shown(heading)} is not used. Did you mean {meant}?")
     return Roster(
         id=texts(ids),
         name=texts(names),

@@ -1,4 +1,4 @@
-"""The kinds of value in a scenario: how pydantic reads each, and what the JSON Schema says of it."""
+"""The kinds of value in a scenario: how pydantic reads each, and its JSON Schema."""
 
 import os
 from collections.abc import Callable, Mapping

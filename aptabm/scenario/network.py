@@ -36,7 +36,7 @@ def wire(spec: Spec, sources: Sources) -> Wiring:
         origin = _origin(network)
     if origin in (None, "generator"):
         roster = list_devices(spec, sources)
-        ends = np.empty((0, 2), np.int64)
+        ends: Ints = np.empty((0, 2), np.int64)
         if origin:
             with under("network"):
                 ends = generators.generate(network, len(roster), spec.get("seed", 0))
@@ -89,7 +89,7 @@ def _read(network: Spec, sources: Sources) -> tuple[Topology, Roster, Floats]:
         topology = of_ends(table, [edge[0] for edge in edges], [edge[1] for edge in edges])
         rates = np.array([edge[2] for edge in edges], float)
         return topology, node_roster(topology, sources.time_unit), rates
-    options = {key: network[key] for key in ("columns", "decimal") if key in network}
+    options: Spec = {key: network[key] for key in ("columns", "decimal") if key in network}
     read = partial(_read_source, options=options, time_unit=sources.time_unit)
     return sources.read(network.get("file") or network["graph"], ("network", options), read)
 

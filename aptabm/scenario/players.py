@@ -19,7 +19,7 @@ def resolve_player(spec: Spec, side: str) -> Player:
     if side == "defender" and "sees" in written:
         raise Invalid("only the attacker takes `sees`.", side, "sees")
     usual = "subjective" if side == "attacker" and "alpha" in written else "scheduled"
-    player = Player(**{"strategy": usual} | _split(written, Attacker))
+    player = Player(**_split({"strategy": usual} | written, Attacker))
     if _watches_every_scan(player) and player.sees not in (None, "every_scan"):
         why = "" if "strategy" in written else " (the default once `alpha` is written)"
         raise Invalid(

@@ -63,7 +63,9 @@ def distinct_ids(wanted: list[str], taken: Set[str] = frozenset()) -> tuple[list
         return wanted, ""
     seen: set[str] = set()
     numbers: dict[str, int] = {}
-    ids, missing, repeated = [], [], []
+    ids = []
+    missing: list[str] = []
+    repeated: list[str] = []
     for original in wanted:
         device = original
         if not original or original in seen or original in taken:

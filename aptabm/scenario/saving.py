@@ -1,4 +1,4 @@
-"""Write a scenario so that it reopens whole, without the files, frames or graphs that it came from."""
+"""Write a scenario so that it reopens whole, without the files, frames or graphs behind it."""
 
 from __future__ import annotations
 

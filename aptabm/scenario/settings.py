@@ -92,10 +92,9 @@ def _locate(written: Mapping[str, Any], keys: list[str]) -> KeyPath:
         for index, entry in enumerate(section):
             if isinstance(entry, Mapping) and str(entry.get("id", entry.get("name"))) == name:
                 return top, index, *tail
-        if name.isdecimal() and name not in [e for e in section if isinstance(e, str)]:
-            index = _index(name, section)
-            if index is not None:
-                return top, index, *tail
+        is_id = any(isinstance(entry, str | int) and str(entry) == name for entry in section)
+        if not is_id and (position := _index(name, section)) is not None:
+            return top, position, *tail
     return "overrides", name, *tail
 
 

@@ -83,7 +83,7 @@ def of_graph(graph: Any) -> Topology:
 def _only_rates(links: Iterable[tuple[Any, Any, Record]]) -> list[Record]:
     records = [link[2] for link in links]
     names = {name for record in records for name in record}
-    spellings = {name for name in names if squash(str(name)) == "hoprate"}
+    spellings = sorted((name for name in names if squash(str(name)) == "hoprate"), key=str)
     if not spellings:
         return [{}] * len(records)
-    return [{"hop_rate": v for k, v in record.items() if k in spellings} for record in records]
+    return [{"hop_rate": next((r[k] for k in spellings if k in r), None)} for r in records]

@@ -1,0 +1,108 @@
+"""The JSON Schema of a scenario file, for editors. Run this module to print it."""
+
+import json
+from typing import Any
+
+from aptabm.scenario.notation import PARAMETERS
+from aptabm.scenario.problems import MAX_DEVICES
+from aptabm.scenario.schema import adapter
+
+Json = dict[str, Any]
+
+_AMOUNT = {"type": ["number", "string"], "minimum": 0}
+_OPEN = ("Defender", "Attacker", "Side")  # their other keys go to the strategy
+
+DESCRIPTIONS = {
+    "name": "A label for results and pictures.",
+    "time_unit": "What a bare number means, such as 1h. Rates and gains are per time unit.",
+    "horizon": "When a run ends. Default: 100 times the longest max_interval, or 100 rounds.",
+    "warmup": "When the metrics start.",
+    "replications": "How many independent runs to average.",
+    "seed": "Fixes every random draw.",
+    "defaults": "Device fields for every device.",
+    "types": "Device fields for each type of device.",
+    "devices": "The devices: a list, a count or the path of a CSV inventory.",
+    "overrides": "Device fields for single devices, by id, above all other sources.",
+    "network": "The links between devices.",
+    "defender": "The defender's strategy and its parameters.",
+    "attacker": "The attacker's strategy and its parameters.",
+    "script": "Changes and actions at set times.",
+    "blotto": "Rounds in which both sides split CPUs over the devices.",
+    "data": "The amount or worth of a device's data: a number, or a size such as 2 TB.",
+    "scan_interval": "The time between scans.",
+    "attack_wait": "How long the attacker waits before it launches.",
+    "attack_duration": "How long an attack takes to become a breach. It has no default.",
+    "max_interval": "The longest scan interval that a choosing defender considers.",
+    "interval_gain": "The defender's gain per time unit of scan interval, in shares of a cycle.",
+    "attack_cost": "The cost of a launch, in shares of a cycle.",
+    "scan_price": "FlipIt's cost of a scan, in data times time units.",
+    "launch_price": "FlipIt's cost of a launch, in data times time units.",
+    "detection": "The chance that a scan restores a held device.",
+    "early_detection": "The chance that a scan ends an unfinished attack. Default: detection.",
+    "scan_downtime": "How long a scan takes the device offline.",
+    "restore_downtime": "The further time offline when a scan restores the device.",
+    "hop_rate": "Hops per time unit along each link of a held device.",
+    "alpha": "Prelec's weighting of probabilities; 1 is objective.",
+}
+
+
+def json_schema() -> Json:
+    """What a scenario file may hold. Loading checks more, such as units and device ids."""
+    schema = adapter().json_schema()
+    sections = schema["$defs"]
+    for name, section in [*sections.items(), ("Top", schema)]:
+        section.pop("title")
+        section["additionalProperties"] = name in _OPEN
+        section["properties"] = {
+            key: _property(key, value, described=not name.endswith("Columns"))
+            for key, value in section["properties"].items()
+            if value.get("title") != "python"
+        }
+    top, text = schema["properties"], {"type": "string"}
+    device = {"$ref": "#/$defs/Device"}
+    top["devices"]["items"] = {"anyOf": [device, {"type": ["string", "integer"]}]}
+    _also(top, "devices", device, text, {"type": "integer", "minimum": 1, "maximum": MAX_DEVICES})
+    for key in ("network", "defender", "attacker"):
+        _also(top, key, text)
+    _also(sections["Entry"]["properties"], "devices", text)
+    top["$schema"] = text
+    sections["Distribution"] = _distribution()
+    dialect = "https://json-schema.org/draft/2020-12/schema"
+    return {"$schema": dialect, "title": "aptabm scenario"} | schema
+
+
+def _property(key: str, value: Json, *, described: bool) -> Json:
+    if value.get("title") == "distribution":
+        value = {"$ref": "#/$defs/Distribution"}
+    value = {name: item for name, item in value.items() if name != "title"}
+    return value | {"description": DESCRIPTIONS[key]} if described and key in DESCRIPTIONS else value
+
+
+def _also(properties: Json, key: str, *short_forms: Json) -> None:
+    full = properties[key]
+    properties[key] = {"description": full.pop("description"), "anyOf": [full, *short_forms]}
+
+
+def _distribution() -> Json:
+    amounts = {"type": "array", "items": _AMOUNT, "minItems": 1}
+    families: Json = {
+        family: {
+            "type": "object",
+            "properties": dict.fromkeys(keys, amounts if family == "discrete" else _AMOUNT),
+            "required": list(keys),
+            "additionalProperties": False,
+        }
+        for family, keys in PARAMETERS.items()
+    }
+    law = {
+        "type": "object",
+        "properties": families | {"levels": amounts, "samples": amounts},
+        "additionalProperties": False,
+        "minProperties": 1,
+        "maxProperties": 1,
+    }
+    return {"description": "A duration such as 6h or never, or a distribution.", "anyOf": [_AMOUNT, law]}
+
+
+if __name__ == "__main__":
+    print(json.dumps(json_schema(), indent=2))

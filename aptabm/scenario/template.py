@@ -1,0 +1,119 @@
+"""The commented scenario that `aptabm init` writes."""
+
+import json
+import os
+import re
+from collections import Counter
+from pathlib import Path
+
+from aptabm.scenario import headings
+from aptabm.scenario.formats import read_topology
+from aptabm.scenario.inventory import read_table
+from aptabm.scenario.table import Table, squash
+
+PathLike = str | os.PathLike[str]
+
+_LIKELY = {
+    "id": r"host(name)?|fqdn|(device|node|server|asset|machine|vm|instance|volume)(name|id|tag)?",
+    "type": r".*(role|tier|class|kind|category)|.+type",
+    "data": r"(disk|storage|size|capacity|used|volume)(size|space|used|capacity)?([kmgtp]i?b)?",
+}
+
+_OPENING = """\
+# A scenario for aptabm. Supply the value marked REQUIRED, check the rest, and run it.
+name: {name}
+time_unit: 1d    # what a bare number means; times can also be written 20m, 6h or 2w
+horizon: 90d     # how long each run lasts
+replications: 20
+
+defaults:        # for every device that does not say otherwise
+  # REQUIRED: how long an attack takes. Every answer depends on it, so it has no default.
+  # Write a duration such as 10h, or a distribution such as {{lognormal: {{median: 10h, sigma: 1}}}}.
+  attack_duration:
+  scan_interval: 1d    # how often a device is scanned
+  # attack_wait: 0     # how long the attacker waits after a scan
+  # detection: 1       # the chance that a scan finds a breach
+"""
+_OWN_DEVICES = """\
+devices:
+  - {id: database, data: 2 TB, scan_interval: 12h}
+  - {id: cache, count: 3, data: 200 GB}    # cache-1, cache-2 and cache-3
+"""
+_NO_NETWORK = """\
+# network: {file: links.csv, hop_rate: 0.1}    # lets a breach spread to neighbours
+"""
+
+
+def starter_scenario(
+    name: str,
+    inventory: PathLike | None = None,
+    network: PathLike | None = None,
+    folder: PathLike = ".",
+) -> str:
+    """The text of a scenario around a user's files, to be saved in `folder`.
+
+    It does not load until its `attack_duration` is filled in.
+    """
+    parts = [_OPENING.format(name=_quoted(name))]
+    if inventory is not None:
+        table, _ = read_table(Path(inventory), {})
+        parts += _inventory(table, _relative(inventory, folder))
+    elif network is None:
+        parts.append(_OWN_DEVICES)
+    if network is None:
+        parts.append(_NO_NETWORK)
+    else:
+        count = len(read_topology(Path(network), {}).keys)
+        role = "are the devices" if inventory is None else "must match devices by id or name"
+        parts.append(
+            f"network:         # its {count:,} nodes {role}\n"
+            f"  file: {_relative(network, folder)}\n"
+            "  # CHECK: hops per day along each link of a breached device. At 0 nothing spreads.\n"
+            "  hop_rate: 0\n"
+        )
+    return "\n".join(parts)
+
+
+def _inventory(table: Table, path: str) -> list[str]:
+    found = {headings.natural_key(heading): heading for heading in reversed([*table.columns])}
+    spare = [
+        heading
+        for heading, column in table.columns.items()
+        if headings.natural_key(heading) is None and len(column) > table.count
+    ]
+    guesses = {
+        key: next((h for h in spare if re.fullmatch(pattern, squash(h))), None)
+        for key, pattern in _LIKELY.items()
+    }
+    lines = [f"devices:         # {table.count:,} rows", f"  - file: {path}", "    columns:"]
+    if used := [_quoted(heading) for key, heading in reversed(found.items()) if key]:
+        lines[-1] += f"     # used as they are: {', '.join(used)}"
+    if "id" not in found and "name" not in found and spare:
+        lines.append(f"      id: {_quoted(guesses['id'] or spare[0])}    # CHECK: a guess")
+    if guesses["type"]:
+        mark = "# " if "type" in found else ""
+        lines.append(f"      {mark}type: {_quoted(guesses['type'])}")
+    if "data" not in found:
+        # Left for the user to switch on: a wrong unit would quietly skew `data_at_risk`.
+        column = _quoted(guesses["data"]) if guesses["data"] else "..."
+        lines.append(f"      # data: {column}    # sizes, in GB; without it all devices count alike")
+    parts = ["\n".join(lines) + "\n"]
+    kinds = Counter(filter(None, table.cells(found.get("type") or guesses["type"])))
+    if kinds:
+        examples = (f"#   {_quoted(kind)}: {{scan_interval: 1d}}\n" for kind, _ in kinds.most_common(3))
+        parts.append("# types:         # fields for each type of device\n" + "".join(examples))
+    return parts
+
+
+def _relative(path: PathLike, folder: PathLike) -> str:
+    target, start = Path(path).resolve(), Path(folder).resolve()
+    same_drive = target.anchor == start.anchor
+    return _quoted(Path(os.path.relpath(target, start) if same_drive else target).as_posix())
+
+
+def _quoted(text: str) -> str:
+    """Text as YAML reads it back, on one line."""
+    if re.fullmatch(r"[\w./]([\w ./()-]*[\w)])?", text) and text.lower() != "null":
+        return text
+    escaped = json.dumps(text, ensure_ascii=False)
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in escaped)
