@@ -7,10 +7,10 @@ from typing import Any
 from aptabm.scenario.parts import Allocator
 from aptabm.scenario.scenario import Scenario
 from aptabm.theory.blotto import Equilibrium, Game
-from aptabm.theory.blotto.game import require_memory
+from aptabm.theory.blotto.game import Side, require_memory
 from aptabm.theory.blotto.scenarios import equilibrium_of, game_of, rounds_of
 
-SIDES = ("defender", "attacker")
+SIDES: tuple[Side, Side] = ("defender", "attacker")
 Maker = Callable[..., Any]  # picklable; makes one replication's strategy
 
 

@@ -7,6 +7,7 @@ import math
 from abc import ABC, abstractmethod
 from functools import cached_property
 from numbers import Integral
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,8 +15,9 @@ from numpy.typing import ArrayLike
 from aptabm.arrays import Floats, Ints
 from aptabm.errors import InputError
 from aptabm.theory.blotto import kernels
-from aptabm.theory.blotto.splits import certain_marginals
+from aptabm.theory.blotto.splits import certain_marginals, mean_cpus
 
+Side = Literal["defender", "attacker"]
 MEMORY_LIMIT = 4e9  # bytes
 
 
@@ -149,7 +151,7 @@ class Game(ABC):
             raise InputError(
                 f"Each row must hold chances of 0 to {self.cpus} CPUs that add up to 1."
             )
-        spent = strategy.sum(axis=0) @ np.arange(strategy.shape[1])
+        spent = mean_cpus(strategy).sum()
         if not math.isclose(spent, self.cpus, rel_tol=1e-6, abs_tol=1e-6):
             raise InputError(f"These marginals spend {spent:g} CPUs on average, not {self.cpus}.")
         return strategy[:, : self.cpus + 1]

@@ -3,14 +3,13 @@
 import math
 import time
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from aptabm.arrays import Floats
 from aptabm.errors import InputError
-from aptabm.theory.blotto.game import Game, require_memory
+from aptabm.theory.blotto.game import Game, Side, require_memory
 from aptabm.theory.blotto.mixture import Mixture
 from aptabm.theory.blotto.oracle import Pool, close_gap, gap
 from aptabm.theory.blotto.product import ProductForm
@@ -83,7 +82,7 @@ def _fit(game: Game, marginals: Floats, deadline: float) -> ProductForm | None:
 def exploitability(
     game: Game,
     strategy: ArrayLike,
-    side: Literal["defender", "attacker"] = "defender",
+    side: Side = "defender",
     value: float | None = None,
 ) -> float:
     """How far below the game's value a strategy falls against the best reply to it.

@@ -34,6 +34,11 @@ def certain_marginals(split: Ints) -> Floats:
     return marginals
 
 
+def mean_cpus(marginals: Floats) -> Floats:
+    """By device."""
+    return marginals @ np.arange(marginals.shape[1])
+
+
 def log_split_count(cpus: int, devices: int) -> float:
     """ln |Δ|, Δ being all the ways to spend the budget."""
     return max(0.0, math.lgamma(cpus + devices) - math.lgamma(cpus + 1) - math.lgamma(devices))
