@@ -1,1 +1,49 @@
 """The command line: argument parsing and printing."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from aptabm.cli.run import run
+from aptabm.errors import AptabmError
+from aptabm.version import __version__
+
+# Plain help text, because rendering it with Rich takes longer than all the rest of the start.
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (run,):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"aptabm {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Simulate cloud storage under advanced persistent threats. Try: aptabm run quickstart"""
+
+
+def main() -> None:
+    try:
+        app(prog_name="aptabm")
+    except AptabmError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except SystemExit as exit_:
+        if exit_.code == 130:  # Ctrl-C. All is tidied up, so wait for no thread that is compiling
+            print("interrupted", file=sys.stderr, flush=True)
+            os._exit(130)
+        raise

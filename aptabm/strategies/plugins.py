@@ -54,6 +54,11 @@ def find(name: str, method: str) -> type | None:
     return next((cls for cls in classes if hasattr(cls, method)), None)
 
 
+def takes(strategy: Any, key: str) -> bool:
+    """Whether this is a class that can be made with that parameter."""
+    return inspect.isclass(strategy) and key in inspect.signature(strategy).parameters
+
+
 def instantiate(
     scenario: Scenario,
     key_path: tuple[str, ...],

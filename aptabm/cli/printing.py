@@ -1,0 +1,73 @@
+"""Tables and JSON on standard output; notes and progress on standard error."""
+
+import json
+import math
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+_PATIENCE = 1.0  # seconds of work before a progress bar is worth showing
+
+
+def print_json(answer: dict[str, Any]) -> None:
+    print(json.dumps(answer, indent=2, allow_nan=False))
+
+
+def print_notes(notes: Iterable[str], label: str = "note") -> None:
+    sys.stdout.flush()
+    for note in notes:
+        print(f"{label}: {note}", file=sys.stderr)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], labels: int = 1) -> None:
+    """The first `labels` columns are set to the left, and the others to the right."""
+    from rich.cells import cell_len
+
+    cells = [list(header), *([figure(cell) for cell in row] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    for row in cells:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        padded = (
+            cell + gap if place < labels else gap + cell
+            for place, (cell, gap) in enumerate(zip(row, gaps, strict=True))
+        )
+        print("  ".join(padded).rstrip())
+
+
+def figure(value: Any) -> str:
+    """A cell's text: four decimals for a number, and nothing for a missing one."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, float):
+        if 0 < abs(value) < 1e-4 and abs(value) > 1e-12:
+            return f"{value:.1e}"
+        return f"{value:z,.4f}" if abs(value) < 1000 else f"{value:,.1f}"
+    # A user's text must not be able to move the cursor or recolour the terminal.
+    return "".join(each if each.isprintable() else " " for each in str(value))
+
+
+def span(low: float | None, high: float | None) -> str:
+    return f"{figure(low)} to {figure(high)}" if figure(low) else ""
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
+    """A function to call with the share done. A terminal gets a bar once the work proves long."""
+    started = time.monotonic()
+    bars: list[Any] = []
+
+    def show(share: float) -> None:
+        if not bars and time.monotonic() - started > _PATIENCE and sys.stderr.isatty():
+            from rich.console import Console
+            from rich.progress import Progress
+
+            bars.append(stack.enter_context(Progress(console=Console(stderr=True), transient=True)))
+            bars[0].add_task(label, total=1)
+        for bar in bars:
+            bar.update(bar.task_ids[0], completed=share)
+
+    with ExitStack() as stack:
+        yield show

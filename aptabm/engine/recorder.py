@@ -1,0 +1,98 @@
+"""What a batch records as it runs, in bounded memory, and hands back at the end."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from aptabm.arrays import Ints
+from aptabm.engine.setup import Batch, Setup
+from aptabm.rules.books import CURVE_COLUMNS
+from aptabm.rules.outcome import Outcome, RoundLog
+from aptabm.rules.state import World
+
+MAX_BINS, MAX_BIN_CELLS = 1024, 10_000_000
+MAX_CURVE_POINTS = 100_000
+MAX_ROUNDS, MAX_SPLIT_CELLS = 1_000_000, 2_000_000
+
+# Told what share of a batch is done. It may raise, to stop the run.
+Pulse = Callable[[float], None]
+
+
+class Recorder:
+    def __init__(self, setup: Setup, batch: Batch) -> None:
+        self._setup, self._batch = setup, batch
+        self._room = batch.max_events
+        self._events: list[Any] | None = [] if batch.timeline and self._room > 0 else None
+        self._bin_ticks = _bin_ticks(setup)
+        bins = -(-setup.horizon // self._bin_ticks)
+        self._held = np.zeros((batch.width if batch.timeline else 0, bins), np.int64)
+        cycles = setup.players.curve_cycles
+        self._stride = -(-cycles // MAX_CURVE_POINTS)
+        self._curve = np.zeros((cycles // max(self._stride, 1), len(CURVE_COLUMNS)))
+        self._rounds = RoundLog([], [], []) if setup.scenario.blotto else None
+
+    @property
+    def logging(self) -> bool:
+        return self._events is not None
+
+    def world(self, log: Any, request_scan: Callable[[str], None] | None = None) -> World:
+        """A fresh pair of players, in a world that reports to this recorder."""
+        setup, batch = self._setup, self._batch
+        rows = np.tile(setup.order[batch.start : batch.stop], len(batch.replications))
+        return World(
+            *setup.players.build(rows, request_scan),
+            *setup.players.blind,
+            float(setup.scenario.ticks_per_unit),
+            setup.warmup,
+            setup.horizon,
+            setup.arc_offset,
+            setup.arc_cumulative,
+            log,
+            self._held,
+            self._bin_ticks,
+            self._curve,
+            self._stride,
+        )
+
+    def keep_events(self, events: Any) -> None:
+        """Keep these EVENT records, or none at all once there are too many."""
+        self._room -= len(events)
+        if self._room < 0:
+            self._events = None
+        elif self._events is not None:
+            self._events.append(events)
+
+    def keep_round(self, protection: float, defending: Ints, attacking: Ints) -> None:
+        assert self._rounds is not None
+        played = len(self._rounds.protection)
+        if played < MAX_ROUNDS:
+            self._rounds.protection.append(protection)
+        if self._batch.timeline and played * (len(defending) + 16) < MAX_SPLIT_CELLS:
+            self._rounds.defender.append(defending)
+            self._rounds.attacker.append(attacking)
+
+    def outcome(self, tallies: Any) -> Outcome:
+        batch, horizon = self._batch, self._setup.horizon
+        held = self._held.astype(np.float32)
+        held /= np.diff(np.minimum(np.arange(held.shape[1] + 1) * self._bin_ticks, horizon))
+        tallies = tallies.reshape(len(batch.replications), batch.width)
+        complete = int(tallies["cycle"].min()) // max(self._stride, 1)
+        return Outcome(
+            replications=batch.replications,
+            rows=self._setup.order[batch.start : batch.stop],
+            tallies=tallies,
+            events=self._events,
+            held=held if batch.timeline else None,
+            bin_ticks=self._bin_ticks,
+            curve=self._curve[:complete].copy() if self._stride else None,
+            curve_stride=self._stride,
+            rounds=self._rounds,
+        )
+
+
+def _bin_ticks(setup: Setup) -> int:
+    bins = min(MAX_BINS, max(MAX_BIN_CELLS // len(setup.order), 1))
+    ticks, unit = -(-setup.horizon // bins), setup.scenario.ticks_per_unit
+    # Whole time units, where they fit, keep regular scans from beating against the bins.
+    return ticks if ticks < unit else -(-ticks // unit) * unit

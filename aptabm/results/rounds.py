@@ -1,0 +1,47 @@
+"""What happened in the Blotto rounds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from aptabm.arrays import Floats, Ints, Texts
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Rounds:
+    """The rounds from time 0. A very long run keeps only the earliest."""
+
+    devices: Texts  # ids
+    length: float  # of a round, in time units
+    protection: Floats | None  # R by round, averaged over replications; None in a race
+    defender: Ints  # the first replication's splits: rounds × devices
+    attacker: Ints
+    value: float | None  # of the game, if a strategy had it solved
+
+    def protection_frame(self) -> pd.DataFrame:
+        import pandas as pd
+
+        protection = np.empty(0) if self.protection is None else self.protection
+        rounds = np.arange(len(protection))
+        columns = {"round": rounds, "time": rounds * self.length, "protection_level": protection}
+        return pd.DataFrame(columns)
+
+    def allocation_frame(self) -> pd.DataFrame:
+        import pandas as pd
+
+        rounds = np.repeat(np.arange(len(self.defender)), len(self.devices))
+        return pd.DataFrame(
+            {
+                "round": rounds,
+                "time": rounds * self.length,
+                "device": np.tile(self.devices, len(self.defender)),
+                "defender_cpus": self.defender.ravel(),
+                "attacker_cpus": self.attacker.ravel(),
+            }
+        )

@@ -1,0 +1,64 @@
+"""Time in whole ticks, and countdowns whose pace the Blotto rounds can change."""
+
+from typing import Any
+
+import numpy as np
+
+from aptabm.rules.jit import rule
+
+NEVER = 2**60 - 1  # leaves three bits for `moment`
+_FAR = float(2**60)
+
+# With `pace` CPUs the work left at tick t is pace·(due − t) + rest. A running clock's `rest` is
+# what rounding up added, so it is at most 0; a stopped clock's is all the work that is left.
+CLOCK = np.dtype([("due", np.int64), ("pace", np.int64), ("rest", np.int64)])
+
+
+@rule
+def moment(tick: int, kind: int) -> int:
+    """One number that orders events by time, then by kind."""
+    return tick * 8 + kind
+
+
+@rule
+def to_ticks(time: float, ticks_per_unit: float) -> int:
+    ticks = time * ticks_per_unit + 0.5
+    return int(ticks) if ticks < _FAR else NEVER
+
+
+@rule
+def later(tick: int, delay: int) -> int:
+    total = tick + delay
+    return total if total < NEVER else NEVER
+
+
+@rule
+def start(clock: Any, now: int, work: int) -> None:
+    """Count down `work`, in ticks at one CPU."""
+    if clock.pace == 1:
+        clock.due = later(now, work)
+    elif clock.pace == 0 or work == NEVER:
+        clock.due, clock.rest = NEVER, work
+    else:
+        ticks = -(-work // clock.pace)
+        clock.due, clock.rest = later(now, ticks), work - ticks * clock.pace
+
+
+@rule
+def is_endless(clock: Any) -> bool:
+    """Whether the work is `never`, as opposed to merely stopped."""
+    return clock.due == NEVER and (clock.pace != 0 or clock.rest == NEVER)
+
+
+@rule
+def change_pace(clock: Any, now: int, pace: int) -> None:
+    """Carry a running countdown's progress over to a new pace."""
+    if is_endless(clock):
+        work = NEVER
+    elif clock.pace == 0:
+        work = clock.rest
+    else:
+        work = clock.pace * (clock.due - now) + (clock.rest if clock.pace > 1 else 0)
+    clock.pace = pace
+    if clock.due > now:  # otherwise the work was done under the old pace
+        start(clock, now, work)

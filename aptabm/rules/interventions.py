@@ -1,0 +1,76 @@
+"""What scripts, requests and Blotto rounds do to a device from outside."""
+
+import math
+
+from aptabm.rules.books import book_hold, log
+from aptabm.rules.clocks import change_pace, is_endless, start, to_ticks
+from aptabm.rules.events import ATTACKED, HELD, ROUND, SAFE, SCRIPT
+from aptabm.rules.jit import rule
+from aptabm.rules.state import LAST_SCAN, Device, World
+from aptabm.rules.timing import breach, plan_launch, plan_scan
+
+# What a step of the script did, as bits.
+NEW_INTERVALS, NEW_WAITS, NEW_DURATIONS, DO_SCAN, DO_BREACH = (1 << bit for bit in range(5))
+
+
+@rule
+def intervene(device: Device, now: int, orders: int, world: World) -> None:
+    """Follow a scripted step, whose new settings the device already has."""
+    if orders & NEW_INTERVALS and device.interval == math.inf and not device.offline:
+        plan_scan(device, now, world)
+    waiting = device.state == SAFE or device.sees >= LAST_SCAN
+    if orders & NEW_WAITS and device.wait == math.inf and waiting:
+        device.wait_due = True
+        if not device.offline:
+            plan_launch(device, now, now, world)
+    if orders & NEW_DURATIONS and device.state == ATTACKED and is_endless(device.attack_clock):
+        work = to_ticks(device.durations.draw(), world.ticks_per_unit)
+        start(device.attack_clock, _clock_time(device, now), work)
+
+    if orders & DO_BREACH:
+        if device.offline:
+            device.breach_deferred = True
+        elif device.state != HELD:
+            breach(device, now, SCRIPT, world)
+    # One scan an instant is enough, and neighbours that ask for each other's come to a stop.
+    if orders & DO_SCAN and device.scanned_at < now:
+        if device.offline:
+            device.scan_deferred = True
+        else:
+            device.scan_clock.due = now
+
+
+@rule
+def race(device: Device, now: int, defending: int, attacking: int, world: World) -> None:
+    """Let each side's CPUs set the pace of its clock."""
+    if device.offline:
+        device.scan_clock.pace = defending
+    else:
+        change_pace(device.scan_clock, now, defending)
+    if device.state == ATTACKED:
+        change_pace(device.attack_clock, _clock_time(device, now), attacking)
+    else:
+        device.attack_clock.pace = attacking
+
+
+@rule
+def contest(device: Device, now: int, defending: int, attacking: int, world: World) -> None:
+    """Give the device to the side with more CPUs, and toss a coin for a tie."""
+    margin = int(defending > attacking) - int(defending < attacking)
+    if now >= world.warmup:
+        device.rounds += 1
+        device.margin += margin
+    coin = device.durations.random()
+    state = HELD if margin < 0 or (margin == 0 and coin < 0.5) else SAFE
+    if state != device.state:
+        if device.state == HELD:
+            book_hold(device, now, world)
+        device.state, device.held_since = state, now
+        if device.logged:
+            log(device, now, ROUND, ROUND, -1, world)
+
+
+@rule
+def _clock_time(device: Device, now: int) -> int:
+    """An offline device's clocks already stand at the tick of its return."""
+    return device.back_at if device.offline else now

@@ -1,0 +1,202 @@
+"""What scans, launches, breaches and hops do to a device.
+
+Rules only write deadlines; waiting for them is an engine's job. A device begins offline and
+due back at tick 0, so scripts and a round at that instant come before its first draws.
+"""
+
+import math
+from typing import Any
+
+from aptabm.rules.books import book_cycle, book_downtime, book_hold, log
+from aptabm.rules.clocks import NEVER, later, start, to_ticks
+from aptabm.rules.events import ATTACKED, BREACH, HELD, HOP, LAUNCH, RETURN, SAFE, SCAN
+from aptabm.rules.jit import decision_method, rule
+from aptabm.rules.observations import NO_SCAN_SEEN, NO_WAIT_SEEN, attacker_sees, defender_sees
+from aptabm.rules.sampling import pick
+from aptabm.rules.state import EVERY_SCAN, EVICTIONS, LAST_SCAN, Device, World
+
+decision_method("next_interval")
+decision_method("next_wait")
+
+
+@rule
+def next_event(device: Device) -> tuple[int, int]:
+    """The tick and kind of the device's earliest deadline. The defender wins ties."""
+    if device.offline:
+        return device.back_at, RETURN
+    tick, kind = device.scan_clock.due, SCAN
+    if device.launch_at < tick:
+        tick, kind = device.launch_at, LAUNCH
+    if device.attack_clock.due < tick:
+        tick, kind = device.attack_clock.due, BREACH
+    if device.hop_at < tick:
+        tick, kind = device.hop_at, HOP
+    return tick, kind
+
+
+@rule
+def scan(device: Device, now: int, world: World) -> None:
+    """Close the cycle, perhaps catch the attacker, and begin the next cycle or the downtime."""
+    held, caught, breach_at = 0, SAFE, NEVER
+    if device.state == HELD:
+        held = now - device.held_since
+        book_hold(device, now, world)
+        if _detects(device, device.detection):
+            caught, breach_at = HELD, device.held_since
+    elif device.state == ATTACKED:
+        chance = device.detection if device.early_detection < 0 else device.early_detection
+        if _detects(device, chance):
+            caught, breach_at = ATTACKED, device.attack_clock.due
+
+    device.scanned_at, device.caught, device.last_interval = now, caught, device.interval
+    device.elapsed = now - device.cycle_start
+    device.breach_after = NEVER if breach_at == NEVER else breach_at - device.cycle_start
+    book_cycle(device, held, world)
+    device.cycle += 1
+    if now > world.warmup:
+        device.scans += 1
+
+    if caught != SAFE:
+        device.state = SAFE
+        device.attack_clock.due = device.hop_at = NEVER
+    if device.state == SAFE and (
+        device.sees == EVERY_SCAN or (device.sees == EVICTIONS and caught != SAFE)
+    ):
+        device.launch_at, device.wait_due = NEVER, True
+
+    downtime = device.scan_downtime + (device.restore_downtime if caught == HELD else 0)
+    if downtime:
+        _go_offline(device, now, min(downtime, NEVER), world)
+    if device.logged:
+        log(device, now, SCAN, SCAN, caught, world)
+    if not downtime:
+        _begin_cycle(device, now, world)
+
+
+@rule
+def come_back(device: Device, now: int, world: World) -> None:
+    """End the downtime, and do what was asked of the device meanwhile."""
+    device.offline = False
+    if device.logged and device.cycle > 0:
+        log(device, now, RETURN, RETURN, -1, world)
+    if device.breach_deferred and device.state != HELD:
+        breach(device, now, RETURN, world)
+    _begin_cycle(device, now, world)
+    if device.scan_deferred:
+        device.scan_clock.due = now
+    device.breach_deferred = device.scan_deferred = False
+
+
+@rule
+def launch(device: Device, now: int, world: World) -> None:
+    """Pay for an attack, which starts only if the device is safe."""
+    device.launch_at, device.launched_at = NEVER, now
+    device.launches_this_cycle += 1
+    if now >= world.warmup:
+        device.launches += 1
+    if device.state == SAFE:
+        device.state = ATTACKED
+        start(device.attack_clock, now, to_ticks(device.durations.draw(), world.ticks_per_unit))
+    if device.logged:
+        log(device, now, LAUNCH, LAUNCH, -1, world)
+    if device.sees >= LAST_SCAN:
+        plan_launch(device, now, device.cycle_start if device.sees == LAST_SCAN else now, world)
+
+
+@rule
+def breach(device: Device, now: int, rank: int, world: World) -> None:
+    """Complete an attack. `rank` is BREACH unless a script does it out of turn."""
+    _take(device, now, world)
+    if now >= world.warmup:
+        device.breaches += 1
+    if device.logged:
+        log(device, now, rank, BREACH, -1, world)
+
+
+@rule
+def hop(device: Device, now: int, devices: Any, world: World) -> int:
+    """Fire one of a held device's links. Returns the slot of the device taken, or -1."""
+    _plan_hop(device, now, world)
+    top = world.arc_cumulative[device.last_arc - 1]
+    bottom = world.arc_cumulative[device.first_arc - 1]
+    spot = bottom + (top - bottom) * device.hop_gaps.random()
+    arc = pick(world.arc_cumulative, device.first_arc + 0, device.last_arc + 0, spot)
+    target = devices[device.slot + world.arc_offset[arc]]
+    if target.offline or target.state == HELD:
+        return -1
+    _take(target, now, world)
+    if now >= world.warmup:
+        target.hops += 1
+    if target.logged:
+        log(target, now, HOP, HOP, device.row + 0, world)
+    return target.slot
+
+
+@rule
+def finish(device: Device, world: World) -> None:
+    """Count a hold that is still open at the horizon."""
+    if device.state == HELD and not device.offline:
+        book_hold(device, world.horizon, world)
+
+
+@rule
+def plan_scan(device: Device, now: int, world: World) -> None:
+    """Ask the defender for the next interval."""
+    seen = NO_SCAN_SEEN if world.blind_defender else defender_sees(device, now, world)
+    interval = device.interval = world.defender.next_interval(seen, device.intervals)
+    device.shortened = device.scan_phase < 1.0 and interval < math.inf
+    if device.shortened:
+        interval, device.scan_phase = interval * device.scan_phase, 1.0
+    start(device.scan_clock, now, to_ticks(interval, world.ticks_per_unit) or 1)
+
+
+@rule
+def plan_launch(device: Device, now: int, since: int, world: World) -> None:
+    """Ask the attacker for a wait, which runs from `since` unless that has already passed."""
+    seen = NO_WAIT_SEEN if world.blind_attacker else attacker_sees(device, now, world)
+    wait = device.wait = world.attacker.next_wait(seen, device.waits)
+    if device.launch_phase < 1.0 and wait < math.inf:
+        wait, device.launch_phase = wait * device.launch_phase, 1.0
+    ticks = to_ticks(wait, world.ticks_per_unit)
+    due = later(since if since + ticks > now else now, ticks)
+    device.launch_at = due if due > device.launched_at else due + 1
+    device.wait_due = False
+
+
+@rule
+def _detects(device: Device, chance: float) -> bool:
+    return chance >= 1.0 or device.durations.random() < chance
+
+
+@rule
+def _go_offline(device: Device, now: int, downtime: int, world: World) -> None:
+    """Stop every clock, by putting its deadline off for as long as the downtime."""
+    device.offline, device.back_at = True, later(now, downtime)
+    device.launch_at = later(device.launch_at, downtime)
+    device.attack_clock.due = later(device.attack_clock.due, downtime)
+    device.hop_at = later(device.hop_at, downtime)
+    book_downtime(device, now, world)
+
+
+@rule
+def _begin_cycle(device: Device, now: int, world: World) -> None:
+    device.cycle_start = device.held_since = now
+    device.launches_this_cycle = 0
+    plan_scan(device, now, world)
+    if device.wait_due:
+        plan_launch(device, now, now, world)
+
+
+@rule
+def _take(device: Device, now: int, world: World) -> None:
+    device.state, device.held_since = HELD, now
+    device.attack_clock.due = NEVER
+    if device.sees <= EVICTIONS:
+        device.launch_at, device.wait_due = NEVER, False
+    if device.last_arc > device.first_arc:
+        _plan_hop(device, now, world)
+
+
+@rule
+def _plan_hop(device: Device, now: int, world: World) -> None:
+    device.hop_at = later(now, to_ticks(device.hop_gaps.draw(), world.ticks_per_unit))

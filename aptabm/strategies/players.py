@@ -1,0 +1,133 @@
+"""From a scenario's `defender` and `attacker` to strategies that an engine can be handed."""
+
+import inspect
+import math
+from collections.abc import Callable
+from functools import partial
+from numbers import Real
+from typing import Any
+
+from aptabm.arrays import Ints
+from aptabm.errors import near_match
+from aptabm.scenario.parts import Player
+from aptabm.scenario.scenario import Scenario
+from aptabm.strategies import plugins
+from aptabm.strategies.own import OwnStrategy
+from aptabm.strategies.timing import (
+    adaptive,
+    equilibrium,
+    greedy,
+    q_learning,
+    scheduled,
+    subjective,
+)
+from aptabm.strategies.timing.brief import Brief, Prepared
+from aptabm.strategies.timing.menu import DEFAULT_GRID
+
+# A strategy's own parameters are the keyword arguments of its function here.
+BUILT_IN: dict[str, dict[str, Callable[..., Prepared]]] = {
+    "defender": {
+        "scheduled": scheduled.prepare_defender,
+        "equilibrium": equilibrium.prepare_defender,
+        "greedy": greedy.prepare_defender,
+        "q_learning": q_learning.prepare_defender,
+        "q_learning_mixed": partial(q_learning.prepare_defender, mixing=10),
+        "adaptive": adaptive.prepare_defender,
+    },
+    "attacker": {
+        "scheduled": scheduled.prepare_attacker,
+        "subjective": subjective.prepare_attacker,
+        "equilibrium": equilibrium.prepare_attacker,
+    },
+}
+METHODS = {"defender": "next_interval", "attacker": "next_wait"}
+
+_RANGES: dict[str, tuple[type, Callable[[Any], bool], str]] = {
+    "learning_rate": (float, lambda value: 0 < value <= 1, "above 0 and at most 1"),
+    "discount": (float, lambda value: 0 <= value < 1, "at least 0 and below 1"),
+    "exploration": (float, lambda value: 0 <= value <= 1, "from 0 to 1"),
+    "fade": (float, lambda value: 0 < value < math.inf, "a positive number of cycles"),
+    "mixing": (int, lambda value: value >= 1 and value % 1 == 0, "a whole number from 1"),
+}
+
+
+def is_built_in(side: str, player: Player) -> bool:
+    return isinstance(player.strategy, str) and player.strategy in BUILT_IN[side]
+
+
+def own_parameters(side: str, strategy: str) -> list[str]:
+    """The keys that a built-in strategy takes besides those of every player."""
+    parameters = inspect.signature(BUILT_IN[side][strategy]).parameters.values()
+    return [each.name for each in parameters if each.default is not each.empty]
+
+
+class Players:
+    """Both sides of a scenario, checked and prepared once for all of its replications."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario = scenario
+        brief = Brief(scenario)
+        self._own: dict[str, Any] = {}
+        self._defender = self._prepare("defender", scenario.defender, brief)
+        self._attacker = self._prepare("attacker", scenario.attacker, brief, self._defender)
+        self.bytes_per_device = self._defender.bytes_per_device
+        self.own_names = [type(strategy).__name__ for strategy in self._own.values()]
+
+        self.blind = (
+            scenario.defender.strategy == "scheduled",
+            scenario.attacker.strategy == "scheduled",
+        )
+        self.profiles = brief.profiles.by_step if "profiles" in vars(brief) else {}
+        self.curve_cycles = 0
+        if not self.blind[0]:
+            shortest = scenario.fleet.max_interval.max() / (scenario.defender.grid or DEFAULT_GRID)
+            self.curve_cycles = math.ceil(scenario.horizon / shortest)
+        self.allocators: Any = None
+        if scenario.blotto:
+            from aptabm.strategies.allocation import prepare_allocators
+
+            self.allocators = prepare_allocators(scenario)
+
+    def build(self, rows: Ints, request_scan: Any) -> tuple[Any, Any]:
+        own = {
+            side: OwnStrategy(strategy, self.scenario, rows, request_scan)
+            for side, strategy in self._own.items()
+        }
+        defender = own.get("defender") or self._defender.make(len(rows))
+        return defender, own.get("attacker") or self._attacker.make(len(rows), defender)
+
+    def _prepare(self, side: str, player: Player, *context: Any) -> Prepared:
+        if is_built_in(side, player):
+            return BUILT_IN[side][player.strategy](*context, **self._parameters(side, player))
+        strategy, method = player.strategy, METHODS[side]
+        if isinstance(strategy, str) and not (strategy := plugins.find(player.strategy, method)):
+            known = [*BUILT_IN[side], *plugins.names(method)]
+            raise self.scenario.error(
+                (side, "strategy"),
+                f"there is no {side} strategy {player.strategy!r}."
+                f"{near_match(player.strategy, known)} Choose from {', '.join(known)}, "
+                "or load your own with --plugin.",
+            )
+        parameters = dict(player.parameters)
+        for key in ("alpha", "grid", "weighting"):
+            if f"{side}.{key}" in self.scenario.written and plugins.takes(strategy, key):
+                parameters[key] = getattr(player, key)
+        self._own[side] = plugins.instantiate(self.scenario, (side,), strategy, parameters, method)
+        return Prepared(OwnStrategy)
+
+    def _parameters(self, side: str, player: Player) -> dict[str, Any]:
+        accepted, checked = own_parameters(side, player.strategy), {}
+        for key, value in player.parameters.items():
+            if key not in accepted:
+                users = [name for name in BUILT_IN[side] if key in own_parameters(side, name)]
+                common = ["strategy", "alpha", "weighting", "grid", "phase"]
+                hint = near_match(key, [*accepted, *common, *["sees"] * (side == "attacker")])
+                hint = f" It is for {', '.join(users)}." if users else hint
+                raise self.scenario.error(
+                    (side, key), f"`{player.strategy}` has no such key.{hint}"
+                )
+            convert, holds, wanted = _RANGES[key]
+            if isinstance(value, bool) or not isinstance(value, Real) or not holds(value):
+                raise self.scenario.error((side, key), f"must be {wanted}, not {value!r}.")
+            checked[key] = convert(value)
+        return checked

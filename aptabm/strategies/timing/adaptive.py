@@ -1,0 +1,58 @@
+"""`adaptive`: a learner whose state is its own last action, which is what the attacker answers."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aptabm.arrays import Floats, Ints
+from aptabm.rules.jit import rule
+from aptabm.strategies.timing.brief import Brief, Prepared
+from aptabm.strategies.timing.menu import Menu, play, prepare_learner
+
+
+class Adaptive(NamedTuple):
+    menu: Menu
+    discount: float
+    exploration: float  # the chance in the first cycle
+    fade: float  # cycles over which that chance falls by a factor of e
+    mean: Floats  # utility, by slot, last action and action
+    tries: Ints  # likewise
+    value: Floats  # by slot and last action
+
+    def next_interval(self, seen: Any, draws: Any) -> float:
+        slot = seen.slot
+        state = self.menu.action[slot]
+        if seen.cycle:
+            last = slot, self.menu.revealed[slot], state
+            self.tries[last] += 1
+            self.mean[last] += (seen.utility - self.mean[last]) / self.tries[last]
+        action, self.value[slot, state] = _best_action(self, slot, state)
+        if draws.random() < self.exploration * math.exp(-seen.cycle / self.fade):
+            action = int(draws.random() * self.value.shape[1])
+        return play(self.menu, action, seen, draws)
+
+
+def prepare_defender(
+    brief: Brief,
+    discount: float = 0.7,
+    exploration: float = 1.0,
+    fade: float = 800.0,
+    mixing: int | None = None,
+) -> Prepared:
+    def make(menu: Menu, count: int, actions: int) -> Adaptive:
+        shape = count, actions, actions
+        tables = np.zeros(shape), np.zeros(shape, np.int64), np.zeros((count, actions))
+        return Adaptive(menu, discount, exploration, fade, *tables)
+
+    return prepare_learner(brief, mixing, lambda _, actions: 16 * actions * (actions + 1), make)
+
+
+@rule
+def _best_action(learner: Adaptive, slot: int, state: int) -> tuple[int, float]:
+    best, best_value = 0, -math.inf
+    for action in range(learner.value.shape[1]):
+        value = learner.mean[slot, state, action] + learner.discount * learner.value[slot, action]
+        if value >= best_value:
+            best, best_value = action, value
+    return best, best_value

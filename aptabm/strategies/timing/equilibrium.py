@@ -1,0 +1,50 @@
+"""`equilibrium`: play one side of the device's equilibrium (Xiao et al., Theorems 1–5)."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aptabm.arrays import Floats, Ints
+from aptabm.rules.sampling import pick
+from aptabm.scenario.distributions import Distributions, Kind
+from aptabm.strategies.timing.brief import Brief, Prepared
+
+
+class Equilibrium(NamedTuple):
+    """Each profile draws from its own span of `gaps`; a pure equilibrium's has one entry."""
+
+    start: Ints
+    stop: Ints
+    gaps: Floats
+    cumulative: Floats
+
+    def next_interval(self, seen: Any, draws: Any) -> float:
+        start, stop = self.start[seen.profile], self.stop[seen.profile]
+        return self.gaps[pick(self.cumulative, start, stop, draws.random())]
+
+    next_wait = next_interval
+
+
+def prepare_defender(brief: Brief) -> Prepared:
+    intervals = brief.equilibrium[0]
+    strategy = _playing(intervals)
+    return Prepared(lambda *_: strategy, schedule=lambda: intervals)
+
+
+def prepare_attacker(brief: Brief, defender: Prepared) -> Prepared:
+    strategy = _playing(brief.equilibrium[1])
+    return Prepared(lambda *_: strategy)
+
+
+def _playing(play: Distributions) -> Equilibrium:
+    sizes = np.array([1] * len(play) + [len(table.values) for table in play.tables])
+    stops = np.cumsum(sizes)
+    spans = np.arange(len(play))
+    mixed = play.kind != Kind.FIXED
+    spans[mixed] = len(play) + play.first[mixed]
+    return Equilibrium(
+        (stops - sizes)[spans],
+        stops[spans],
+        np.concatenate([play.first, *(table.values for table in play.tables)]),
+        np.concatenate([np.ones(len(play)), *(np.cumsum(table.probs) for table in play.tables)]),
+    )

@@ -1,0 +1,26 @@
+"""`greedy`: the benchmark of Xiao et al., section VII."""
+
+from typing import Any, NamedTuple
+
+from aptabm.strategies.timing.brief import Brief, Prepared
+from aptabm.strategies.timing.menu import DEFAULT_GRID, TIE
+
+
+class Greedy(NamedTuple):
+    """Takes the level that would have done best in the last cycle, the longest among equals."""
+
+    grid: int
+
+    def next_interval(self, seen: Any, draws: Any) -> float:
+        best, best_utility = 0.0, -1.0
+        for level in range(self.grid, 0, -1):
+            interval = level / self.grid * seen.max_interval
+            utility = min(seen.breach_time / interval, 1.0) + seen.interval_gain * interval
+            if level == self.grid or utility > best_utility + TIE:
+                best, best_utility = interval, utility
+        return best
+
+
+def prepare_defender(brief: Brief) -> Prepared:
+    strategy = Greedy(brief.scenario.defender.grid or DEFAULT_GRID)
+    return Prepared(lambda _: strategy)

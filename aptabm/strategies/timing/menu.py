@@ -1,0 +1,73 @@
+"""The actions of a learning defender: scan levels, or distributions over them."""
+
+from collections.abc import Callable
+from itertools import combinations
+from math import comb
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aptabm.arrays import Floats, Ints
+from aptabm.rules.jit import rule
+from aptabm.rules.sampling import pick
+from aptabm.strategies.timing.brief import MAX_TABLE_BYTES, Brief, Prepared
+
+DEFAULT_GRID, DEFAULT_MIXING_GRID = 10, 2
+TIE = 1e-12
+_MAX_MIXTURE_CELLS = 10_000_000
+
+
+class Menu(NamedTuple):
+    grid: int  # M
+    cumulative: Floats  # each distribution's in turn; empty where the actions are the levels
+    action: Ints  # by slot: the one being played
+    revealed: Ints  # by slot: the one before, or the first while that is being played
+
+
+@rule
+def play(menu: Menu, action: int, seen: Any, draws: Any) -> float:
+    """Take an action, and return the scan interval that comes of it."""
+    menu.revealed[seen.slot] = menu.action[seen.slot] if seen.cycle else action
+    menu.action[seen.slot] = level = action
+    if len(menu.cumulative):
+        start = action * menu.grid
+        level = pick(menu.cumulative, start, start + menu.grid, draws.random()) - start
+    return (level + 1) / menu.grid * seen.max_interval
+
+
+def prepare_learner(
+    brief: Brief,
+    mixing: int | None,
+    table_bytes: Callable[[int, int], int],
+    make: Callable[[Menu, int, int], Any],
+) -> Prepared:
+    """`table_bytes` takes the grid and the number of actions; `make` a menu, devices and actions."""
+    scenario = brief.scenario
+    grid = scenario.defender.grid or (DEFAULT_MIXING_GRID if mixing else DEFAULT_GRID)
+    # Past 64 either way the count is astronomical, and working it out exactly would be slow.
+    actions = comb(mixing + grid - 1, min(mixing, grid - 1, 64)) if mixing else grid
+    size = table_bytes(grid, min(actions, 10**100))
+    together = (
+        max(int(scenario.habits.linked.sum()), 1) if not scenario.blotto else len(scenario.fleet)
+    )
+    key = "mixing" if mixing else "grid"
+    if size * together > MAX_TABLE_BYTES:
+        raise brief.too_large(key, "the learner's tables", size * together)
+    if mixing and actions * grid > _MAX_MIXTURE_CELLS:
+        message = f"{actions:,} distributions are too many to list. Lower `grid` or `mixing`."
+        raise scenario.error(("defender", key), message)
+
+    steps = _compositions(mixing, grid) if mixing else np.empty((0, grid))
+    cumulative = (np.cumsum(steps, axis=1) / (mixing or 1)).ravel()
+
+    def make_learner(count: int) -> Any:
+        menu = Menu(grid, cumulative, np.zeros(count, np.int64), np.zeros(count, np.int64))
+        return make(menu, count, actions)
+
+    return Prepared(make_learner, size, mixtures=steps / mixing if mixing else None)
+
+
+def _compositions(total: int, parts: int) -> Ints:
+    """Every way to write `total` as an ordered sum of `parts` whole numbers."""
+    bars = np.array(list(combinations(range(total + parts - 1), parts - 1)), np.int64)
+    return np.diff(bars, axis=1, prepend=-1, append=total + parts - 1) - 1

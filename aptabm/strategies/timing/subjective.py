@@ -1,0 +1,78 @@
+"""`subjective`: the prospect-theory attacker of Xiao et al., equations (8) and (39).
+
+It plays its best reply to what the defender last did. The replies are worked out beforehand.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aptabm.arrays import Floats, Ints
+from aptabm.scenario.distributions import Kind
+from aptabm.strategies.timing.brief import MAX_TABLE_BYTES, Brief, Prepared
+
+
+class Subjective(NamedTuple):
+    """Faces plain intervals, or a distribution that only a script can change."""
+
+    deterring: Floats  # by profile: the longest interval that is not worth attacking
+    # By profile, the reply to its distribution and to the previous profile's; NaN if fixed.
+    replies: Floats
+    known: Ints  # by slot: the profile at the last scan
+
+    def next_wait(self, seen: Any, draws: Any) -> float:
+        is_news = 0 <= self.known[seen.slot] != seen.profile
+        self.known[seen.slot] = seen.profile
+        reply = self.replies[seen.profile, int(is_news)]
+        if not math.isnan(reply):
+            return reply
+        return 0.0 if seen.interval > self.deterring[seen.profile] else math.inf
+
+
+class SubjectiveToMixtures(NamedTuple):
+    """Faces a learner that chooses among distributions."""
+
+    game: Ints  # by profile
+    replies: Floats  # by game and distribution
+    revealed: Ints  # by slot: the distribution that the defender last played
+
+    def next_wait(self, seen: Any, draws: Any) -> float:
+        return self.replies[self.game[seen.profile], self.revealed[seen.slot]]
+
+
+def prepare_attacker(brief: Brief, defender: Prepared) -> Prepared:
+    from aptabm.theory.replies import deterring_intervals, subjective_waits
+
+    if defender.mixtures is not None:
+        return _prepare_for_mixtures(brief, defender.mixtures)
+    fleet, previous, _ = brief.profiles
+    attacker = brief.scenario.attacker
+    deterring = deterring_intervals(fleet, attacker)
+    replies = np.full((len(fleet), 2), np.nan)
+    if defender.schedule:
+        schedule = defender.schedule()
+        for column, intervals in enumerate((schedule, schedule.take(previous))):
+            needed = intervals.kind != Kind.FIXED
+            if column:
+                needed &= previous != np.arange(len(fleet))
+            if len(rows := np.flatnonzero(needed)):
+                waits = subjective_waits(fleet.take(rows), attacker, intervals.take(rows))
+                replies[rows, column] = waits
+    return Prepared(lambda count, _: Subjective(deterring, replies, np.full(count, -1)))
+
+
+def _prepare_for_mixtures(brief: Brief, mixtures: Floats) -> Prepared:
+    from aptabm.theory.game import distinct_games
+    from aptabm.theory.replies import subjective_waits_to_mixtures
+
+    scenario = brief.scenario
+    games, game_of = distinct_games(brief.profiles.fleet, scenario.defender, scenario.attacker)
+    if (size := 8 * len(games) * len(mixtures)) > MAX_TABLE_BYTES:
+        raise brief.too_large("mixing", "the attacker's replies", size)
+    shares = np.arange(1, mixtures.shape[1] + 1) / mixtures.shape[1]
+    replies = np.array(
+        [subjective_waits_to_mixtures(game, shares * game.max_interval, mixtures) for game in games]
+    )
+    game_of = game_of.astype(np.int64)
+    return Prepared(lambda _, rival: SubjectiveToMixtures(game_of, replies, rival.menu.revealed))

@@ -1,0 +1,163 @@
+"""Cuts a run into batches, and has an engine run them wherever there are workers."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from itertools import islice, pairwise
+from threading import Event, Lock
+from typing import Any, Literal, get_args
+
+from aptabm.engine.setup import Batch, Setup
+from aptabm.errors import InputError, near_match
+from aptabm.rules.outcome import Outcome
+from aptabm.scenario.scenario import Scenario
+from aptabm.strategies.players import Players
+from aptabm.strategies.timing.brief import MAX_TABLE_BYTES
+from aptabm.studies import workers as pools
+
+Engine = Literal["auto", "simpy", "compiled"]
+Progress = Callable[[float], None]  # told the share of the work that is done
+
+# A batch's devices and learners' tables should fit in the processor's cache.
+_BATCH_DEVICES, _BATCH_TABLE_BYTES = 4096, 64e6
+# Rough seconds, to judge whether starting workers pays.
+_PER_EVENT = {"compiled": 6e-9, "simpy": 2e-6}
+_PER_ROUND, _TO_START_THREADS, _TO_START_PROCESSES, _PER_REMOTE_TASK = 1e-4, 2e-3, 3.0, 0.25
+
+
+class Job:
+    """A scenario with its strategies prepared and its engine chosen."""
+
+    def __init__(self, scenario: Scenario, engine: Engine = "auto") -> None:
+        if engine not in get_args(Engine):
+            hint = near_match(str(engine), get_args(Engine))
+            raise InputError(f"engine must be auto, simpy or compiled, not {engine!r}.{hint}")
+        self.scenario, self.players = scenario, Players(scenario)
+        if engine == "compiled" and self.players.own_names:
+            raise InputError(
+                f"{self.players.own_names[0]} is written in Python, which the compiled engine "
+                "cannot run. Use the engine `auto` or `simpy`."
+            )
+        self.engine = "simpy" if engine == "simpy" or self.players.own_names else "compiled"
+        size = self.players.bytes_per_device * len(scenario.fleet)
+        if self.engine == "simpy" and size > MAX_TABLE_BYTES:
+            message = f"on the SimPy engine, the learner's tables would need {size / 1e9:.3g} GB."
+            raise scenario.error(("defender",), message)
+        self.setup = Setup(scenario, self.players)
+
+    @property
+    def seconds_per_replication(self) -> float:
+        scenario = self.scenario
+        rounds = scenario.horizon / scenario.blotto.round if scenario.blotto else 0
+        events = scenario.expected_events + 40 * len(scenario.fleet)
+        return events * _PER_EVENT[self.engine] + rounds * _PER_ROUND
+
+    def outcomes(
+        self,
+        replications: range | None = None,
+        workers: int | None = 1,
+        cluster: Any = None,
+        event_room: Callable[[], int] | None = None,
+        progress: Progress | None = None,
+    ) -> Iterator[Outcome]:
+        """Every batch's outcome, by replication and then in the order of `Setup.order`.
+
+        With `event_room`, which says how many more events may be kept, replication 0 is recorded.
+        """
+        replications = range(self.scenario.replications) if replications is None else replications
+        total = len(replications) * len(self.scenario.fleet)
+        meter = _Meter(total, progress)
+        place, is_local = self._place(len(replications), workers, cluster)
+        try:
+            with place as pool:
+                batches = self._batches(replications, pool.size, event_room)
+                if is_local:
+                    yield from pool.map(partial(self._run_metered, meter), batches)
+                else:
+                    seconds = self.seconds_per_replication / len(self.scenario.fleet)
+                    for answers in pool.map(self._run_all, _bundles(batches, seconds)):
+                        meter.report(id(answers), sum(each.tallies.size for each in answers), True)
+                        yield from answers
+        finally:
+            meter.abandoned.set()
+
+    def run_batch(self, batch: Batch, pulse: Callable[[float], None] = lambda _: None) -> Outcome:
+        if self.engine == "simpy":
+            from aptabm.engine.live import run_live
+
+            return run_live(self.setup, batch, pulse)
+        from aptabm.engine.compiled import run_compiled
+
+        return run_compiled(self.setup, batch, pulse)
+
+    def _run_metered(self, meter: "_Meter", batch: Batch) -> Outcome:
+        size = len(batch.replications) * batch.width
+        outcome = self.run_batch(batch, lambda share: meter.report(id(batch), share * size, False))
+        meter.report(id(batch), size, True)
+        return outcome
+
+    def _run_all(self, batches: list[Batch]) -> list[Outcome]:
+        return [self.run_batch(batch) for batch in batches]
+
+    def _place(
+        self, replications: int, workers: int | None, cluster: Any
+    ) -> tuple[AbstractContextManager[pools.Pool], bool]:
+        """Where to run, and whether that is in this process."""
+        count, seconds = pools.worker_count(workers), replications * self.seconds_per_replication
+        if cluster is not None:
+            return pools.dask_cluster(cluster), False
+        if self.engine == "compiled" and not self.scenario.blotto:
+            if count > 1 and (workers or seconds > _TO_START_THREADS):
+                return pools.threads(count), True
+        elif count > 1 and replications > 1 and (workers or seconds > _TO_START_PROCESSES):
+            return pools.processes(count), False
+        return nullcontext(pools.Pool()), True
+
+    def _batches(
+        self, replications: range, workers: int, event_room: Callable[[], int] | None
+    ) -> Iterator[Batch]:
+        devices, linked = len(self.scenario.fleet), self.setup.linked_count
+        size = min(_BATCH_DEVICES, _BATCH_TABLE_BYTES // (self.players.bytes_per_device + 1))
+        if workers > 1:  # several batches each, so that the workers finish together
+            size = min(size, len(replications) * devices // (4 * workers))
+        size = devices if self.engine == "simpy" or self.scenario.blotto else max(int(size), 1)
+        edges = [0, *range(max(linked, size), devices, size), devices]
+        together = max(size // devices, 1)
+        for first in range(0, len(replications), together):
+            some = replications[first : first + together]
+            for start, stop in pairwise(edges):
+                if event_room and some[0] == 0:
+                    yield Batch(some, start, stop, True, event_room())
+                else:
+                    yield Batch(some, start, stop)
+
+
+class _Abandoned(Exception):
+    """Stops a worker thread whose answer nobody is waiting for."""
+
+
+class _Meter:
+    """Adds up how far the batches have got, from any thread."""
+
+    def __init__(self, total: int, progress: Progress | None) -> None:
+        self.abandoned = Event()
+        self._total, self._progress, self._lock = total, progress, Lock()
+        self._done = 0.0
+        self._under_way: dict[int, float] = {}
+
+    def report(self, batch: int, amount: float, is_finished: bool) -> None:
+        if self.abandoned.is_set():
+            raise _Abandoned
+        if self._progress:
+            with self._lock:
+                self._done += amount - self._under_way.pop(batch, 0.0)
+                if not is_finished:
+                    self._under_way[batch] = amount
+                self._progress(self._done / self._total)
+
+
+def _bundles(batches: Iterator[Batch], seconds_per_device: float) -> Iterator[list[Batch]]:
+    """Enough batches at a time to be worth sending to another process."""
+    for first in batches:
+        seconds = seconds_per_device * len(first.replications) * first.width
+        yield [first, *islice(batches, min(int(_PER_REMOTE_TASK / seconds), 100))]

@@ -1,0 +1,74 @@
+"""`run`: simulate a scenario, and set each metric beside its closed form."""
+
+from os import PathLike
+from typing import Any
+
+from aptabm.results.history import MAX_EVENTS, History
+from aptabm.results.ledger import Ledger
+from aptabm.scenario.scenario import Scenario
+from aptabm.studies.closed_forms import beside_theory, closed_forms
+from aptabm.studies.execution import Engine, Job, Progress
+from aptabm.studies.precision import Precision
+from aptabm.studies.remarks import assumptions, idle_notes
+from aptabm.studies.result import Result
+from aptabm.studies.sources import as_scenario
+
+
+def run(
+    scenario: Scenario | str | PathLike[str],
+    engine: Engine = "auto",
+    workers: int | None = 1,
+    *,
+    cluster: Any = None,
+    precision: Precision | float | str | None = None,
+    max_events: int = MAX_EVENTS,
+    progress: Progress | None = None,
+) -> Result:
+    """Simulate every replication. Neither `engine` nor `workers` changes the result.
+
+    `workers=None` uses every core, and `cluster` a Dask scheduler's address or a `Client`.
+    `precision` adds replications until a metric's interval is narrow enough. A first replication
+    with more than `max_events` events keeps only a binned timeline.
+    """
+    job = Job(as_scenario(scenario), engine)
+    ledger, history = Ledger(job.scenario), History(job.scenario, max_events)
+    goal = Precision.of(precision)
+    for replications in goal.stages(ledger):
+        for outcome in job.outcomes(replications, workers, cluster, lambda: history.room, progress):
+            ledger.add(outcome)
+            history.add(outcome)
+    return conclude(job, ledger, history, goal.notes(ledger))
+
+
+def conclude(
+    job: Job, ledger: Ledger, history: History, notes: list[str], has_theory: bool = True
+) -> Result:
+    scenario, allocators = job.scenario, job.players.allocators
+    fleet_theory, device_theory = closed_forms(scenario) if has_theory else ({}, {})
+    notes = [
+        *scenario.notes,
+        *idle_notes(scenario),
+        *(allocators.notes if allocators else ()),
+        *notes,
+    ]
+    if history.room < 0:
+        notes.append(
+            "The first replication has too many events to keep, so the timeline is binned and "
+            "the tables of intervals and events are empty. Raise `max_events` to keep them."
+        )
+    columns = ledger.device_means()
+    for name in device_theory.keys() & {"time_compromised"}:
+        columns[f"{name}_theory"] = device_theory[name]
+    return Result(
+        scenario=scenario,
+        engine=job.engine,
+        replications=ledger.replications,
+        estimates=beside_theory(ledger.estimates(), fleet_theory),
+        counts=ledger.counts,
+        device_columns=columns,
+        learning_columns=history.learning(),
+        rounds=history.rounds(allocators.value if allocators else None),
+        assumptions=tuple(assumptions(scenario)),
+        notes=tuple(notes),
+        make_timeline=history.timeline,
+    )
