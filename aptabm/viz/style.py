@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-import unicodedata
 import warnings
 from functools import cache
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 
+from aptabm.arrays import Ints
+from aptabm.scenario.parts import Fleet
 from aptabm.viz.palette import HEAT, INK, MUTED, RULE
-from aptabm.viz.wording import axis_unit
+from aptabm.viz.wording import axis_unit, one_line
 
 Size = tuple[float, float]  # inches
 
@@ -39,12 +43,27 @@ _WIDER_FONTS = (
 
 def new_figure(size: Size = (8, 4.5)) -> Figure:
     """A figure that pyplot does not know of, so it opens no window and needs no closing."""
-    return Figure(figsize=size, layout="constrained", facecolor="white")
+    return Figure(figsize=size, layout=_padded_layout(), facecolor="white")
 
 
 def axes_for(ax: Axes | None, size: Size = (8, 4.5)) -> Axes:
     """The user's axes, or those of a new figure, in the house style."""
     return dress(new_figure(size).add_subplot() if ax is None else ax)
+
+
+def pyplot_axes(size: Size = (8, 4.5)) -> Axes:
+    """Axes of a new figure that `pyplot.show` and notebooks display."""
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=size, layout=_padded_layout(), facecolor="white").add_subplot()
+
+
+def _padded_layout() -> ConstrainedLayoutEngine:
+    return ConstrainedLayoutEngine(w_pad=0.12, h_pad=0.1)
+
+
+def figure_of(ax: Axes) -> Figure:
+    return ax.figure.figure  # the first may be a subfigure
 
 
 def dress(ax: Axes) -> Axes:
@@ -72,11 +91,7 @@ def add_legend(ax: Axes, *handles_and_labels: Any, **options: Any) -> None:
 
 def plain(text: object, width: int = 32) -> str:
     """A user's words as a label: one line of at most `width`, never read as mathematics."""
-    line = "".join(" " if unicodedata.category(c) in ("Cc", "Zl", "Zp") else c for c in str(text))
-    if len(line) > width:
-        # Names in a fleet tend to differ at the end, so the middle goes.
-        line = f"{line[: width // 2]}…{line[-((width - 1) // 2) :]}"
-    return line.replace("$", r"\$")
+    return one_line(text, width).replace("$", r"\$")
 
 
 @cache
@@ -92,7 +107,7 @@ def drawable(text: str) -> bool:
 
 @cache
 def _characters() -> frozenset[int]:
-    paths = (font_manager.findfont(font_manager.FontProperties([name])) for name in fonts())
+    paths = (font_manager.findfont(font_manager.FontProperties(family=name)) for name in fonts())
     return frozenset(code for path in paths for code in font_manager.get_font(path).get_charmap())
 
 
@@ -125,3 +140,30 @@ def save_figure(figure: Figure, target: Path | IO[bytes], format: str = "png") -
         # A character that no font has shows as a box, which says as much as the warning.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure.savefig(target, format=format, dpi=DPI)
+
+
+def png_of(figure: Figure) -> bytes:
+    buffer = BytesIO()
+    save_figure(figure, buffer)
+    return buffer.getvalue()
+
+
+def device_labels(fleet: Fleet, rows: Ints, width: int = 26) -> list[str]:
+    """The devices' names, or their ids where no installed font could show the name."""
+    names = zip(fleet.name[rows], fleet.id[rows], strict=True)
+    return [plain(name if drawable(name) else device, width) for name, device in names]
+
+
+def inches(ax: Axes) -> Size:
+    """Roughly how large the axes will be drawn."""
+    return ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
+
+
+def add_share_scale(bar: Axes, colored: ScalarMappable, label: str) -> None:
+    """Fill the slim axes `bar` with the key to the colours of shares."""
+    top = colored.get_clim()[1]
+    scale = bar.figure.colorbar(colored, cax=bar, orientation="horizontal")
+    scale.set_ticks([0, top / 2, top], labels=["0", f"{50 * top:g}%", f"{100 * top:g}%"])
+    bar.spines[:].set_visible(False)
+    bar.tick_params(length=0, pad=2, labelsize=8, labelcolor=MUTED)
+    bar.text(-0.03, 0.45, label, transform=bar.transAxes, ha="right", va="center", size=9, c=INK)

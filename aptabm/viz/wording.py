@@ -1,5 +1,9 @@
 """Times, shares and counts as people say them."""
 
+import unicodedata
+
+from aptabm.scenario.parts import Step
+
 _SECONDS = {"year": 365 * 86_400, "day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
 
 
@@ -12,11 +16,12 @@ def axis_unit(span: float, time_unit: float) -> tuple[str, float]:
 def duration_words(time: float, time_unit: float) -> str:
     """Such as "36 hours"."""
     name, length = axis_unit(time, time_unit)
-    return f"{number_words(time / length)} {name}"
+    number = number_words(time / length, 3)
+    return f"{number} {name.removesuffix('s') if number == '1' else name}"
 
 
-def number_words(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+def number_words(value: float, digits: int = 4) -> str:
+    return f"{value:,.0f}" if abs(value) >= 999.5 else f"{value:.{digits}g}"
 
 
 def share_words(share: float) -> str:
@@ -26,3 +31,18 @@ def share_words(share: float) -> str:
 
 def count_words(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def step_words(step: Step) -> str:
+    """What an entry of the script does."""
+    changes = [f"new {field.replace('_', ' ')}" for field in step.set]
+    return ", ".join([*changes, f"scripted {step.do}"] if step.do else changes)
+
+
+def one_line(text: object, width: int) -> str:
+    """A user's words without line breaks or control characters, and at most `width` long."""
+    line = "".join(" " if unicodedata.category(c) in ("Cc", "Zl", "Zp") else c for c in str(text))
+    if len(line) <= width:
+        return line
+    # Names in a fleet tend to differ at the end, so the middle goes.
+    return f"{line[: width // 2]}…{line[-((width - 1) // 2) :]}"

@@ -1,0 +1,192 @@
+"""A results folder: where it goes, its summary, and writing it whole or not at all."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from aptabm.errors import InputError
+from aptabm.version import __version__
+
+FORMAT_VERSION = 1
+SUMMARY = "summary.json"
+
+# Results usually include these, and a user's own folder may too.
+_USUAL_FILES = (SUMMARY, "scenario.yaml", "devices.csv", "report.html")
+_LOCK_SECONDS = 10  # a lock is held for a few renames, so an older one was abandoned
+
+
+def default_folder(name: str, digest: str) -> Path:
+    """results/<name>-<hash>, with the name reduced to what any file system takes."""
+    safe = re.sub(r"[\W_]+", "-", name.lower())[:48].strip("-")
+    return Path("results", f"{safe or 'scenario'}-{digest[:10]}")
+
+
+def check_destination(folder: str | Path, digest: str, force: bool = False) -> None:
+    """Refuse a folder that the results with this digest could not, or should not, go to."""
+    folder = Path(folder)
+    with _explaining_failure(folder):
+        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        if not nearest.is_dir():
+            raise InputError(f"Cannot write results to {folder}: {nearest} is a file.")
+        if not os.access(nearest, os.W_OK | os.X_OK):
+            raise InputError(f"Cannot write results to {folder}: {nearest} is read-only.")
+        if nearest == folder:
+            with _locked(folder):
+                _check_contents(folder, digest, force, _USUAL_FILES)
+
+
+@contextmanager
+def writing(folder: str | Path, digest: str, force: bool = False) -> Iterator[Path]:
+    """Give a staging folder, whose files appear in `folder` only if the block ends normally.
+
+    The block must call `write_summary`. Earlier results are replaced; other files stay.
+    """
+    folder = Path(folder)
+    check_destination(folder, digest, force)
+    staging = _hidden(folder if folder.exists() else folder.parent)
+    with _explaining_failure(folder):
+        try:
+            staging.mkdir(parents=True)
+            yield staging
+            names = sorted(_files(staging))
+            _dump(staging, read_summary(staging) | {"files": names})
+            if not folder.exists():
+                with suppress(OSError):  # another run may have got there first
+                    staging.rename(folder)
+            if staging.exists():
+                with _locked(folder):
+                    _check_contents(folder, digest, force, names)
+                    _exchange(folder, staging, names)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+
+def write_summary(folder: Path, kind: str, digest: str, content: Mapping[str, Any]) -> None:
+    """Write summary.json. `kind` names the study, such as "run"."""
+    header = {"format_version": FORMAT_VERSION, "aptabm_version": __version__}
+    _dump(folder, {**header, "kind": kind, "digest": digest, **content})
+
+
+def read_summary(folder: str | Path) -> dict[str, Any]:
+    summary = _parse_summary(Path(folder))
+    if summary["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{folder} is in results format {summary['format_version']}, and aptabm "
+            f"{__version__} reads up to format {FORMAT_VERSION}. Upgrade aptabm to open it."
+        )
+    return summary
+
+
+def _parse_summary(folder: Path) -> dict[str, Any]:
+    path = folder / SUMMARY
+    try:
+        summary = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{folder} is not a results folder: {path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}.") from None
+    if not isinstance(summary, dict) or not isinstance(summary.get("format_version"), int):
+        raise InputError(f"{path} was not written by aptabm: it has no format_version.")
+    return summary
+
+
+def _dump(folder: Path, summary: Mapping[str, Any]) -> None:
+    text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
+    (folder / SUMMARY).write_text(text + "\n", encoding="utf-8")
+
+
+def _earlier_summary(folder: Path) -> dict[str, Any]:
+    try:
+        return _parse_summary(folder)
+    except InputError:
+        return {}
+
+
+def _check_contents(
+    folder: Path, digest: str, force: bool, names: tuple[str, ...] | list[str]
+) -> None:
+    earlier = _earlier_summary(folder)
+    for name in names:
+        if name not in earlier.get("files", ()) and (folder / name).exists():
+            raise InputError(
+                f"Results would overwrite {folder / name}, which is not part of earlier results. "
+                "Move it, or choose another folder."
+            )
+    if force or earlier.get("digest") == digest:
+        return
+    if earlier:
+        raise InputError(
+            f"{folder} holds different results. Choose another folder, or use --force "
+            "(force=True in Python) to replace them."
+        )
+    if any(not path.name.startswith(".") for path in folder.iterdir()):
+        raise InputError(
+            f"{folder} holds other files. Choose another folder, or use --force "
+            "(force=True in Python) to write the results beside them."
+        )
+
+
+def _exchange(folder: Path, staging: Path, names: list[str]) -> None:
+    """Swap the earlier results for the staged ones, and undo that if it is cut short.
+
+    The folder itself stays, since it may be a mount point, a link or somebody's working folder.
+    Its summary leaves first and arrives last, so a mixture is never taken for results.
+    """
+    retired = _hidden(staging)
+    earlier = _files(folder) & set(_earlier_summary(folder).get("files", ()))
+    moves = [(folder / name, retired / name) for name in sorted(earlier, key=SUMMARY.__ne__)]
+    moves += [(staging / name, folder / name) for name in sorted(names, key=SUMMARY.__eq__)]
+    begun = []
+    try:
+        for source, target in moves:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            begun.append((source, target))
+            source.rename(target)
+    except BaseException:
+        for source, target in reversed(begun):
+            if not source.exists():
+                target.rename(source)
+        raise
+
+
+def _files(folder: Path) -> set[str]:
+    """The files of a folder and its immediate subfolders, as summary.json names them."""
+    paths = (*folder.glob("*"), *folder.glob("[!.]*/*"))
+    return {path.relative_to(folder).as_posix() for path in paths if path.is_file()}
+
+
+def _hidden(parent: Path) -> Path:
+    return parent / f".aptabm-{uuid4().hex[:12]}"
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    lock = folder / ".aptabm-lock"
+    deadline = time.monotonic() + _LOCK_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(FileExistsError):
+            lock.mkdir()
+            break
+        time.sleep(0.01)
+    try:
+        yield
+    finally:
+        shutil.rmtree(lock, ignore_errors=True)
+
+
+@contextmanager
+def _explaining_failure(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or error
+        raise InputError(f"Cannot write results to {folder}: {cause}.") from error

@@ -1,0 +1,124 @@
+"""The picture of the network: who holds each device, and the hops that the attacker took."""
+
+from __future__ import annotations
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
+from matplotlib.patches import FancyArrowPatch
+from numpy.typing import ArrayLike
+
+from aptabm.arrays import Floats, Ints
+from aptabm.errors import InputError
+from aptabm.results.timeline import Timeline
+from aptabm.rules.events import HELD, SAFE
+from aptabm.viz import palette, style
+from aptabm.viz.layout import MOST_NAMES, Layout, lay_out
+from aptabm.viz.view import Time, moment
+from aptabm.viz.wording import duration_words
+
+GRAPH_SIZE = (9, 6.4)
+_MOST_ARROWS = 150
+
+
+def plot_graph(
+    timeline: Timeline,
+    at: Time | None = None,
+    exposure: ArrayLike | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the devices coloured by their holder at the time `at`, with the hops taken so far.
+
+    Without `at` the colour is `exposure`, a share per device, which is by default the share of
+    this timeline for which it was held. A larger disc has more data.
+    """
+    scenario = timeline.scenario
+    if at is not None and exposure is not None:
+        raise InputError("Colour the graph either by a time (at) or by exposure, not by both.")
+    time = scenario.horizon if at is None else moment(scenario, "at", at)
+    shares = timeline.exposure(0, time) if exposure is None and at is None else exposure
+    if shares is not None and np.shape(shares) != (len(scenario.fleet),):
+        raise InputError(f"exposure needs one share for each of the {len(scenario.fleet)} devices.")
+
+    ax = style.axes_for(ax, GRAPH_SIZE)
+    layout = lay_out(scenario)
+    room = 72 * np.sqrt(np.prod(style.inches(ax)) / len(layout.rows))
+    diameter = layout.diameters(scenario, min(28, 0.42 * room))
+    lines = LineCollection(
+        layout.position[layout.links], color=palette.RULE, lw=min(1.2, room / 50), zorder=1
+    )
+    ax.add_collection(lines)
+    discs = ax.scatter(
+        *layout.position.T, s=diameter**2, ec=palette.MUTED, lw=min(0.8, room / 60), zorder=3
+    )
+    keys: list[Artist] = []
+    if shares is None:
+        states = timeline.states_at(np.array([time]), layout.rows)[:, 0]
+        discs.set_facecolor([palette.STATE_FILLS[state] for state in states])
+        discs.set_edgecolor([palette.STATE_RINGS[state] for state in states])
+        discs.set_linewidth(diameter / 9)
+        keys += [_state_key(state) for state in np.union1d(states, [SAFE, HELD])]
+        when = "around" if timeline.events is None else "after"
+        subject = f"who holds each device {when} {duration_words(time, scenario.time_unit)}"
+    else:
+        shown = np.asarray(shares, float)[layout.rows]
+        discs.set(array=shown, cmap=style.HELD_COLORMAP, clim=(0, palette.scale_top(shown.max())))
+        style.add_share_scale(ax.inset_axes((0.7, -0.035, 0.27, 0.02)), discs, "Time held")
+        subject = "how exposed each device is"
+    hop_times, hop_ends = layout.hops(timeline)
+    keys += _draw_hops(ax, layout, hop_ends[hop_times <= time], diameter)
+
+    xlim, ylim = layout.limits()
+    ax.set(xlim=xlim, ylim=ylim)
+    ax.set_axis_off()
+    if len(layout.rows) <= MOST_NAMES:
+        _name_nodes(ax, layout, style.device_labels(scenario.fleet, layout.rows, 18), diameter)
+    if keys:
+        columns = len(keys) if style.inches(ax)[0] > 6 else 2
+        place = {"loc": "upper left", "bbox_to_anchor": (0, 0), "borderaxespad": 0}
+        style.add_legend(ax, handles=keys, ncols=columns, handletextpad=0.3, **place)
+    style.add_title(ax, f"{scenario.name}: {subject}")
+    ax.text(0, 1, layout.caption(scenario), transform=ax.transAxes, va="top", c=palette.MUTED)
+    return ax
+
+
+def _state_key(state: int) -> Line2D:
+    look = {"mfc": palette.STATE_FILLS[state], "mec": palette.STATE_RINGS[state], "mew": 1.6}
+    return Line2D([], [], ls="", marker="o", ms=9, label=palette.STATE_LABELS[state], **look)
+
+
+def _draw_hops(ax: Axes, layout: Layout, ends: Ints, diameter: Floats) -> list[Artist]:
+    """An arrow for each way that hops went, thicker for more. Many arrows become lines."""
+    if not len(ends):
+        return []
+    routes, counts = np.unique(ends, axis=0, return_counts=True)
+    use = counts / counts.max()
+    if len(routes) > _MOST_ARROWS:
+        alpha = max(0.25, _MOST_ARROWS / len(routes))
+        lines = LineCollection(layout.position[routes], color=palette.INK, lw=0.15 + use)
+        lines.set(alpha=alpha, zorder=2, gid="Hops")
+        ax.add_collection(lines)
+    else:
+        for (source, target), share in zip(routes, use, strict=True):
+            arrow = FancyArrowPatch(
+                layout.position[source],
+                layout.position[target],
+                arrowstyle="-|>",
+                connectionstyle="arc3,rad=0.13",
+                shrinkA=diameter[source] / 2 + 1,
+                shrinkB=diameter[target] / 2 + 1,
+                mutation_scale=5 + diameter.max() / 5,
+            )
+            arrow.set(color=palette.INK, linewidth=0.5 + 1.3 * share, zorder=2, gid="Hops")
+            ax.add_artist(arrow)
+    return [Line2D([], [], color=palette.INK, lw=1.3, label=f"Hops taken ({len(ends):,})")]
+
+
+def _name_nodes(ax: Axes, layout: Layout, names: list[str], diameter: Floats) -> None:
+    backing = {"boxstyle": "round,pad=0.12", "fc": "white", "ec": "none", "alpha": 0.85}
+    for name, (x, y), size in zip(names, layout.position, diameter, strict=True):
+        label = ax.annotate(name, (x, y), (0, -size / 2 - 3), textcoords="offset points")
+        label.set(ha="center", va="top", color=palette.INK, family=style.fonts(), bbox=backing)
+        label.set(size=9 if len(names) <= 20 else 7.5, zorder=4)

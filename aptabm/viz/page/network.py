@@ -1,0 +1,107 @@
+"""The report's network, with a slider that moves through the run."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from bokeh import models
+
+from aptabm.arrays import Floats
+from aptabm.results.timeline import Timeline
+from aptabm.rules.events import HELD
+from aptabm.viz import palette
+from aptabm.viz.layout import MOST_NAMES, Layout, lay_out
+from aptabm.viz.page.plots import SMALL_TEXT, new_plot, pack, script
+from aptabm.viz.wording import axis_unit, number_words, one_line, share_words
+
+_STEPS = 199  # a prime, so that the slider does not always stop just after a regular scan
+_MOST_HOPS = 40_000
+
+
+def network_panel(timeline: Timeline) -> dict[str, Any]:
+    """What the template needs to show the network. It opens when the most data were held."""
+    scenario = timeline.scenario
+    layout = lay_out(scenario)
+    count = len(layout.rows)
+    times = np.linspace(0, scenario.horizon, _STEPS + 1)
+    states = timeline.states_at(times, layout.rows).astype(np.uint8)
+    height = int(np.clip(110 * np.sqrt(count), 160, 600))
+    x_range, y_range = map(tuple, layout.limits())
+    plot = new_plot(height, name="network", x_range=x_range, y_range=y_range, min_border=0)
+    plot.tools = [models.BoxZoomTool(), models.PanTool(), models.ResetTool()]
+    plot.toolbar.active_drag = plot.tools[0]
+    plot.axis.visible = False
+
+    plot.segment(*_ends(layout, layout.links), color=palette.RULE, width=1 if count < 300 else 0.5)
+    taken = models.ColumnDataSource(
+        {column: [] for column in ("x0", "y0", "x1", "y1", "color", "width")}, name="taken"
+    )
+    plot.segment("x0", "y0", "x1", "y1", color="color", width="width", source=taken)
+    names = scenario.fleet.name[layout.rows]
+    diameters = layout.diameters(scenario, min(36, 300 / np.sqrt(count)))
+    exposure = timeline.exposure(0, scenario.horizon)[layout.rows]
+    nodes = models.ColumnDataSource(
+        {
+            "x": layout.position[:, 0],
+            "y": layout.position[:, 1],
+            "size": diameters,
+            "device": [one_line(name, 200) for name in names],
+            "held": [share_words(share) for share in exposure],
+            "color": [palette.SAFE] * count,
+            "ring": [palette.SAFE] * count,
+            "what": [""] * count,
+        },
+        name="nodes",
+    )
+    discs = plot.scatter(
+        size="size", color="color", line_color="ring", line_width=diameters.max() / 10, source=nodes
+    )
+    tooltips = [("Device", "@device"), ("State", "@what"), ("Held in this run", "@held")]
+    plot.add_tools(models.HoverTool(renderers=[discs], tooltips=tooltips, visible=False))
+    if count <= MOST_NAMES:
+        look = {"anchor": "top", "background_fill_color": "#ffffffd0", **SMALL_TEXT}
+        labels = [one_line(name, 20) for name in names]
+        plot.text(*layout.position.T, labels, y_offset=diameters / 2 + 4, **look)
+
+    unit, length = axis_unit(scenario.horizon, scenario.time_unit)
+    worst = int(np.argmax(scenario.fleet.data[layout.rows] @ (states == HELD)))
+    slider = models.Slider(start=0, end=_STEPS, value=worst, show_value=False, name="moment")
+    slider.update(sizing_mode="stretch_width", bar_color=palette.DEFENDER, margin=(4, 16))
+    hops = _hops(timeline, layout, times)
+    recolor = script(
+        "network.js",
+        slider=slider,
+        nodes=nodes,
+        taken=taken,
+        hops=hops,
+        frames=models.ColumnDataSource({"state": states.T.ravel()}),
+        moments=[f"After {number_words(time / length)} {unit}" for time in times],
+        colors=list(palette.STATE_FILLS),
+        rings=list(palette.STATE_RINGS),
+        labels=list(palette.STATE_LABELS),
+        held=HELD,
+        ink=palette.MUTED,
+    )
+    slider.js_on_change("value", recolor)
+    return {
+        "item": pack(models.Column(slider, plot, sizing_mode="stretch_width"), recolor),
+        "caption": layout.caption(scenario),
+        "hops": len(hops.data["step"]) > 0,
+    }
+
+
+def _ends(layout: Layout, pairs: Any) -> Floats:
+    return layout.position[pairs].reshape(-1, 4).T.astype(np.float32)
+
+
+def _hops(timeline: Timeline, layout: Layout, times: Floats) -> models.ColumnDataSource:
+    """The hops up to each step of the slider. Of very many, only the first along each link."""
+    hop_times, ends = layout.hops(timeline)
+    step, route = np.searchsorted(times, hop_times), ends @ (len(layout.rows), 1)
+    kept = np.unique(route * len(times) + step, return_index=True)[1]
+    if len(kept) > _MOST_HOPS:
+        kept = np.unique(route, return_index=True)[1]
+    source, target = ends[kept].T.astype(np.uint16)
+    columns = {"step": step[kept].astype(np.uint8), "source": source, "target": target}
+    return models.ColumnDataSource(columns)

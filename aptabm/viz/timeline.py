@@ -1,0 +1,203 @@
+"""The picture of who controls each device when."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from aptabm.arrays import Floats
+from aptabm.results.timeline import Timeline
+from aptabm.viz import lanes, palette, style
+from aptabm.viz.view import MOST_LANES, Sort, Time, View, choose_view
+from aptabm.viz.wording import count_words, duration_words, share_words, step_words
+
+_MOST_HEAT_ROWS = 400
+# Heights, in inches, of what stands above the lanes, from the top down.
+_KEY, _STRIP, _GAP = 0.36, 0.8, 0.3
+_LINE = 0.115  # the least that a line of small text needs
+
+
+def plot_timeline(
+    timeline: Timeline,
+    ax: Axes | None = None,
+    devices: Iterable[str] | str | None = None,
+    start: Time | None = None,
+    end: Time | None = None,
+    sort: Sort | None = None,
+    group: str | bool | None = None,
+) -> Axes:
+    """Draw a lane per device, or a heat map of time held where lanes would not fit.
+
+    `devices` are ids. `start` and `end` are time units, or durations such as "2w". `sort` is
+    "listed", "exposure" or "name". `group` is "type", a column of the inventory, or False.
+    More than 60 devices are by default grouped by type and sorted by exposure.
+    """
+    view = choose_view(timeline, devices, start, end, sort, group)
+    return draw_timeline(view, style.axes_for(ax, timeline_size(view)))
+
+
+def timeline_size(view: View) -> style.Size:
+    count = len(view.rows)
+    height = 4.6 if count > MOST_LANES else max(0.7, min(0.36 * count, 3.2 + 0.11 * count))
+    return 11, 1.05 + _KEY + _STRIP + _GAP + height
+
+
+def draw_timeline(view: View, ax: Axes) -> Axes:
+    scenario, count = view.timeline.scenario, len(view.rows)
+    # The key and the strip lie inside the axes, so the picture keeps to the room that it is given.
+    height = style.inches(ax)[1]
+    inch = min(1 / height, 0.72 / (_KEY + _STRIP + _GAP))
+    lanes_top = 1 - inch * (_KEY + _STRIP + _GAP)
+    lane_points = 72 * height * lanes_top / count
+    strip = style.dress(ax.inset_axes((0, lanes_top + inch * _GAP, 1, inch * _STRIP), sharex=ax))
+
+    keys: list[Artist] = []
+    if lanes.bands_fit(ax, view):
+        keys += lanes.draw_bands(ax, view)
+        marks, thinned = lanes.draw_events(ax, view, lane_points)
+        keys += marks
+        note = "zoom in for the marks left out" if thinned else ""
+        edges = view.fine_edges()
+    else:
+        _draw_heat(ax, view, (0.72, 1 - 0.13 * inch, 0.26, 0.11 * inch))
+        edges = view.columns
+        note = f"columns of {duration_words(edges[1] - edges[0], scenario.time_unit)}"
+    keys += lanes.draw_script(ax, view, lane_points) + lanes.draw_rounds(ax, view)
+
+    _draw_strip(strip, view, edges)
+    style.time_axis(ax, scenario.time_unit, view.start, view.end)
+    ax.set_ylim(count - 0.5, count - 0.5 - count / lanes_top)
+    ax.spines["left"].set_visible(False)
+    _name_lanes(ax, view, lane_points)
+    _name_groups(ax, view, lane_points)
+    _name_steps(ax, view)
+    _add_key(ax, keys)
+    style.add_title(ax, f"{scenario.name}: who holds each device")
+    if style.inches(ax)[0] > 7:
+        note = "; ".join(filter(None, ["First replication", note]))
+        place = {"xy": (1, 0), "xycoords": ("axes fraction", ax.xaxis.label)}
+        ax.annotate(note, ha="right", va="bottom", size=8, color=palette.MUTED, **place)
+    return ax
+
+
+def _draw_heat(ax: Axes, view: View, key_place: tuple[float, float, float, float]) -> None:
+    heat, edges, count = view.heat(_MOST_HEAT_ROWS), view.columns, len(view.rows)
+    right = edges[0] + (edges[1] - edges[0]) * heat.shape[1]
+    image = ax.imshow(
+        heat,
+        cmap=style.HELD_COLORMAP,
+        vmin=0,
+        vmax=palette.scale_top(heat.max()),
+        extent=(edges[0], right, count - 0.5, -0.5),
+        aspect="auto",
+        interpolation="nearest",
+    )
+    if count <= MOST_LANES:
+        between, half_gap = np.arange(count + 1) - 0.5, 0.5 - lanes.HALF_BAND
+        ax.barh(between, right, 2 * half_gap, color="white", lw=0, in_layout=False)
+    style.add_share_scale(ax.inset_axes(key_place), image, "Time held")
+
+
+def _draw_strip(strip: Axes, view: View, edges: Floats) -> None:
+    """The share of data held over time."""
+    shares = view.data_held(edges)
+    top = palette.scale_top(shares.max())
+    steps = np.append(shares, shares[-1])
+    strip.fill_between(edges, steps, step="post", color=palette.HELD, alpha=0.25, lw=0)
+    strip.step(edges, steps, where="post", color=palette.HELD, lw=0.8 if len(edges) < 500 else 0.5)
+    mean = view.data_held(np.array([view.start, view.end]))[0]
+    strip.axhline(mean, color=palette.INK, lw=0.7, ls=(0, (4, 3)))
+    strip.annotate(
+        f"mean\n{share_words(mean)}",
+        (1, mean),
+        (4, 0),
+        xycoords=("axes fraction", "data"),
+        textcoords="offset points",
+        va="center",
+        size=8,
+        color=palette.INK,
+    )
+    warmup = min(view.timeline.scenario.warmup, view.end)
+    if warmup > view.start:
+        strip.axvspan(view.start, warmup, color=palette.OFFLINE, alpha=0.2, lw=0)
+        strip.text(0.004, 0.95, "warm-up", transform=strip.transAxes, va="top", size=8)
+    strip.set_ylim(0, 1.02 * top)
+    strip.set_yticks([0, top], ["0", f"{100 * top:g}%"])
+    strip.set_ylabel("Data\nheld", rotation=0, ha="right", va="center", labelpad=-12)
+    strip.tick_params(axis="x", bottom=False, labelbottom=False)
+    strip.tick_params(axis="y", labelsize=8, labelcolor=palette.MUTED)
+    strip.grid(False)
+
+
+def _name_lanes(ax: Axes, view: View, lane_points: float) -> None:
+    count = len(view.rows)
+    ax.grid(False)
+    if count <= MOST_LANES and lane_points >= 6:
+        ax.set_yticks(range(count), style.device_labels(view.timeline.scenario.fleet, view.rows))
+        ax.tick_params(axis="y", length=0, pad=6, labelsize=min(9, 0.85 * lane_points))
+        return
+    ranks = MaxNLocator(5, integer=True).tick_values(0, count)
+    ranks = [1, *(rank for rank in ranks if 1 < rank <= count)]
+    ax.set_yticks(np.subtract(ranks, 1), [f"{rank:,.0f}" for rank in ranks])
+    order = ", most exposed first" if view.by_exposure else ""
+    middle = 0.5 * count / abs(np.diff(ax.get_ylim())[0])
+    ax.set_ylabel(count_words(count, "device") + order, y=middle)
+
+
+def _name_groups(ax: Axes, view: View, lane_points: float) -> None:
+    """Name each group at the right, unless its name would run into the one above."""
+    ends = [first for _, first in view.groups[1:]] + [len(view.rows)]
+    line = 72 * _LINE * 1.2 / lane_points
+    free = -np.inf
+    for (name, first), end in zip(view.groups, ends, strict=False):
+        middle = (first + end - 1) / 2
+        if middle < free:
+            continue
+        free = middle + line
+        side = ax.get_yaxis_transform()
+        bracket = [first - 0.5 + line / 8, end - 0.5 - line / 8]
+        ax.plot([1.006] * 2, bracket, color=palette.MUTED, lw=1, transform=side, clip_on=False)
+        if first and len(view.rows) > MOST_LANES:
+            ax.axhline(first - 0.5, color="white", lw=1.2)
+        look = {"size": 8.5, "color": palette.INK, "family": style.fonts()}
+        ax.text(1.013, middle, style.plain(name, 18), transform=side, va="center", **look)
+
+
+def _name_steps(ax: Axes, view: View) -> None:
+    """Say above the lanes what each scripted step does, as far as there is room."""
+    span = view.end - view.start
+    letter = 0.062 * span / style.inches(ax)[0]
+    free = view.start
+    for step in view.timeline.scenario.script:
+        if free <= step.at <= view.end and view.lane[step.devices].max() >= 0:
+            words = style.plain(step_words(step), 40)
+            width = letter * len(words)
+            left = np.clip(step.at - width / 2, view.start, view.end - width)
+            if left >= free:
+                look = {"size": 8, "color": palette.SCRIPTED, "ha": "center", "va": "bottom"}
+                ax.annotate(
+                    words, (left + width / 2, -0.5), (0, 3), textcoords="offset points", **look
+                )
+                free = left + width + 2 * letter
+
+
+def _add_key(ax: Axes, keys: list[Artist]) -> None:
+    if keys:
+        needed = sum(0.4 + 0.068 * len(str(key.get_label())) for key in keys)
+        lines = np.ceil(needed / style.inches(ax)[0])
+        style.add_legend(
+            ax,
+            handles=keys,
+            loc="upper left",
+            ncols=int(np.ceil(len(keys) / lines)),
+            borderaxespad=0,
+            borderpad=0.1,
+            handlelength=1.1,
+            handletextpad=0.45,
+            columnspacing=1.3,
+            labelspacing=0.2,
+        )

@@ -1,0 +1,147 @@
+"""Which devices and what stretch of time a timeline shows, and in which rows and columns."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, get_args
+
+import numpy as np
+
+from aptabm.arrays import Floats, Ints, Texts
+from aptabm.errors import InputError, near_match
+from aptabm.results.timeline import Timeline
+from aptabm.scenario.scenario import Scenario
+from aptabm.viz.wording import duration_words
+
+Time = float | str  # time units, or a duration such as "36h"
+Sort = Literal["listed", "exposure", "name"]
+
+MOST_LANES = 60  # that a picture can name
+_MOST_GROUPS = 12  # that are told apart unasked
+_MOST_COLUMNS = 400
+# Columns of a round length hold whole numbers of the usual scan intervals, so show no moiré.
+_ROUND_SECONDS = np.array(
+    [1, 2, 5, 10, 30]
+    + [60 * minutes for minutes in (1, 2, 5, 10, 30, 60, 120, 180, 360, 720)]
+    + [86_400 * days for days in (1, 2, 4, 7, 14, 28)]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    timeline: Timeline
+    rows: Ints  # of the fleet, from the top down
+    start: float
+    end: float
+    groups: tuple[tuple[str, int], ...]  # each one's name and the place of its first device
+    by_exposure: bool
+
+    @cached_property
+    def lane(self) -> Ints:
+        """Each device's place from the top, or −1 if it is not shown."""
+        lane = np.full(len(self.timeline.scenario.fleet), -1)
+        lane[self.rows] = np.arange(len(self.rows))
+        return lane
+
+    @cached_property
+    def columns(self) -> Floats:
+        """The edges of a heat map's columns. All but the last are equally wide."""
+        if self.timeline.events is None:
+            edges = self.timeline.bin_edges
+            first = np.searchsorted(edges, self.start, side="right") - 1
+            last = np.searchsorted(edges, self.end, side="left")
+            return np.append(edges[first : last : -((first - last) // _MOST_COLUMNS)], edges[last])
+        lengths = _ROUND_SECONDS / self.timeline.scenario.time_unit
+        least = (self.end - self.start) / _MOST_COLUMNS
+        length = lengths[min(np.searchsorted(lengths, least), len(lengths) - 1)]
+        width = least if least < lengths[0] / 2 else length * np.ceil(least / length)
+        count = int(np.ceil((self.end - self.start) / width - 1e-6))
+        return np.append(self.start + width * np.arange(count), self.end)
+
+    def heat(self, most_rows: int) -> Floats:
+        """Rows × columns of the share of time held. Neighbours share a row where they must."""
+        pool = self.lane * min(most_rows, len(self.rows)) // len(self.rows)
+        return self.timeline.held_shares(self.columns, pool)
+
+    def data_held(self, edges: Floats) -> Floats:
+        """The share of the shown devices' data that was held between each two edges."""
+        data = self.timeline.scenario.fleet.data
+        return self.timeline.held_shares(edges, self.lane.clip(max=0), data)[0]
+
+    def fine_edges(self) -> Floats:
+        """Every moment at which a shown device changes state, and the two ends."""
+        spans = self.timeline.spans.within(self.start, self.end)
+        return np.union1d(spans.start[self.lane[spans.device] >= 0], [self.start, self.end])
+
+
+def choose_view(
+    timeline: Timeline,
+    devices: Iterable[str] | str | None = None,
+    start: Time | None = None,
+    end: Time | None = None,
+    sort: Sort | None = None,
+    group: str | bool | None = None,
+) -> View:
+    """Resolve the options of `plot_timeline`, which describes them."""
+    scenario = timeline.scenario
+    first = 0.0 if start is None else moment(scenario, "start", start)
+    last = scenario.horizon if end is None else moment(scenario, "end", end)
+    if first >= last:
+        raise InputError(f"start ({first:g}) must come before end ({last:g}).")
+    rows = np.arange(len(scenario.fleet)) if devices is None else _rows(scenario, devices)
+    crowded = len(rows) > MOST_LANES
+
+    sort = sort or ("exposure" if crowded else "listed")
+    if sort == "exposure":
+        rows = rows[np.argsort(-timeline.exposure(first, last)[rows], kind="stable")]
+    elif sort == "name":
+        rows = np.array(sorted(rows, key=lambda row: _natural(scenario.fleet.name[row])))
+    elif sort != "listed":
+        raise InputError(f"sort must be one of {', '.join(get_args(Sort))}, not {sort!r}.")
+
+    if group is None:
+        group = crowded and 1 < len(set(scenario.fleet.type[rows])) <= _MOST_GROUPS
+    groups: tuple[tuple[str, int], ...] = ()
+    if group:
+        labels = _column(scenario, "type" if group is True else group)[rows]
+        number = {label: place for place, label in enumerate(dict.fromkeys(labels))}
+        codes = np.array([number[label] for label in labels])
+        order = np.argsort(codes, kind="stable")
+        rows, firsts = rows[order], np.searchsorted(codes[order], np.arange(len(number)))
+        groups = tuple(zip((label or "other" for label in number), firsts.tolist(), strict=True))
+    return View(timeline, rows, first, last, groups, sort == "exposure")
+
+
+def moment(scenario: Scenario, option: str, time: Time) -> float:
+    """A user's time in time units, on a tick of the run."""
+    value = scenario.duration(time) if isinstance(time, str) else float(time)
+    if not 0 <= value <= scenario.horizon:
+        length = duration_words(scenario.horizon, scenario.time_unit)
+        raise InputError(f"{option}={time!r} lies outside the run, which lasts {length}.")
+    return scenario.ticks(value) / scenario.ticks_per_unit
+
+
+def _rows(scenario: Scenario, devices: Iterable[str] | str) -> Ints:
+    ids = dict.fromkeys([devices] if isinstance(devices, str) else map(str, devices))
+    if not ids:
+        raise InputError("devices is empty. Name at least one, or leave it out to show them all.")
+    return np.array([scenario.row(device) for device in ids])
+
+
+def _column(scenario: Scenario, name: str) -> Texts:
+    columns = {**scenario.fleet.extra, "type": scenario.fleet.type}
+    if name not in columns:
+        raise InputError(
+            f"Cannot group by {name!r}: the devices have {', '.join(columns)}."
+            + near_match(name, columns)
+        )
+    return columns[name]
+
+
+def _natural(name: str) -> list[str | int]:
+    """A key that puts node-2 before node-10."""
+    parts = re.split(r"(\d{1,18})", name.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
