@@ -79,8 +79,10 @@ def advance_linked(
             now, kind = tree[1, 0] >> 3, tree[1, 0] & 7
             if kind != HOP:
                 _handle(device, now, kind, world)
-            elif (taken := timing.hop(device, now, devices, world)) >= 0:
-                _replay(tree, leaves + taken - slot, devices[taken])
+            else:
+                taken = timing.hop(device, now, devices, world)
+                if taken >= 0:
+                    _replay(tree, leaves + taken - slot, devices[taken])
             _replay(tree, leaves + device.slot - slot, device)
         slot += width
     return slot

@@ -1,0 +1,85 @@
+"""The engines beside their peers, in cycles per second of CPU time."""
+
+from collections.abc import Callable, Iterator
+from math import isclose
+from typing import Any
+
+import aptabm
+from analysis.benchmarks import workloads
+from analysis.benchmarks.measure import Row, timed
+from analysis.benchmarks.peers import with_cimba, with_lists, with_simpy
+from analysis.benchmarks.workloads import Workload
+
+VARIATIONS: dict[str, Callable[[float], dict[str, Any]]] = {
+    "uniform durations": lambda z: {"attack_duration": {"uniform": {"low": 0, "high": 2 * z}}},
+    "gamma durations": lambda z: {"attack_duration": {"gamma": {"shape": 2, "scale": z / 2}}},
+    "Weibull durations": lambda z: {"attack_duration": {"weibull": {"shape": 1.5, "scale": z}}},
+    "lognormal durations": lambda z: {"attack_duration": {"lognormal": {"median": z, "sigma": 1}}},
+    "discrete durations": lambda z: {"attack_duration": {"levels": [0.1, 0.3, 0.3, 0.2, 0.1]}},
+    "sampled durations": lambda z: {"attack_duration": {"samples": [n / 100 for n in range(100)]}},
+    "imperfect scans": lambda z: {"detection": 0.7},
+    "downtime": lambda z: {"scan_downtime": 0.02, "restore_downtime": 0.1},
+}
+
+
+def rows() -> Iterator[Row]:
+    fleet, network = workloads.fleet(), workloads.network()
+    rate, share = _ours(fleet.scenario(20_000))
+    cimba = _peer(fleet, 2000, with_cimba.fleet(fleet, 2000), share)
+    yield _row("Fleet, compiled, against Cimba", rate, cimba, 20, 35)
+    alone = _peer(fleet, 5000, with_cimba.lone_devices(fleet, 5000), share)
+    yield _row("Fleet, compiled, against Cimba with each device alone in a trial", rate, alone)
+
+    linked, share = _ours(network.scenario(4000))
+    cimba = _peer(network, 1000, with_cimba.network(network, 1000), share)
+    yield _row("Network, compiled, against Cimba", linked, cimba, 2, 4)
+
+    live, share = _ours(fleet.scenario(300), engine="simpy")
+    plain = _peer(fleet, 300, lambda: with_simpy.fleet(fleet, 300), share)
+    yield _row("Fleet, SimPy engine, against plain SimPy", live, plain, 0.7, 1)
+
+    for name, fields in VARIATIONS.items():
+        varied, _ = _ours(fleet.scenario(10_000, fields))
+        yield _row(f"Fleet with {name}, against the fleet", varied, rate, 0.25, 0.5)
+    recording, _ = _ours(fleet.scenario(2000), max_events=10**7)
+    yield _row("Fleet keeping every event, against the fleet", recording, rate, 0.25, 0.5)
+    yield _learning()
+
+
+def _ours(scenario: aptabm.Scenario, **options: Any) -> tuple[float, float]:
+    aptabm.run(scenario.replace(horizon=1), **options)  # compiles
+    seconds, result = timed(lambda: aptabm.run(scenario, **options))
+    return result.counts["scans"] / seconds, result.estimates["time_compromised"].mean
+
+
+def _peer(work: Workload, horizon: float, run: Callable[[], float], share: float) -> float:
+    seconds, answer = timed(run)  # the best of three leaves out compilation
+    # The peers do not count the hold that is open at the horizon: up to a cycle per device.
+    assert isclose(answer, share, abs_tol=0.002 + 1 / horizon), (answer, share)
+    return work.cycles(horizon) / seconds
+
+
+def _learning() -> Row:
+    runs, cycles, levels = 1000, 8000, [1 / 6] * 6
+    scenario = aptabm.Scenario(
+        devices=1,
+        defaults={"attack_duration": {"levels": levels}, "attack_cost": 0.4, "interval_gain": 0.6},
+        defender={"strategy": "q_learning"},
+        attacker={"strategy": "subjective", "alpha": 0.8},
+        horizon=cycles,
+        replications=runs,
+    )
+    aptabm.run(scenario.replace(horizon=1))
+    seconds, result = timed(lambda: aptabm.run(scenario))
+    loop_seconds, curve = timed(
+        lambda: with_lists.q_learning(runs, cycles, levels, 0.4, 0.6, 0.8), 1
+    )
+    ours = result.learning["defender_utility"][:cycles].mean()
+    assert isclose(ours, sum(curve) / cycles, abs_tol=0.005), (ours, sum(curve) / cycles)
+    rates = result.counts["scans"] / seconds, runs * cycles / loop_seconds
+    return _row("1,000 runs of q_learning, against a loop over lists", *rates, 15, 30)
+
+
+def _row(work: str, ours: float, theirs: float, *goals: float) -> Row:
+    rates = (f"{rate / 1e6:.3g} M cycles/s" for rate in (ours, theirs))
+    return Row(work, *rates, ours / theirs, *goals)
