@@ -56,7 +56,7 @@ def plot_allocations(rounds: Rounds, ax: Axes | None = None) -> Axes:
         image = ax.imshow(
             cells,
             cmap=LinearSegmentedColormap.from_list(name, ["#f7f8fa", color]),
-            vmin=0,
+            vmin=cells.min() if np.ptp(cells) else 0,
             vmax=cells.max() or 1,
             extent=(0.5, played + 0.5, top + devices, top),
             aspect="auto",

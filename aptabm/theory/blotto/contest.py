@@ -37,6 +37,19 @@ class Contest(Game):
     def step_count(self, caps: Ints, opposed_caps: Ints) -> int:
         return int(caps.sum() + 3 * opposed_caps.sum())
 
+    def rough_marginals(self) -> tuple[Floats, Floats]:
+        """The continuous game's: uniform up to twice a device's share of the larger budget."""
+        larger = max(self.cpus, self.opponent_cpus)
+        tops = 2 * larger * self.shares[self.groups.leaders, None] + 1e-12
+
+        def marginals(game: Game) -> Floats:
+            # Each amount is rounded up or down at random, which keeps its mean.
+            ends = np.minimum(np.arange(min(game.cap, int(tops.max()) + 1) + 1), tops)
+            at_least = game.cpus / larger * np.diff(ends - ends**2 / (2 * tops))
+            return -np.diff(at_least, prepend=1, append=0)
+
+        return marginals(self), marginals(self.swapped)
+
     def _averaged(self, marginals: Floats, rows: Ints, width: int) -> Floats:
         shared = min(width, marginals.shape[1])
         at_most = np.cumsum(marginals[:, :shared], axis=1)

@@ -83,6 +83,10 @@ class Game(ABC):
         """At most how many `steps` devices with these caps have."""
         return int((caps + 1) @ (opposed_caps + 1))
 
+    def rough_marginals(self) -> tuple[Floats, Floats] | None:
+        """A guess at both sides' equilibrium marginals, a row per group, if there is one."""
+        return None
+
     @cached_property
     def groups(self) -> Groups:
         return Groups(self)

@@ -47,11 +47,14 @@ class Pool:
             self.guarantee, self.best = -payoff, chances
         return _spent_under_cap(reply, opponent)
 
-    def blend(self, chances: Floats, share: float) -> Floats:
-        """That share of `chances`, and the rest of the best mixture."""
-        blended = share * chances
-        blended[: len(self.best)] += (1 - share) * self.best
-        return blended
+    def test_blends(self, chances: Floats) -> list[Ints]:
+        """`test` some blends of this mixture with the best so far."""
+        replies = []
+        for share in _BLENDS:
+            blended = share * chances
+            blended[: len(self.best)] += (1 - share) * self.best
+            replies.append(self.test(blended))
+        return replies
 
     def add(self, split: Ints) -> bool:
         """Whether the split is new."""
@@ -86,25 +89,32 @@ def gap(own: Pool, opposed: Pool) -> float:
     return -opposed.guarantee - own.guarantee
 
 
-def close_gap(own: Pool, opposed: Pool, tolerance: float, deadline: float) -> None:
-    """Improve both pools until their guarantees meet, or time or room runs out."""
-    matrix = _MatrixGame(own.payoffs_against_newest(opposed)[0])
-    own_replies, opposed_replies = [opposed.first_reply], [own.first_reply]
-    while gap(own, opposed) > tolerance:
-        size = len(own) + len(opposed)
-        for split in own_replies:
-            if own.add(split):
-                matrix.add_own(-opposed.payoffs_against_newest(own))
-        for split in opposed_replies:
-            if opposed.add(split):
-                matrix.add_opposed(own.payoffs_against_newest(opposed))
-        grown = len(own) + len(opposed) > size
-        fits = size * max(size // 4, own.game.devices) < _MOST_ENTRIES
-        if not (grown and fits and matrix.solve_by(deadline)):
-            return
-        own_chances, opposed_chances = matrix.chances()
-        opposed_replies = [own.test(own.blend(own_chances, share)) for share in _BLENDS]
-        own_replies = [opposed.test(opposed.blend(opposed_chances, share)) for share in _BLENDS]
+class DoubleOracle:
+    """Improves two pools, each with the best replies to the other."""
+
+    def __init__(self, own: Pool, opposed: Pool) -> None:
+        self.pools = own, opposed
+        self._matrix = _MatrixGame(own.payoffs_against_newest(opposed)[0])
+        self._replies = [opposed.first_reply], [own.first_reply]
+        self._unsolved = True
+
+    def run(self, tolerance: float, deadline: float, most_strategies: float = np.inf) -> None:
+        """Until the guarantees meet, or time or room runs out. It can be run again."""
+        (own, opposed), matrix = self.pools, self._matrix
+        while gap(own, opposed) > tolerance and (size := len(own) + len(opposed)) < most_strategies:
+            for split in self._replies[0]:
+                if own.add(split):
+                    matrix.add_own(-opposed.payoffs_against_newest(own))
+            for split in self._replies[1]:
+                if opposed.add(split):
+                    matrix.add_opposed(own.payoffs_against_newest(opposed))
+            fits = size * max(size // 4, own.game.devices) < _MOST_ENTRIES
+            self._unsolved |= len(own) + len(opposed) > size
+            if not (self._unsolved and fits and matrix.solve_by(deadline)):
+                return
+            self._unsolved = False
+            own_chances, opposed_chances = matrix.chances()
+            self._replies = opposed.test_blends(opposed_chances), own.test_blends(own_chances)
 
 
 def _spent_under_cap(split: Ints, game: Game) -> Ints:

@@ -2,8 +2,14 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import highspy
+import numpy as np
+
+from aptabm.arrays import Floats
+
+Entries = tuple[Any, Any, Any]  # rows, columns and values, which broadcast together
 
 
 class Program(highspy.Highs):
@@ -15,6 +21,14 @@ class Program(highspy.Highs):
         for name, value in {"threads": 1, "small_matrix_value": 1e-12, **options}.items():
             self.setOptionValue(name, value)
         self.HandleUserInterrupt = True
+
+    def add_rows(self, lower: Floats, upper: Floats, entries: list[Entries]) -> None:
+        """Append rows, which `entries` number from 0."""
+        blocks = (np.broadcast_arrays(*block) for block in entries)
+        rows, columns, values = map(np.concatenate, zip(*blocks, strict=True))
+        order = np.argsort(rows, kind="stable")
+        starts = np.searchsorted(rows[order], np.arange(len(lower)))
+        self.addRows(len(lower), lower, upper, len(values), starts, columns[order], values[order])
 
     def solve_by(self, deadline: float) -> bool:
         """Whether it has a solution to read by the deadline, a `time.monotonic` value."""

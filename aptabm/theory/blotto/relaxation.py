@@ -1,13 +1,12 @@
-"""The easier game in which each budget need only hold on average."""
+"""The easier games in which one budget, or both, need only hold on average."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import highspy
 import numpy as np
 
 from aptabm.arrays import Floats, Ints
 from aptabm.theory.blotto.game import Game
-from aptabm.theory.blotto.programs import Program
+from aptabm.theory.blotto.programs import Entries, Program
 
 _MOST_ENTRIES = 3_000_000  # HiGHS takes some hundreds of bytes for each
 
@@ -18,22 +17,28 @@ class _Side(NamedTuple):
     price: float  # what one more CPU would add to this side's payoff
 
 
-def relaxed_marginals(game: Game, deadline: float) -> tuple[Floats, Floats] | None:
+def relaxed_marginals(
+    game: Game, deadline: float, exact: bool = False
+) -> tuple[Floats, Floats] | None:
     """Both sides' equilibrium marginals, a row per group; None without the time or the room.
 
     A device rarely gets more than twice its share of the larger budget, so the program starts
     with those levels, and takes in more wherever the CPUs' price shows that they would pay.
+    With `exact`, only the opponent's budget is relaxed, over all levels, which takes far longer.
     """
     groups, views = game.groups, (game, game.swapped)
     larger = max(game.cpus, game.opponent_cpus)
     reach = (2.1 * larger * game.shares[groups.leaders]).astype(np.int64) + 3
+    if exact:
+        reach[:] = larger
     while any(groups.sizes @ np.minimum(reach, view.cap) < view.cpus for view in views):
         reach *= 2
     found = None
     while True:
         caps, opposed_caps = (np.minimum(reach, view.cap) for view in views)
-        fits = game.step_count(caps, opposed_caps) <= _MOST_ENTRIES
-        sides = fits and _solve(game, caps, opposed_caps, deadline)
+        path_entries = exact * 3 * game.devices * (game.cpus + 1) ** 2 // 2
+        fits = game.step_count(caps, opposed_caps) + path_entries <= _MOST_ENTRIES
+        sides = fits and _solve(game, caps, opposed_caps, exact, deadline)
         if not sides:
             return found
         found = sides[0].marginals, sides[1].marginals
@@ -52,7 +57,7 @@ def _wanted(game: Game, side: _Side, opposed: _Side) -> Ints:
 
 
 def _solve(
-    game: Game, caps: Ints, opposed_caps: Ints, deadline: float
+    game: Game, caps: Ints, opposed_caps: Ints, exact: bool, deadline: float
 ) -> tuple[_Side, _Side] | None:
     """Maximise Σ floors − price × the opponent's budget, the dual of the opponent's best reply.
 
@@ -67,7 +72,7 @@ def _solve(
     raised = np.flatnonzero(level)
     order_rows, budget_row = replies + np.arange(len(raised)), replies + len(raised)
 
-    entries: list[tuple[Any, Any, Any]] = [  # rows, columns and values, which broadcast
+    entries: list[Entries] = [
         (np.arange(replies), floors[opposed_group], -1.0),
         (np.arange(replies), price, opposed_level),
         (order_rows, raised - 1, 1.0),
@@ -80,31 +85,22 @@ def _solve(
     ):
         own, opposed, steps = game.steps(leader, *limits)
         entries.append((row + opposed, column + own, steps * game.shares[leader] * game.devices))
-    rows, columns, values = map(
-        np.concatenate, zip(*(np.broadcast_arrays(*each) for each in entries), strict=True)
-    )
-    by_row = np.argsort(rows, kind="stable")
 
     # Without crossover the answer lies inside the set of equilibria, where fitting works best.
     program = Program(
         solver="ipm", run_crossover="off", presolve="off", ipm_optimality_tolerance=1e-10
     )
-    free = np.full(len(groups) + 1, highspy.kHighsInf)
+    free = np.full(len(groups) + 1, np.inf)
     program.addVars(
         price + 1, np.append(level == 0, -free), np.append(np.where(level == 0, 1.0, np.inf), free)
     )
     program.changeColsCost(
         len(free), np.append(floors, price), np.append(-groups.sizes, game.opponent_cpus)
     )
-    program.addRows(
-        budget_row + 1,
-        np.append(np.zeros(budget_row), game.cpus),
-        np.append(np.full(budget_row, highspy.kHighsInf), game.cpus),
-        len(values),
-        np.searchsorted(rows[by_row], np.arange(budget_row + 1)),
-        columns[by_row],
-        values[by_row],
-    )
+    lower = np.append(np.zeros(budget_row), game.cpus)
+    program.add_rows(lower, np.append(np.full(budget_row, np.inf), game.cpus), entries)
+    if exact:
+        _add_paths(program, game)
     if not program.solve_by(deadline):
         return None
     solution = program.getSolution()
@@ -116,6 +112,38 @@ def _solve(
         _Side(marginals, caps, -dual[budget_row] / game.devices),
         _Side(opposed_marginals, opposed_caps, primal[price] / game.devices),
     )
+
+
+def _add_paths(program: Program, game: Game) -> None:
+    """Make the own marginals those of a mixture of whole splits, as Behnezhad et al. do.
+
+    A split is a path through the nodes (devices filled, CPUs spent), and a mixture a unit flow.
+    """
+    groups, spends, width = game.groups, game.cpus + 1, game.cap + 1
+    device, spent, level = np.ogrid[: game.devices, :spends, :width]
+    reachable = (spent <= device * game.cap) & (spent + level <= game.cpus)
+    finishes = spent + level + (game.devices - 1 - device) * game.cap >= game.cpus
+    device, spent, level = np.nonzero(reachable & finishes)
+    edges = program.getNumCol() + np.arange(len(level))
+    program.addVars(len(edges), np.zeros(len(edges)), np.full(len(edges), np.inf))
+
+    # The flow that leaves the last layer follows from the rest, so that layer has no rows.
+    inner = device < game.devices - 1
+    arrivals = ((device + 1) * spends + spent + level)[inner]
+    supply = 1.0 * (np.arange(game.devices * spends) == 0)
+    balance = [(device * spends + spent, edges, 1.0), (arrivals, edges[inner], -1.0)]
+    program.add_rows(supply, supply, balance)
+
+    # P(level = 0) also follows from the rest.
+    at_least = np.arange(len(groups) * width).reshape(-1, width)[:, 1:]
+    rows, placed = np.arange(at_least.size).reshape(at_least.shape), level > 0
+    group = groups.of[device[placed]]
+    links: list[Entries] = [
+        (rows[group, level[placed] - 1], edges[placed], 1 / groups.sizes[group]),
+        (rows.ravel(), at_least.ravel(), -1.0),
+        (rows[:, :-1].ravel(), at_least[:, 1:].ravel(), 1.0),
+    ]
+    program.add_rows(np.zeros(rows.size), np.zeros(rows.size), links)
 
 
 def _levels(caps: Ints) -> tuple[Ints, ...]:

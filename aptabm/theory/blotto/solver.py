@@ -11,11 +11,12 @@ from aptabm.arrays import Floats
 from aptabm.errors import InputError
 from aptabm.theory.blotto.game import Game, Side, require_memory
 from aptabm.theory.blotto.mixture import Mixture
-from aptabm.theory.blotto.oracle import Pool, close_gap, gap
+from aptabm.theory.blotto.oracle import DoubleOracle, Pool, gap
 from aptabm.theory.blotto.product import ProductForm
 from aptabm.theory.blotto.relaxation import relaxed_marginals
 
 TOLERANCE = 1e-6
+_FEW_STRATEGIES = 1000  # beyond these, the double oracle is slower than a flow over splits
 _TABLES_HELD = 10  # of devices × CPUs numbers a side, at the solver's peak
 
 
@@ -52,22 +53,57 @@ def solve_game(game: Game, time_limit: float = 60.0) -> Equilibrium:
     """Solve a game given from the defender's side, taking about `time_limit` seconds at most."""
     levels = game.cpus + game.opponent_cpus + 2
     require_memory(_TABLES_HELD * game.devices * levels, "The Blotto solver")
-    deadline = time.monotonic() + time_limit
-    views = (game, game.swapped)
-    even = pools = [Pool(view) for view in views]
-    if gap(*pools) > TOLERANCE:
-        # Half the time is kept for what follows, which can stop at any moment with true bounds.
-        if relaxed := relaxed_marginals(game, deadline - time_limit / 2):
-            fitted = (_fit(*side, deadline) for side in zip(views, relaxed, strict=True))
-            pools = [Pool(*side) for side in zip(views, fitted, strict=True)]
-        close_gap(pools[0], pools[1], TOLERANCE, deadline)
-    defender, attacker = (
-        max(side, key=lambda pool: pool.guarantee) for side in zip(pools, even, strict=True)
-    )
+    search = _Search(game, time.monotonic() + time_limit)
+    search.run()
+    defender, attacker = search.best
     lower, upper = sorted(
         [defender.guarantee + 0.0, 0.0 - attacker.guarantee]
     )  # rounding can cross them
     return Equilibrium(lower, upper, defender.strategy(), attacker.strategy())
+
+
+class _Search:
+    """Tries ever slower ways to close the gap, and keeps each side's best strategy."""
+
+    def __init__(self, game: Game, deadline: float) -> None:
+        self._views, self._deadline = (game, game.swapped), deadline
+        self._oracles = [DoubleOracle(Pool(game), Pool(game.swapped))]
+
+    @property
+    def best(self) -> list[Pool]:
+        sides = zip(*(oracle.pools for oracle in self._oracles), strict=True)
+        return [max(pools, key=lambda pool: pool.guarantee) for pools in sides]
+
+    @property
+    def _is_open(self) -> bool:
+        return gap(*self.best) > TOLERANCE and time.monotonic() < self._deadline
+
+    def run(self) -> None:
+        game, opponent = self._views
+        if self._is_open:
+            self._start_from(relaxed_marginals(game, self._after(0.6)) or game.rough_marginals())
+        if self._is_open:
+            self._oracles[-1].run(TOLERANCE, self._after(0.2), _FEW_STRATEGIES)
+        if self._is_open:
+            # It is the smaller budget that cannot keep to its relaxed marginals.
+            if game.cpus <= opponent.cpus:
+                self._start_from(relaxed_marginals(game, self._after(0.8), exact=True))
+            elif found := relaxed_marginals(opponent, self._after(0.8), exact=True):
+                self._start_from(found[::-1])
+        if self._is_open:
+            min(self._oracles, key=lambda oracle: gap(*oracle.pools)).run(TOLERANCE, self._deadline)
+
+    def _after(self, share: float) -> float:
+        """When that share of the remaining time will have passed."""
+        return share * self._deadline + (1 - share) * time.monotonic()
+
+    def _start_from(self, marginals: tuple[Floats, Floats] | None) -> None:
+        if marginals:
+            own, opposed = (
+                Pool(view, _fit(view, wanted, self._after(share)))
+                for view, wanted, share in zip(self._views, marginals, (0.4, 0.7), strict=True)
+            )
+            self._oracles.append(DoubleOracle(own, opposed))
 
 
 def _fit(game: Game, marginals: Floats, deadline: float) -> ProductForm | None:

@@ -11,7 +11,9 @@ import pytest
 from scipy.optimize import linprog
 
 from aptabm.errors import InputError
-from aptabm.theory.blotto import Contest, TableGame, exploitability, solve_game
+from aptabm.theory.blotto import Contest, TableGame, exploitability, solve_game, solver
+from aptabm.theory.blotto.oracle import DoubleOracle
+from aptabm.theory.blotto.relaxation import relaxed_marginals
 from aptabm.theory.blotto.scenarios import equilibrium_of
 
 REFERENCE = json.loads((Path(__file__).parents[2] / "reference" / "blotto.json").read_text())
@@ -91,6 +93,35 @@ def test_samples_follow_the_marginals(game):
         chances = strategy.marginals
         seen = (samples[:, :, None] == np.arange(chances.shape[1])).mean(axis=0)
         assert (np.abs(seen - chances) <= 5 * np.sqrt(chances / count) + 1 / count).all()
+
+
+def test_with_one_budget_exact_that_side_can_play_its_marginals():
+    """Its relaxed marginals promise more than any mixture of splits can keep."""
+    game = Contest([1, 1, 2, 3], 5, 14)
+    value = solve_game(game).value
+    relaxed, exact = (
+        game.guarantee(relaxed_marginals(game, time.monotonic() + 60, exact)[0][game.groups.of])
+        for exact in (False, True)
+    )
+    assert relaxed > value + 1e-4
+    assert exact == pytest.approx(value, abs=1e-6)
+
+
+@pytest.mark.parametrize("budgets", [(60, 12), (12, 60)])
+def test_the_flow_takes_over_from_a_slow_double_oracle(budgets, monkeypatch):
+    game = Contest(range(1, 8), *budgets)
+    value = solve_game(game).value
+    monkeypatch.setattr(DoubleOracle, "run", lambda *_: None)
+    assert_solved(game, value)
+
+
+def test_without_the_relaxation_the_continuous_game_gives_a_close_start(monkeypatch):
+    monkeypatch.setattr(solver, "relaxed_marginals", lambda *_, **__: None)
+    monkeypatch.setattr(DoubleOracle, "run", lambda *_: None)
+    game = Contest(range(1, 81), 1000, 100)
+    found, even = solve_game(game), solve_game(game, time_limit=0)
+    assert found.lower < 0.899710337 < found.upper
+    assert found.upper - found.lower < (even.upper - even.lower) / 5
 
 
 def test_300_unequal_devices_with_1000_cpus_a_side():
