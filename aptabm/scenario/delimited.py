@@ -42,6 +42,8 @@ def split_rows(source: str, lines: Iterable[str], delimiter: str) -> Iterator[Ro
 def openings(text: str) -> dict[str, list[Row]]:
     """The first rows as each delimiter would split them, passing over what it cannot."""
     lines = list(islice(lines_of(text[:1_000_000]), 10 * _PREAMBLE))
+    if "".join(lines).count('"') == 1:  # a stray one, as in a title, would swallow every row
+        lines = [line.replace('"', "") for line in lines]
     found: dict[str, list[Row]] = {}
     for delimiter in DELIMITERS:
         rows = found[delimiter] = []

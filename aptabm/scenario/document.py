@@ -55,6 +55,8 @@ def parse(text: str) -> Any:
         cause = f"not valid YAML or JSON: {error.problem}"
         if "\t" in "".join(text.split("\n")[line : line + 1]):
             cause += " (indent with spaces, not tabs)"
+        elif "\u00a0" in text:
+            cause += " (the file holds no-break spaces; replace them with plain ones)"
         elif error.context_mark and error.context_mark.line != line:
             cause += f", {error.context} from line {error.context_mark.line + 1}"
         raise BadDocument(cause + ".", line + 1) from None
@@ -172,9 +174,10 @@ class _Builder:
             if not isinstance(key, str):
                 raise _at(event, "a key must be text, not a list or a mapping.")
             if key == "<<" and type(key) is Bare:
-                merged += value if isinstance(value, list) else [value]
-                if not all(isinstance(source, dict) for source in merged):
+                sources = value if isinstance(value, list) else [value]
+                if not all(isinstance(source, dict) for source in sources):
                     raise _at(event, "`<<` merges only mappings.")
+                merged += sources
             elif key in items:
                 raise _at(event, f"{key}: repeated key, first on line {items.lines[key]}.")
             else:

@@ -2,23 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from aptabm.arrays import Texts
-from aptabm.errors import InputError
 from aptabm.scenario import delimited, headings
 from aptabm.scenario.cells import restore
 from aptabm.scenario.columns import absent
 from aptabm.scenario.decimals import with_points
-from aptabm.scenario.delimited import MAX_FILE_BYTES, Row, filled_cells
+from aptabm.scenario.delimited import MAX_FILE_BYTES
 from aptabm.scenario.parsing import parse_column
 from aptabm.scenario.problems import MAX_DEVICES, Invalid, shown, under
 from aptabm.scenario.roster import Roster, distinct_ids, texts
 from aptabm.scenario.schema import FIELDS
+from aptabm.scenario.sheet import read_table
 from aptabm.scenario.table import Table, squash
 from aptabm.scenario.text import read_text
 
@@ -97,74 +96,6 @@ def roster_of(
         notes=tuple(f"{label}: {note}" for note in notes),
         data_gaps=tuple(gaps),
     )
-
-
-def read_table(path: Path, mapping: Mapping[str, str]) -> tuple[Table, str]:
-    """The rows below the header of a CSV file, and its delimiter."""
-    with under("file"):
-        if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
-            raise Invalid(f"{path.name} is a workbook. Save its sheet as CSV.")
-        text = read_text(path, MAX_FILE_BYTES)
-    delimited.refuse_longer(str(path), text, MAX_DEVICES)
-    delimiter, (line, header) = _find_header(path, text, mapping)
-    # What stands above the header need not be valid CSV.
-    lines = ("\n" if n < line else row for n, row in enumerate(delimited.lines_of(text), 1))
-    rows = islice(delimited.split_rows(str(path), lines, delimiter), 1, None)
-    start = next(place for place, heading in enumerate(header) if heading)
-    rows_only = (
-        row
-        for row in rows
-        if row[1][start : start + 1] != header[start : start + 1]
-        or [cell.strip() for cell in row[1]] != header  # joined exports repeat their header
-    )
-    names = _distinct_headings(path, line, header, mapping)
-    table = delimited.gather(str(path), names, rows_only, MAX_DEVICES)
-    blank = {name for name, heading in zip(names, header, strict=True) if not heading}
-    kept = {h: c for h, c in table.columns.items() if h not in blank or len(c) > table.count}
-    return Table(table.source, table.count, kept, table.lines), delimiter
-
-
-def _find_header(path: Path, text: str, mapping: Mapping[str, str]) -> tuple[str, Row]:
-    """The row that names the most known columns; failing that, the first of the widest."""
-    wanted = {squash(heading) for heading in mapping.values()}
-
-    def keys(cells: list[str]) -> set[str]:
-        short = [cell for cell in cells[:2000] if 0 < len(cell) < 200 and cell[-1] != ":"]
-        return {*filter(None, map(headings.natural_key, short))} | wanted & {*map(squash, short)}
-
-    candidates = [(d, row, rows) for d, rows in delimited.openings(text).items() for row in rows]
-    if not candidates:
-        raise InputError(f"{path}: is empty.")
-
-    def rank(candidate: tuple[str, Row, list[Row]]) -> tuple[int, int, int, bool]:
-        delimiter, (line, cells), _ = candidate
-        known = len(keys(cells))
-        # Of two rows that name as many columns, a wider one wins only over a lone title.
-        return known, min(filled_cells(cells), 2), -line, delimiter == ","
-
-    delimiter, header, rows = max(candidates, key=rank)
-    width = filled_cells(header[1])
-    found = keys(header[1])
-    if len(found) < 2 and not found & {"id", "name", *wanted}:
-        # A lone `data` or `type` further down is more likely a value than a heading.
-        width = max(
-            filled_cells(cells) for line, cells in rows if found == set() or line <= header[0]
-        )
-        header = next(row for row in rows if filled_cells(row[1]) >= width * 0.75)
-    return delimiter, header
-
-
-def _distinct_headings(
-    path: Path, line: int, header: list[str], mapping: Mapping[str, str]
-) -> list[str]:
-    seen: set[str] = set()
-    for heading in filter(None, header):
-        if heading in seen and (
-            headings.natural_key(heading) or headings.find(heading, mapping.values())
-        ):
-            raise InputError(f"{path}:{line}: two columns are named {shown(heading)}. Rename one.")
-        seen.add(heading)
-    return distinct_ids(header)[0]
 
 
 def _read_saved(path: Path, time_unit: float) -> Roster:

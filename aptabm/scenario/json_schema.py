@@ -75,7 +75,9 @@ def _property(key: str, value: Json, *, described: bool) -> Json:
     if value.get("title") == "distribution":
         value = {"$ref": "#/$defs/Distribution"}
     value = {name: item for name, item in value.items() if name != "title"}
-    return value | {"description": DESCRIPTIONS[key]} if described and key in DESCRIPTIONS else value
+    return (
+        value | {"description": DESCRIPTIONS[key]} if described and key in DESCRIPTIONS else value
+    )
 
 
 def _also(properties: Json, key: str, *short_forms: Json) -> None:
@@ -101,7 +103,10 @@ def _distribution() -> Json:
         "minProperties": 1,
         "maxProperties": 1,
     }
-    return {"description": "A duration such as 6h or never, or a distribution.", "anyOf": [_AMOUNT, law]}
+    return {
+        "description": "A duration such as 6h or never, or a distribution.",
+        "anyOf": [_AMOUNT, law],
+    }
 
 
 if __name__ == "__main__":

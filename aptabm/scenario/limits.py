@@ -9,7 +9,7 @@ import numpy as np
 from aptabm.arrays import Floats
 from aptabm.scenario.clock import TICK_LIMIT
 from aptabm.scenario.columns import absent
-from aptabm.scenario.distributions import Distributions, Kind
+from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.fleet import where_written
 from aptabm.scenario.players import LAST_SCAN
 from aptabm.scenario.problems import Invalid, shown
@@ -50,9 +50,11 @@ def check_blotto(scenario: Scenario, spec: Spec, roster: Roster) -> None:
     if scenario.blotto.mode == "race":
         return
     cause = "a Blotto contest has no scans, attacks or hops. Remove this, or use `mode: race`."
-    for key in ("script", "defender", "attacker"):
-        if spec.get(key):
-            raise Invalid(cause, key)
+    if scenario.script:
+        raise Invalid(cause, "script")
+    for side in ("defender", "attacker"):
+        if spec.get(side):
+            raise Invalid(f"{cause} The contest's own {side} is `blotto.{side}`.", side)
     if scenario.habits.linked.any():
         raise Invalid(cause, "network", "hop_rate")
     for field in Changes.__annotations__:
@@ -135,4 +137,14 @@ def _rates(gaps: Distributions, scenario: Scenario) -> Floats:
         # A tiny shape gives about 1/shape gaps near 0 before the first long one, whatever the mean.
         bursts = 1 / np.maximum(gaps.first[skewed], 1e-30) / scenario.horizon
         rates[skewed] = np.maximum(rates[skewed], np.minimum(bursts, scenario.ticks_per_unit))
+    endless = (gaps.mean == np.inf) & (gaps.kind >= Kind.DISCRETE)
+    if endless.any():
+        by_table = np.array([_rate_until_never(table, scenario) for table in gaps.tables])
+        rates[endless] = by_table[gaps.first[endless].astype(np.intp)]
     return rates
+
+
+def _rate_until_never(table: Distribution, scenario: Scenario) -> float:
+    """Moves go on at the pace of the finite outcomes until the last outcome, never, is drawn."""
+    pace = float(np.dot(table.values[:-1], table.probs[:-1]))
+    return 1 / max(pace, table.probs[-1] * scenario.horizon, 1 / scenario.ticks_per_unit)

@@ -112,6 +112,8 @@ def _same_sources(spec: Spec, old: Spec) -> bool:
     network, old_network = spec.get("network", {}), old.get("network", {})
     if "generator" in network and "seed" not in network and spec.get("seed") != old.get("seed"):
         return False
+    if not network or not old_network:
+        return network == old_network
     if "file" in network and network.get("hop_rate") == old_network.get("hop_rate"):
         return network is old_network  # naming a file anew picks up any edit to it
     return network is old_network or network | {"hop_rate": 0} == old_network | {"hop_rate": 0}

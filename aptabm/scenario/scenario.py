@@ -19,7 +19,7 @@ from aptabm.scenario.document import MAX_BYTES, BadDocument, line_of, parse
 from aptabm.scenario.parts import Blotto, Fleet, Habits, Links, Player, Step
 from aptabm.scenario.problems import Invalid, KeyPath, counted, hint
 from aptabm.scenario.resolution import Resolution, resolve
-from aptabm.scenario.settings import apply_setting, replace_keys
+from aptabm.scenario.settings import apply_settings, replace_keys
 from aptabm.scenario.text import read_text
 
 if TYPE_CHECKING:
@@ -88,10 +88,8 @@ class Scenario:
 
     def with_settings(self, settings: Mapping[str, Any]) -> Scenario:
         """A scenario with single keys changed, such as `attacker.alpha`. Text is read as YAML."""
-        document = self._document
         with _without_place():
-            for dotted, value in settings.items():
-                document = apply_setting(document, dotted, value)
+            document = apply_settings(self._document, settings)
         return self._derive(document)
 
     def _derive(self, document: Any) -> Scenario:
@@ -148,8 +146,11 @@ class Scenario:
         return save(self, self._resolution, Path(folder))
 
 
-def load(source: str | os.PathLike[str]) -> Scenario:
-    """Read a YAML or JSON scenario, given its path or the name of a bundled one."""
+def load(source: str | os.PathLike[str], settings: Mapping[str, Any] | None = None) -> Scenario:
+    """Read a YAML or JSON scenario, given its path or the name of a bundled one.
+
+    `settings` apply as in `with_settings`, but before any check, so they can complete the file.
+    """
     path = Path(source)
     if not os.path.isfile(path):  # noqa: PTH113 (this one never raises)
         path = bundled_path(str(source)) or path
@@ -164,6 +165,8 @@ def load(source: str | os.PathLike[str]) -> Scenario:
         raise InputError(f"{path}:{problem.line}: {problem.cause}") from None
     if not isinstance(document, dict):
         raise InputError(f"{path}:1: expected a scenario: keys and values such as `devices: 3`.")
+    with _without_place():
+        document = apply_settings(document, settings or {})
     return object.__new__(Scenario)._build(document, path, None)
 
 

@@ -14,8 +14,14 @@ from aptabm.scenario.topology import of_graph
 _SIDES = ("defender", "attacker")
 
 
-def apply_setting(written: Mapping[str, Any], dotted: str, value: Any) -> Any:
-    """A copy of `written` with one key changed. Text is read as YAML."""
+def apply_settings(written: Mapping[str, Any], settings: Mapping[str, Any]) -> Any:
+    """A copy of `written` with single keys changed. Text is read as YAML."""
+    for dotted, value in settings.items():
+        written = _apply(written, dotted, value)
+    return written
+
+
+def _apply(written: Mapping[str, Any], dotted: str, value: Any) -> Any:
     keys = dotted.strip().split(".")
     if not all(keys):
         raise Invalid(f"{shown(dotted)} is not a path of keys such as attacker.alpha.")
@@ -88,6 +94,10 @@ def _locate(written: Mapping[str, Any], keys: list[str]) -> KeyPath:
     if top != "devices":
         listed = section if top == "types" and isinstance(section, Mapping) else ()
         return top, next((key for key in listed if fold(str(key)) == fold(name)), name), *tail
+    overrides = written.get("overrides")
+    overridden = overrides.get(name) if isinstance(overrides, Mapping) else None
+    if isinstance(overridden, Mapping) and tail[0] in overridden:
+        return "overrides", name, *tail
     if isinstance(section, list | tuple):
         for index, entry in enumerate(section):
             if isinstance(entry, Mapping) and str(entry.get("id", entry.get("name"))) == name:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from aptabm.scenario import headings
 from aptabm.scenario.formats import read_topology
-from aptabm.scenario.inventory import read_table
+from aptabm.scenario.sheet import read_table
 from aptabm.scenario.table import Table, squash
 
 PathLike = str | os.PathLike[str]
@@ -96,11 +96,15 @@ def _inventory(table: Table, path: str) -> list[str]:
     if "data" not in found:
         # Left for the user to switch on: a wrong unit would quietly skew `data_at_risk`.
         column = _quoted(guesses["data"]) if guesses["data"] else "..."
-        lines.append(f"      # data: {column}    # sizes, in GB; without it all devices count alike")
+        lines.append(
+            f"      # data: {column}    # sizes, in GB; without it all devices count alike"
+        )
     parts = ["\n".join(lines) + "\n"]
     kinds = Counter(filter(None, table.cells(found.get("type") or guesses["type"])))
     if kinds:
-        examples = (f"#   {_quoted(kind)}: {{scan_interval: 1d}}\n" for kind, _ in kinds.most_common(3))
+        examples = (
+            f"#   {_quoted(kind)}: {{scan_interval: 1d}}\n" for kind, _ in kinds.most_common(3)
+        )
         parts.append("# types:         # fields for each type of device\n" + "".join(examples))
     return parts
 

@@ -21,7 +21,11 @@ def read_text(path: Path, limit: int) -> str:
         raise
     except (OSError, ValueError) as error:
         raise Invalid(f"cannot read {path}: {getattr(error, 'strerror', error)}.") from None
-    match = from_bytes(content, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    # Names can look like noise, so no decoding is ruled out for its looks, and Unicode comes first.
+    matches = from_bytes(
+        content, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if match is None or "\0" in (text := str(match)):
-        raise Invalid(f"{path} is not text in a known encoding. Save it as UTF-8.")
+        raise Invalid(f"{path} holds NUL or other bytes that are not text. Save it as UTF-8.")
     return text

@@ -1,0 +1,101 @@
+import csv
+import subprocess
+import sys
+import tempfile
+
+import networkx as nx
+import pandas as pd
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from aptabm.scenario import Scenario, load
+
+names = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), min_size=1)
+HOSTILE = ["=1+1", "'=a", ' "q",; ', "two\r\nlines", "数据", "null", "1e3", "Total", "a.csv", "# x"]
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(st.lists(names.filter(str.strip), min_size=2, max_size=6, unique=True))
+@example(HOSTILE)
+def test_any_names_reopen_unchanged(make, contents, ids):
+    graph = nx.path_graph(ids)
+    script = [{"at": "1/3", "devices": ids[:1], "do": "scan"}]
+    for keys in [
+        {"devices": [{"id": i} for i in ids], "network": {"edges": [ids[:2]]}, "name": ids[0]},
+        {
+            "devices": pd.DataFrame({"id": ids, "type": ids, "x" + ids[0] + "x": ids}),
+            "network": graph,
+        },
+        {"network": {"graph": graph, "hop_rate": 0.1}},
+    ]:
+        scenario = make(script=script, **keys)
+        assert scenario.fleet.id.tolist() == ids
+        with tempfile.TemporaryDirectory() as folder:
+            reopened = load(scenario.save(folder))
+        assert contents(reopened) == contents(scenario)
+        assert reopened.digest == scenario.digest
+
+
+def test_saved_cells_are_no_formulas(make, tmp_path):
+    make(devices=pd.DataFrame({"id": HOSTILE, "=x": "@y"})).save(tmp_path)
+    with (tmp_path / "inventory.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert not any(cell.startswith(tuple("=+-@")) for row in csv.reader(file) for cell in row)
+
+
+def test_a_saved_scenario_needs_none_of_its_files(make, write, contents, tmp_path):
+    inventory = write(
+        "n.csv",
+        "Host;Role;Data;data size;attack_wait\na;db;x;2 TB;{samples: [1h, 1h, 5h]}\n"
+        "a;;y;1,5;never\nb;web;z;;{gamma: {shape: 2, scale: 7m}}",
+    )
+    columns = {"id": "Host", "type": "Role", "data": "data size"}
+    scenario = make(
+        time_unit="90m",
+        devices=[{"file": inventory, "columns": columns, "data": 3}, {"id": "c", "count": 2}],
+        types={"DB": {"detection": "1/3"}},
+        overrides={"c-2": {"attack_duration": {"levels": [0.1, 0.2, 0.7]}}},
+        network={"generator": "erdos_renyi", "p": 0.7, "hop_rate": 0.2},
+        attacker={"alpha": 0.5, "tag": "1e3", "step": 1e-20},
+        script=[{"at": "5h", "type": "db", "set": {"scan_interval": "never"}}],
+        blotto={"mode": "race", "defender": {"cpus": 3}, "attacker": {"cpus": 2}},
+    )
+    path = scenario.save(tmp_path / "saved")
+    inventory.unlink()
+    assert contents(load(path)) == contents(scenario)
+    assert load(path).digest == scenario.digest
+
+
+def strategy(name="Mine", body="return 1", **attributes):
+    namespace = {"__name__": "plugin"}
+    exec(f"class {name}:\n def next_interval(self, seen, draws): {body}", namespace)
+    instance = namespace[name]()
+    vars(instance).update(attributes)
+    return instance
+
+
+def test_a_users_strategy_is_saved_by_name(make, tmp_path):
+    assert load(make(devices=1, defender=strategy()).save(tmp_path)).defender.strategy == "Mine"
+
+
+def test_the_digest_follows_a_users_strategy(make):
+    def digest(*args, **keys):
+        return make(devices=1, defender=strategy(*args, **keys)).digest
+
+    assert digest(rate=[1]) == digest(rate=[1])
+    variants = [digest(), digest("Other"), digest(body="return 2"), digest(rate=[1])]
+    variants += [digest(rate=[2]), digest(rate=lambda: 1), digest(rate=lambda: 2)]
+    assert len(set(variants)) == len(variants)
+
+
+@pytest.mark.parametrize("hash_seed", ["1", "2"])
+def test_the_digest_is_the_same_in_another_process(monkeypatch, hash_seed):
+    keys = {
+        "devices": ["a", "b"],
+        "defaults": {"attack_duration": 1},
+        "defender": {"x": {"p", "q"}},
+    }
+    monkeypatch.setenv("PYTHONHASHSEED", hash_seed)
+    code = f"from aptabm.scenario import Scenario; print(Scenario(**{keys}).digest)"
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert printed.strip() == Scenario(**keys).digest
