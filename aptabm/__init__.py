@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from aptabm.studies.result import Result
     from aptabm.studies.run import run
     from aptabm.studies.simulation import BlottoModel, Simulation
+    from aptabm.studies.storage import load_result
 
 # Each name loads on first use, so that `import aptabm` and `aptabm --help` are instant.
 _HOMES = {
@@ -23,6 +24,7 @@ _HOMES = {
     "Simulation": "studies.simulation",
     "load": "scenario.scenario",
     "load_plugin": "strategies.plugins",
+    "load_result": "studies.storage",
     "run": "studies.run",
 }
 __all__ = ["AptabmError", "InputError", "StrategyError", "__version__"]

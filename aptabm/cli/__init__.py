@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from aptabm.cli.report import report
 from aptabm.cli.run import run
 from aptabm.errors import AptabmError
 from aptabm.version import __version__
@@ -17,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (run,):
+for command in (run, report):
     app.command()(command)
 
 

@@ -70,6 +70,17 @@ def writing(folder: str | Path, digest: str, force: bool = False) -> Iterator[Pa
             shutil.rmtree(staging, ignore_errors=True)
 
 
+def amend(folder: str | Path, files: Mapping[str, bytes]) -> None:
+    """Add these files to existing results, or replace them there, all at once."""
+    summary = read_summary(folder)
+    with writing(folder, summary["digest"]) as staging:
+        for name in _files(Path(folder)) & set(summary["files"]):
+            (staging / name).parent.mkdir(exist_ok=True)
+            shutil.copy2(Path(folder, name), staging / name)
+        for name, content in files.items():
+            (staging / name).write_bytes(content)
+
+
 def write_summary(folder: Path, kind: str, digest: str, content: Mapping[str, Any]) -> None:
     """Write summary.json. `kind` names the study, such as "run"."""
     header = {"format_version": FORMAT_VERSION, "aptabm_version": __version__}

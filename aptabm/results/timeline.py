@@ -134,7 +134,7 @@ class Timeline:
 
         def total(period: Ints, amount: Floats) -> Floats:
             sums = np.bincount(offset + period, amount, pools * len(edges))
-            return sums.reshape(pools, len(edges))[:, :-1]
+            return np.asarray(sums, float).reshape(pools, len(edges))[:, :-1]
 
         # Count every period that a span touches in full, then take off what it leaves at each end.
         touching = (total(first, weight) - total(last + 1, weight)).cumsum(axis=1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -15,8 +15,12 @@ from aptabm.results.timeline import Timeline
 from aptabm.scenario.scenario import Scenario
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     import pandas as pd
     from matplotlib.axes import Axes
+
+    from aptabm.viz.view import Sort, Time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,17 +101,70 @@ class Result:
             "notes": list(self.notes),
         }
 
-    def plot_timeline(self, ax: Axes | None = None, **options: Any) -> Axes:
-        from aptabm.viz.timeline import plot_timeline
+    def save(self, folder: str | Path | None = None, force: bool = False) -> Path:
+        """Write the results folder, by default results/<name>-<hash>, and return its path."""
+        from aptabm.studies.storage import save_result
 
-        return plot_timeline(self.timeline, ax, **options)
+        return save_result(self, folder, force)
+
+    def plot_timeline(
+        self,
+        ax: Axes | None = None,
+        devices: Iterable[str] | str | None = None,
+        start: Time | None = None,
+        end: Time | None = None,
+        sort: Sort | None = None,
+        group: str | bool | None = None,
+    ) -> Axes:
+        """Who held each device when. `aptabm.viz.timeline.plot_timeline` explains the options."""
+        from aptabm.viz.style import shown_axes
+        from aptabm.viz.timeline import draw_timeline, timeline_size
+        from aptabm.viz.view import choose_view
+
+        view = choose_view(self.timeline, devices, start, end, sort, group)
+        return draw_timeline(view, shown_axes(ax, timeline_size(view)))
+
+    def plot_graph(self, ax: Axes | None = None, at: Time | None = None) -> Axes:
+        """The network, coloured by holder at a time, or else by exposure over all replications."""
+        from aptabm.viz.graph import GRAPH_SIZE, plot_graph
+        from aptabm.viz.style import shown_axes
+
+        exposure = self.device_columns["time_compromised"] if at is None else None
+        return plot_graph(self.timeline, at, exposure, shown_axes(ax, GRAPH_SIZE))
 
     def plot_learning(self, ax: Axes | None = None) -> Axes:
         from aptabm.viz.learning import plot_learning
+        from aptabm.viz.style import shown_axes
 
         if self.learning is None:
             raise InputError("A `scheduled` defender learns nothing, so there is no curve.")
-        return plot_learning(self.learning, ax)
+        return plot_learning(self.learning, shown_axes(ax))
+
+    def plot_protection(self, ax: Axes | None = None) -> Axes:
+        """The protection level in each round of a Blotto contest."""
+        from aptabm.viz.rounds import plot_protection
+        from aptabm.viz.style import shown_axes
+
+        return plot_protection(self._played_rounds(), ax=shown_axes(ax))
+
+    def plot_allocations(self, ax: Axes | None = None) -> Axes:
+        """Where each side put its CPUs in each Blotto round."""
+        from aptabm.viz.rounds import plot_allocations
+        from aptabm.viz.style import shown_axes
+
+        return plot_allocations(self._played_rounds(), shown_axes(ax, (8, 5.5)))
+
+    def _played_rounds(self) -> Rounds:
+        if self.rounds is None:
+            raise InputError("The scenario has no `blotto` section, so there are no rounds.")
+        return self.rounds
+
+    def _repr_html_(self) -> str:
+        from aptabm.viz.report import notebook_summary
+
+        return notebook_summary(
+            self.timeline, self.metrics, self.devices, self.replications, self.notes
+        )
 
     def __repr__(self) -> str:
         return f"Result of {self.scenario.name!r}\n{self.metrics}"

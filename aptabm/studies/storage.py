@@ -12,7 +12,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from aptabm.errors import InputError
-from aptabm.results.folder import default_folder, read_summary, write_summary, writing
+from aptabm.results.folder import amend, default_folder, read_summary, write_summary, writing
 from aptabm.results.rounds import Rounds
 from aptabm.results.statistics import Estimate
 from aptabm.results.tables import write_table
@@ -67,11 +67,18 @@ def load_result(folder: str | Path) -> Result:
         raise InputError(f"The results in {folder} are incomplete or damaged: {cause}") from None
 
 
+def redraw(folder: str | Path) -> Path:
+    """Draw a results folder's pictures and report afresh, and return the report's path."""
+    amend(folder, drawings(load_result(folder)))
+    return Path(folder, "report.html")
+
+
 def drawings(result: Result) -> dict[str, bytes]:
     """The pictures and the report, by file name."""
     from aptabm.viz.graph import plot_graph
     from aptabm.viz.learning import plot_learning
     from aptabm.viz.report import run_report
+    from aptabm.viz.rounds import plot_allocations, plot_protection
     from aptabm.viz.style import figure_of, png_of
     from aptabm.viz.timeline import plot_timeline
 
@@ -83,6 +90,10 @@ def drawings(result: Result) -> dict[str, bytes]:
     in_report = {}
     if result.learning is not None:
         pictures["learning"] = in_report["Learning"] = plot_learning(result.learning)
+    if (rounds := result.rounds) and rounds.protection is not None:
+        pictures["protection"] = in_report["Protection"] = plot_protection(rounds)
+    if rounds:
+        pictures["allocations"] = in_report["Allocations"] = plot_allocations(rounds)
     report = run_report(
         timeline,
         result.metrics,
@@ -133,7 +144,7 @@ def _tables(result: Result) -> dict[str, Any]:
 
 def _arrays(result: Result) -> dict[str, Any]:
     timeline, events = result.timeline, result.timeline.events
-    groups = {
+    groups: dict[str, Mapping[str, Any]] = {
         "timeline": {"held": timeline.held, "bin_ticks": timeline.bin_ticks},
         "events": {} if events is None else {name: events[name] for name in EVENT.names or ()},
         "devices": result.device_columns,
@@ -166,7 +177,7 @@ def _rebuild(folder: Path, summary: Mapping[str, Any], arrays: Mapping[str, Any]
         for name, column in columns.items():
             events[name] = column
     rounds = group("rounds.")
-    absent = {"protection": None, "value": None}
+    absent: dict[str, Any] = {"protection": None, "value": None}
     return Result(
         scenario=scenario,
         engine=summary["engine"],

@@ -41,7 +41,10 @@ def details(
     else:
         low, high = share_words(max(row["ci_low"], 0)), share_words(min(row["ci_high"], 1))
         runs = count_words(replications, "replication")
-        sentences = [f"The 95% confidence interval from {runs} is {low} to {high}."]
+        reach = f"{low} to {high}"
+        if low == high:
+            reach = f"± {100 * (row['ci_high'] - row['mean']):.2g} percentage points"
+        sentences = [f"The 95% confidence interval from {runs} is {reach}."]
     if pd.notna(row["theory"]):
         sentences.append(f"Theory gives {share_words(row['theory'])} in the long run.")
     if "dwell_time" in metrics.index:

@@ -20,7 +20,7 @@ from aptabm.viz.view import Time, moment
 from aptabm.viz.wording import duration_words
 
 GRAPH_SIZE = (9, 6.4)
-_MOST_ARROWS = 150
+_MOST_ARROWS = 50
 
 
 def plot_graph(
@@ -45,20 +45,19 @@ def plot_graph(
     ax = style.axes_for(ax, GRAPH_SIZE)
     layout = lay_out(scenario)
     room = 72 * np.sqrt(np.prod(style.inches(ax)) / len(layout.rows))
-    diameter = layout.diameters(scenario, min(28, 0.42 * room))
+    diameter = layout.diameters(scenario, min(28, 0.3 * room))
     lines = LineCollection(
-        layout.position[layout.links], color=palette.RULE, lw=min(1.2, room / 50), zorder=1
+        layout.position[layout.links].tolist(), color=palette.RULE, lw=min(1.2, room / 50), zorder=1
     )
     ax.add_collection(lines)
-    discs = ax.scatter(
-        *layout.position.T, s=diameter**2, ec=palette.MUTED, lw=min(0.8, room / 60), zorder=3
-    )
+    x, y = layout.position.T
+    discs = ax.scatter(x, y, s=diameter**2, ec=palette.MUTED, lw=min(0.8, room / 60), zorder=3)
     keys: list[Artist] = []
     if shares is None:
         states = timeline.states_at(np.array([time]), layout.rows)[:, 0]
         discs.set_facecolor([palette.STATE_FILLS[state] for state in states])
         discs.set_edgecolor([palette.STATE_RINGS[state] for state in states])
-        discs.set_linewidth(diameter / 9)
+        discs.set_linewidth(list(diameter / 9))
         keys += [_state_key(state) for state in np.union1d(states, [SAFE, HELD])]
         when = "around" if timeline.events is None else "after"
         subject = f"who holds each device {when} {duration_words(time, scenario.time_unit)}"
@@ -70,14 +69,16 @@ def plot_graph(
     hop_times, hop_ends = layout.hops(timeline)
     keys += _draw_hops(ax, layout, hop_ends[hop_times <= time], diameter)
 
+    wide = style.inches(ax)[0] > 6
     xlim, ylim = layout.limits()
     ax.set(xlim=xlim, ylim=ylim)
     ax.set_axis_off()
     if len(layout.rows) <= MOST_NAMES:
-        _name_nodes(ax, layout, style.device_labels(scenario.fleet, layout.rows, 18), diameter)
+        names = style.device_labels(scenario.fleet, layout.rows, 18 if wide else 12)
+        _name_nodes(ax, layout, names, diameter, 9 if wide and len(names) <= 20 else 7.5)
     if keys:
-        columns = len(keys) if style.inches(ax)[0] > 6 else 2
-        place = {"loc": "upper left", "bbox_to_anchor": (0, 0), "borderaxespad": 0}
+        columns = len(keys) if wide else 2
+        place: style.Look = {"loc": "upper left", "bbox_to_anchor": (0, 0), "borderaxespad": 0}
         style.add_legend(ax, handles=keys, ncols=columns, handletextpad=0.3, **place)
     style.add_title(ax, f"{scenario.name}: {subject}")
     ax.text(0, 1, layout.caption(scenario), transform=ax.transAxes, va="top", c=palette.MUTED)
@@ -85,7 +86,11 @@ def plot_graph(
 
 
 def _state_key(state: int) -> Line2D:
-    look = {"mfc": palette.STATE_FILLS[state], "mec": palette.STATE_RINGS[state], "mew": 1.6}
+    look: style.Look = {
+        "mfc": palette.STATE_FILLS[state],
+        "mec": palette.STATE_RINGS[state],
+        "mew": 1.6,
+    }
     return Line2D([], [], ls="", marker="o", ms=9, label=palette.STATE_LABELS[state], **look)
 
 
@@ -96,8 +101,8 @@ def _draw_hops(ax: Axes, layout: Layout, ends: Ints, diameter: Floats) -> list[A
     routes, counts = np.unique(ends, axis=0, return_counts=True)
     use = counts / counts.max()
     if len(routes) > _MOST_ARROWS:
-        alpha = max(0.25, _MOST_ARROWS / len(routes))
-        lines = LineCollection(layout.position[routes], color=palette.INK, lw=0.15 + use)
+        alpha = float(np.clip(150 / len(routes), 0.2, 0.6))
+        lines = LineCollection(layout.position[routes].tolist(), color=palette.INK, lw=0.15 + use)
         lines.set(alpha=alpha, zorder=2, gid="Hops")
         ax.add_collection(lines)
     else:
@@ -116,9 +121,11 @@ def _draw_hops(ax: Axes, layout: Layout, ends: Ints, diameter: Floats) -> list[A
     return [Line2D([], [], color=palette.INK, lw=1.3, label=f"Hops taken ({len(ends):,})")]
 
 
-def _name_nodes(ax: Axes, layout: Layout, names: list[str], diameter: Floats) -> None:
+def _name_nodes(
+    ax: Axes, layout: Layout, names: list[str], diameter: Floats, points: float
+) -> None:
     backing = {"boxstyle": "round,pad=0.12", "fc": "white", "ec": "none", "alpha": 0.85}
     for name, (x, y), size in zip(names, layout.position, diameter, strict=True):
         label = ax.annotate(name, (x, y), (0, -size / 2 - 3), textcoords="offset points")
         label.set(ha="center", va="top", color=palette.INK, family=style.fonts(), bbox=backing)
-        label.set(size=9 if len(names) <= 20 else 7.5, zorder=4)
+        label.set(size=points, zorder=4)

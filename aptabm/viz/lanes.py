@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from aptabm.arrays import Floats
 from aptabm.rules.events import ATTACKED, BREACH, HELD, HOP, SAFE, SCAN
 from aptabm.viz import palette
-from aptabm.viz.style import inches
+from aptabm.viz.style import Look, inches
 from aptabm.viz.view import MOST_LANES, View
 
 HALF_BAND, _HALF_STREAK = 0.33, 0.075  # of a lane's height
@@ -58,8 +58,9 @@ def draw_bands(ax: Axes, view: View) -> list[Artist]:
         x = np.column_stack([start, end, end, start])
         half = _HALF_STREAK if state == ATTACKED else HALF_BAND
         y = lane[:, None] + half * np.array([-1, -1, 1, 1])
+        corners: Any = np.dstack([x, y])
         # Unsnapped, a band narrower than a pixel tints it rather than vanishing.
-        bands = PolyCollection(np.dstack([x, y]), fc=color, lw=0, snap=False, gid=label)
+        bands = PolyCollection(corners, fc=color, lw=0, snap=False, gid=label)
         ax.add_collection(bands, autolim=False)
         if len(lane) or state == HELD:
             streak = Line2D([], [], color=color, lw=3, solid_capstyle="butt", label=label)
@@ -70,13 +71,18 @@ def draw_bands(ax: Axes, view: View) -> list[Artist]:
 def draw_events(ax: Axes, view: View, lane_points: float) -> tuple[list[Artist], bool]:
     """Mark scans, breaches and hops. Also tells whether a lane was too busy for its marks."""
     width, size = inches(ax)[0], min(5.0, 0.3 * lane_points)
-    tick = {"marker": "|", "color": palette.DEFENDER, "ms": 2 * HALF_BAND * lane_points, "mew": 1}
+    tick: Look = {
+        "marker": "|",
+        "color": palette.DEFENDER,
+        "ms": 2 * HALF_BAND * lane_points,
+        "mew": 1,
+    }
     tick_lift = 0.0
     if np.bincount(_shown(view, SCAN)["device"]).max(initial=0) > _TALL_SCANS_PER_INCH * width:
         # Close scans would hide the bands, so they hang below them.
         tick, tick_lift = tick | {"marker": TICKDOWN, "ms": size / 2, "mew": 0.5}, -HALF_BAND
-    wedge = {"marker": "v", "color": palette.INK, "ms": size, "mew": 0}
-    ring = {"marker": "o", "color": palette.INK, "mfc": "white", "ms": 0.8 * size, "mew": 0.8}
+    wedge: Look = {"marker": "v", "color": palette.INK, "ms": size, "mew": 0}
+    ring: Look = {"marker": "o", "color": palette.INK, "mfc": "white", "ms": 0.8 * size, "mew": 0.8}
     keys: list[Artist] = []
     thinned = False
     for kind, label, per_inch, lift, look in (
@@ -102,31 +108,32 @@ def draw_script(ax: Axes, view: View, lane_points: float) -> list[Artist]:
     steps = [
         (step.at, lanes[lanes >= 0])
         for step in view.timeline.scenario.script
-        if view.start <= step.at <= view.end and (lanes := view.lane[step.devices]).max() >= 0
+        if view.start <= step.at <= view.end
+        and (lanes := view.lane[step.devices]).max(initial=-1) >= 0
     ]
     if not steps:
         return []
     times = np.unique([time for time, _ in steps])
     if len(times) <= _LINES_PER_INCH * inches(ax)[0]:
+        _rule(ax, view, times, color="white", lw=1.8)
         _rule(ax, view, times, color=palette.SCRIPTED, lw=1.1, ls=(0, (3, 2)), gid="Script")
     if len(view.rows) <= MOST_LANES:
         x = np.concatenate([np.full(len(lanes), time) for time, lanes in steps])
         y = np.concatenate([lanes for _, lanes in steps])
     else:
         x, y, lane_points = times, np.full(len(times), -0.5), np.inf
-    look: dict[str, Any] = {"marker": "D", "color": palette.SCRIPTED, "mec": "white", "mew": 0.7}
+    look: Look = {"marker": "D", "color": palette.SCRIPTED, "mec": "white", "mew": 0.7}
     ax.plot(x, y, ls="", ms=min(6.5, 0.5 * lane_points), zorder=5, clip_on=False, **look)
     return [_key("Scripted", ms=6.5, **look)]
 
 
 def draw_rounds(ax: Axes, view: View) -> list[Artist]:
-    blotto = view.timeline.scenario.blotto
-    if blotto is None or (view.end - view.start) / blotto.round > _ROUNDS_PER_INCH * inches(ax)[0]:
+    times = view.rounds(_ROUNDS_PER_INCH * inches(ax)[0])
+    if not len(times):
         return []
-    times = blotto.round * np.arange(np.ceil(view.start / blotto.round), view.end / blotto.round)
-    look: dict[str, Any] = {"color": palette.MUTED, "lw": 0.5, "ls": (0, (1, 2))}
+    look: Look = {"color": palette.MUTED, "lw": 0.5, "ls": (0, (1, 2))}
     _rule(ax, view, times, gid="Rounds", **look)
-    return [Line2D([], [], label="Blotto round", **look | {"lw": 1.2})]
+    return [Line2D([], [], label="Blotto round", color=palette.MUTED, ls=":")]
 
 
 def _join_hops(ax: Axes, view: View) -> None:

@@ -15,6 +15,7 @@ from aptabm.scenario.scenario import Scenario
 MOST_NODES = 1_200
 MOST_LINKS = 6_000
 MOST_NAMES = 40
+_ELBOW_ROOM = 0.75  # in lengths of a link
 _ASPECT = 1.6  # the width of the whole for a height of 1
 
 
@@ -42,7 +43,10 @@ class Layout:
     def limits(self) -> Floats:
         """The ranges of x and of y, with a margin for the discs and their names."""
         low, high = self.position.min(axis=0), self.position.max(axis=0)
-        margin = 0.06 * (high - low) + 0.25
+        size = 1.12 * (high - low) + 0.5
+        # A long thin network gets blank space, since stretching it would invent bends.
+        size = np.maximum(size, size[::-1] * (1, 1 / (1.5 * _ASPECT)))
+        margin = (size - (high - low)) / 2
         return np.column_stack([low - margin, high + margin])
 
     def caption(self, scenario: Scenario) -> str:
@@ -112,8 +116,19 @@ def _untangle(distance: Floats) -> Floats:
         push = closeness / np.sqrt((x[:, None] - x) ** 2 + (y[:, None] - y) ** 2 + 1e-6)
         wanted = ((weight - push) @ points + push.sum(axis=1, keepdims=True) * points) / total
         points += 0.9 * (wanted - points)  # a full step can swing for ever
+    if count <= MOST_NAMES:
+        points = _spread(points)
     points -= points.mean(axis=0)
     return points @ np.linalg.svd(points, full_matrices=False)[2].T  # the long side lies flat
+
+
+def _spread(points: Floats) -> Floats:
+    """Push apart the points that are too close for their names."""
+    for _ in range(30):
+        apart = points[:, None] - points
+        gap = np.linalg.norm(apart, axis=2, keepdims=True) + 1e-6
+        points = points + 0.3 * (apart * (_ELBOW_ROOM / gap - 1).clip(min=0)).sum(axis=1)
+    return points
 
 
 def _pack(shapes: list[Floats]) -> Floats:

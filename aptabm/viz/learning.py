@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from aptabm.errors import InputError
 from aptabm.viz import palette, style
@@ -13,10 +14,10 @@ from aptabm.viz import palette, style
 if TYPE_CHECKING:
     import pandas as pd
 
-_MOST_POINTS = 400
+_MOST_POINTS = 200
 _CURVES = {
+    "attack_rate": ("Attack rate", palette.INK, "-"),
     "defender_utility": ("Defender's utility", palette.DEFENDER, "-"),
-    "attack_rate": ("Attack rate", palette.INK, ":"),
     "attacker_utility": ("Attacker's utility", palette.ATTACKER, "--"),
 }
 
@@ -31,16 +32,29 @@ def plot_learning(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax = style.axes_for(ax)
     block = max(1, -(-len(frame) // _MOST_POINTS))
     means = frame[["cycle", *_CURVES]].groupby(np.arange(len(frame)) // block).mean()
+    # Utilities are sums over the fleet, so the attack rate needs a scale of its own.
+    rate = style.dress(ax.inset_axes((0, 0.7, 1, 0.3), sharex=ax))
     marker = "o" if len(means) <= 20 else ""
+    lines = []
     for column, (label, color, dashes) in _CURVES.items():
-        look = {"color": color, "ls": dashes, "lw": 1.5, "marker": marker, "ms": 3}
-        ax.plot(means["cycle"], means[column], label=label, **look)
+        look: style.Look = {"color": color, "ls": dashes, "lw": 1.3, "marker": marker, "ms": 3}
+        panel = rate if column == "attack_rate" else ax
+        lines += panel.plot(means["cycle"], means[column], label=label, **look)
+    low, high = ax.get_ylim()
+    ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
+    ax.set_yticks([tick for tick in ticks if low <= tick <= high])
+    ax.set_ylim(low, low + (high - low) / 0.63)
+    ax.spines["left"].set_bounds(low, high)
+    ax.set_ylabel("Utility per cycle", y=0.315)
     ax.set_xlabel("Scan cycle")
-    ax.set_ylabel("Value per cycle")
     ax.locator_params(axis="x", integer=True, nbins=7)
     ax.xaxis.set_major_formatter("{x:,.0f}")
-    ax.margins(x=0.01)
-    ax.grid(axis="y", color=palette.GRID)
-    style.add_legend(ax, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0)
-    style.add_title(ax, "How the players fare over time", pad=24)
+    rate.set(ylabel="Attack rate", ylim=(0, 1.1 * rate.get_ylim()[1]))
+    rate.tick_params(axis="x", bottom=False, labelbottom=False)
+    for panel in (ax, rate):
+        panel.margins(x=0.01)
+        panel.grid(axis="y", color=palette.GRID)
+    above = {"loc": "lower left", "bbox_to_anchor": (0, 1.01), "borderaxespad": 0}
+    style.add_legend(ax, handles=lines, ncols=3, **above)
+    style.add_title(ax, "How the players fare over time", pad=26)
     return ax

@@ -22,6 +22,7 @@ from aptabm.viz.palette import HEAT, INK, MUTED, RULE
 from aptabm.viz.wording import axis_unit, one_line
 
 Size = tuple[float, float]  # inches
+Look = dict[str, Any]  # keywords for an artist
 
 HELD_COLORMAP = LinearSegmentedColormap.from_list("held", HEAT)
 DPI = 150
@@ -51,11 +52,13 @@ def axes_for(ax: Axes | None, size: Size = (8, 4.5)) -> Axes:
     return dress(new_figure(size).add_subplot() if ax is None else ax)
 
 
-def pyplot_axes(size: Size = (8, 4.5)) -> Axes:
-    """Axes of a new figure that `pyplot.show` and notebooks display."""
-    from matplotlib import pyplot
+def shown_axes(ax: Axes | None, size: Size = (8, 4.5)) -> Axes:
+    """Like `axes_for`, but a new figure is one that `pyplot.show` and notebooks display."""
+    if ax is None:
+        from matplotlib import pyplot
 
-    return pyplot.figure(figsize=size, layout=_padded_layout(), facecolor="white").add_subplot()
+        ax = pyplot.figure(figsize=size, layout=_padded_layout(), facecolor="white").add_subplot()
+    return dress(ax)
 
 
 def _padded_layout() -> ConstrainedLayoutEngine:
@@ -79,13 +82,13 @@ def dress(ax: Axes) -> Axes:
 
 def add_title(ax: Axes, text: str, **options: Any) -> None:
     """A heading above the axes. `text` may hold a user's words."""
-    style = {"color": INK, "fontsize": 12, "fontweight": "bold", "fontfamily": fonts()}
+    style: Look = {"color": INK, "fontsize": 12, "fontweight": "bold", "fontfamily": fonts()}
     ax.set_title(plain(text, 90), loc="left", **style | options)
 
 
 def add_legend(ax: Axes, *handles_and_labels: Any, **options: Any) -> None:
     """A frameless legend; the arguments are those of `Axes.legend`."""
-    style = {"frameon": False, "labelcolor": INK, "prop": {"size": 9, "family": fonts()}}
+    style: Look = {"frameon": False, "labelcolor": INK, "prop": {"size": 9, "family": fonts()}}
     ax.legend(*handles_and_labels, **style | options)
 
 

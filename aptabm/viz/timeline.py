@@ -60,7 +60,7 @@ def draw_timeline(view: View, ax: Axes) -> Axes:
         keys += lanes.draw_bands(ax, view)
         marks, thinned = lanes.draw_events(ax, view, lane_points)
         keys += marks
-        note = "zoom in for the marks left out" if thinned else ""
+        note = "a shorter window shows every mark" if thinned else ""
         edges = view.fine_edges()
     else:
         _draw_heat(ax, view, (0.72, 1 - 0.13 * inch, 0.26, 0.11 * inch))
@@ -79,7 +79,7 @@ def draw_timeline(view: View, ax: Axes) -> Axes:
     style.add_title(ax, f"{scenario.name}: who holds each device")
     if style.inches(ax)[0] > 7:
         note = "; ".join(filter(None, ["First replication", note]))
-        place = {"xy": (1, 0), "xycoords": ("axes fraction", ax.xaxis.label)}
+        place: style.Look = {"xy": (1, 0), "xycoords": ("axes fraction", ax.xaxis.label)}
         ax.annotate(note, ha="right", va="bottom", size=8, color=palette.MUTED, **place)
     return ax
 
@@ -143,17 +143,16 @@ def _name_lanes(ax: Axes, view: View, lane_points: float) -> None:
     ranks = MaxNLocator(5, integer=True).tick_values(0, count)
     ranks = [1, *(rank for rank in ranks if 1 < rank <= count)]
     ax.set_yticks(np.subtract(ranks, 1), [f"{rank:,.0f}" for rank in ranks])
-    order = ", most exposed first" if view.by_exposure else ""
+    order = ", most exposed first" if view.by_exposure and lane_points * count > 160 else ""
     middle = 0.5 * count / abs(np.diff(ax.get_ylim())[0])
     ax.set_ylabel(count_words(count, "device") + order, y=middle)
 
 
 def _name_groups(ax: Axes, view: View, lane_points: float) -> None:
     """Name each group at the right, unless its name would run into the one above."""
-    ends = [first for _, first in view.groups[1:]] + [len(view.rows)]
     line = 72 * _LINE * 1.2 / lane_points
     free = -np.inf
-    for (name, first), end in zip(view.groups, ends, strict=False):
+    for name, first, end in view.group_spans():
         middle = (first + end - 1) / 2
         if middle < free:
             continue
@@ -163,7 +162,7 @@ def _name_groups(ax: Axes, view: View, lane_points: float) -> None:
         ax.plot([1.006] * 2, bracket, color=palette.MUTED, lw=1, transform=side, clip_on=False)
         if first and len(view.rows) > MOST_LANES:
             ax.axhline(first - 0.5, color="white", lw=1.2)
-        look = {"size": 8.5, "color": palette.INK, "family": style.fonts()}
+        look: style.Look = {"size": 8.5, "color": palette.INK, "family": style.fonts()}
         ax.text(1.013, middle, style.plain(name, 18), transform=side, va="center", **look)
 
 
@@ -173,12 +172,17 @@ def _name_steps(ax: Axes, view: View) -> None:
     letter = 0.062 * span / style.inches(ax)[0]
     free = view.start
     for step in view.timeline.scenario.script:
-        if free <= step.at <= view.end and view.lane[step.devices].max() >= 0:
+        if free <= step.at <= view.end and (view.lane[step.devices] >= 0).any():
             words = style.plain(step_words(step), 40)
             width = letter * len(words)
             left = np.clip(step.at - width / 2, view.start, view.end - width)
             if left >= free:
-                look = {"size": 8, "color": palette.SCRIPTED, "ha": "center", "va": "bottom"}
+                look: style.Look = {
+                    "size": 8,
+                    "color": palette.SCRIPTED,
+                    "ha": "center",
+                    "va": "bottom",
+                }
                 ax.annotate(
                     words, (left + width / 2, -0.5), (0, 3), textcoords="offset points", **look
                 )

@@ -71,6 +71,18 @@ class View:
         data = self.timeline.scenario.fleet.data
         return self.timeline.held_shares(edges, self.lane.clip(max=0), data)[0]
 
+    def rounds(self, most: float) -> Floats:
+        """When Blotto rounds begin; none at all if there are more than `most`."""
+        blotto = self.timeline.scenario.blotto
+        if blotto is None or (self.end - self.start) / blotto.round > most:
+            return np.empty(0)
+        return blotto.round * np.arange(np.ceil(self.start / blotto.round), self.end / blotto.round)
+
+    def group_spans(self) -> list[tuple[str, int, int]]:
+        """Each group's name, its first lane and the lane after its last."""
+        ends = [first for _, first in self.groups[1:]] + [len(self.rows)]
+        return [(name, first, end) for (name, first), end in zip(self.groups, ends, strict=False)]
+
     def fine_edges(self) -> Floats:
         """Every moment at which a shown device changes state, and the two ends."""
         spans = self.timeline.spans.within(self.start, self.end)
@@ -98,7 +110,8 @@ def choose_view(
     if sort == "exposure":
         rows = rows[np.argsort(-timeline.exposure(first, last)[rows], kind="stable")]
     elif sort == "name":
-        rows = np.array(sorted(rows, key=lambda row: _natural(scenario.fleet.name[row])))
+        keys = [_natural(name) for name in scenario.fleet.name[rows]]
+        rows = rows[sorted(range(len(rows)), key=keys.__getitem__)]
     elif sort != "listed":
         raise InputError(f"sort must be one of {', '.join(get_args(Sort))}, not {sort!r}.")
 

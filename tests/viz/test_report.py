@@ -19,7 +19,7 @@ def report_of(timeline):
 
 
 class Reader:
-    """A reader of one report, who notes every error, warning and every request that the page makes."""
+    """A reader of one report, who notes the page's errors, warnings and requests."""
 
     def __init__(self, browser, path):
         self.page = page = browser.new_page(viewport={"width": 1200, "height": 1800}, offline=True)
@@ -40,8 +40,9 @@ class Reader:
     def pixel(self, plot, x, y):
         return self.page.evaluate(
             """([name, x, y]) => {
-                const view = Bokeh.index.find_one(model(name)), box = view.el.getBoundingClientRect()
-                return [box.x + view.frame.x_scale.compute(x), box.y + view.frame.y_scale.compute(y)]
+                const {el, frame} = Bokeh.index.find_one(model(name))
+                const box = el.getBoundingClientRect()
+                return [box.x + frame.x_scale.compute(x), box.y + frame.y_scale.compute(y)]
             }""",
             [plot, x, y],
         )

@@ -1,5 +1,8 @@
 """The report's network, with a slider that moves through the run."""
 
+# Bokeh's type stubs lack some models and the positional forms of others.
+# mypy: disable-error-code="arg-type,attr-defined"
+
 from __future__ import annotations
 
 from typing import Any
@@ -26,9 +29,9 @@ def network_panel(timeline: Timeline) -> dict[str, Any]:
     count = len(layout.rows)
     times = np.linspace(0, scenario.horizon, _STEPS + 1)
     states = timeline.states_at(times, layout.rows).astype(np.uint8)
-    height = int(np.clip(110 * np.sqrt(count), 160, 600))
+    height = int(np.clip(130 * np.sqrt(count), 160, 600))
     x_range, y_range = map(tuple, layout.limits())
-    plot = new_plot(height, name="network", x_range=x_range, y_range=y_range, min_border=0)
+    plot = new_plot(height, name="network", x_range=x_range, y_range=y_range)
     plot.tools = [models.BoxZoomTool(), models.PanTool(), models.ResetTool()]
     plot.toolbar.active_drag = plot.tools[0]
     plot.axis.visible = False
@@ -65,6 +68,7 @@ def network_panel(timeline: Timeline) -> dict[str, Any]:
         plot.text(*layout.position.T, labels, y_offset=diameters / 2 + 4, **look)
 
     unit, length = axis_unit(scenario.horizon, scenario.time_unit)
+    when = "Around" if timeline.events is None else "After"
     worst = int(np.argmax(scenario.fleet.data[layout.rows] @ (states == HELD)))
     slider = models.Slider(start=0, end=_STEPS, value=worst, show_value=False, name="moment")
     slider.update(sizing_mode="stretch_width", bar_color=palette.DEFENDER, margin=(4, 16))
@@ -76,7 +80,7 @@ def network_panel(timeline: Timeline) -> dict[str, Any]:
         taken=taken,
         hops=hops,
         frames=models.ColumnDataSource({"state": states.T.ravel()}),
-        moments=[f"After {number_words(time / length)} {unit}" for time in times],
+        moments=[f"{when} {number_words(time / length)} {unit}" for time in times],
         colors=list(palette.STATE_FILLS),
         rings=list(palette.STATE_RINGS),
         labels=list(palette.STATE_LABELS),

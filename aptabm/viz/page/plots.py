@@ -16,24 +16,26 @@ from aptabm.viz import palette
 
 _FONT = "system-ui, sans-serif"
 SMALL_TEXT = {"text_font": value(_FONT), "text_font_size": "12px", "text_color": palette.INK}
+AXIS: dict[str, Any] = {
+    "axis_line_color": palette.RULE,
+    "major_tick_line_color": palette.RULE,
+    "minor_tick_line_color": None,
+    "major_label_text_color": palette.INK,
+    "major_label_text_font": _FONT,
+    "major_label_text_font_size": "12px",
+    "axis_label_text_color": palette.MUTED,
+    "axis_label_text_font": _FONT,
+    "axis_label_text_font_style": "normal",
+}
 
 
 def new_plot(height: int, **options: Any) -> Any:
     plot = figure(height=height, sizing_mode="stretch_width", outline_line_color=None, **options)
+    plot.min_width = 280
     plot.toolbar.logo = None
     plot.grid.visible = False
     for axis in plot.axis:
-        axis.update(
-            axis_line_color=palette.RULE,
-            major_tick_line_color=palette.RULE,
-            minor_tick_line_color=None,
-            major_label_text_color=palette.INK,
-            major_label_text_font=_FONT,
-            major_label_text_font_size="12px",
-            axis_label_text_color=palette.MUTED,
-            axis_label_text_font=_FONT,
-            axis_label_text_font_style="normal",
-        )
+        axis.update(**AXIS)
     return plot
 
 

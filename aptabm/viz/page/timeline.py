@@ -1,5 +1,8 @@
 """The report's timeline: a heat map that turns into exact lanes as the reader zooms in."""
 
+# Bokeh's type stubs lack some models and the positional forms of others.
+# mypy: disable-error-code="arg-type,attr-defined"
+
 from __future__ import annotations
 
 from typing import Any
@@ -7,15 +10,17 @@ from typing import Any
 import numpy as np
 from bokeh import models
 
-from aptabm.rules.events import ATTACKED, EVENT_NAMES, STATE_NAMES
+from aptabm.rules.events import ATTACKED, BREACH, EVENT_NAMES, HOP, SCAN, STATE_NAMES
 from aptabm.viz import palette
-from aptabm.viz.page.plots import SMALL_TEXT, new_plot, pack, script
+from aptabm.viz.page.plots import AXIS, SMALL_TEXT, new_plot, pack, script
 from aptabm.viz.style import HELD_COLORMAP
-from aptabm.viz.view import MOST_LANES, View
+from aptabm.viz.view import View
 from aptabm.viz.wording import axis_unit, one_line, step_words
 
 _MOST_ROWS = 1_000
+_MOST_NAMED_LANES = 35
 _MOST_STEPS = 200
+_MOST_ROUNDS = 150
 _MOST_EXACT_CHANGES = 2_000  # in the strip
 _SHADES = 250  # a byte per cell keeps the file small
 _LAST_MOMENT = 2**32 - 1  # an event's time is stored in these parts of the horizon
@@ -65,16 +70,24 @@ def timeline_panel(view: View) -> dict[str, Any]:
     for axis_range in (plot.x_range, plot.y_range):
         axis_range.js_on_change("start", redraw)
         axis_range.js_on_change("end", redraw)
-    scripted = _add_script(plot, view, length)
+    if view.groups:
+        _name_groups(plot, view)
+    _add_script(plot, view, length)
+    rounds = view.rounds(_MOST_ROUNDS)
+    plot.vspan(rounds / length, line_color=palette.MUTED, line_alpha=0.5, line_dash="dotted")
+    marks = {
+        EVENT_NAMES[kind] for kind in (SCAN, BREACH, HOP) if len(view.timeline.events_of(kind))
+    }
+    marks |= {name for name, some in [("script", scenario.script), ("round", rounds)] if len(some)}
 
     strip = _strip(view, plot.x_range, length)
     column = models.GridBox(children=[(strip, 0, 0), (plot, 1, 0)], sizing_mode="stretch_width")
-    return {"item": pack(column, redraw), "top": top, "exact": exact, "scripted": scripted}
+    return {"item": pack(column, redraw), "top": top, "exact": exact, "marks": marks}
 
 
 def _name_lanes(plot: Any, view: View, lanes: models.ColumnDataSource) -> None:
     named = bool(lanes.data["name"])
-    ticks = MOST_LANES // 2 + 5 if named else 6
+    ticks = _MOST_NAMED_LANES if named else 6
     plot.yaxis.ticker = models.BasicTicker(min_interval=1, desired_num_ticks=ticks)
     plot.yaxis[0].update(axis_line_color=None, major_tick_line_color=None)
     # A formatter's words stay plain, where label overrides would be searched for mathematics.
@@ -88,11 +101,19 @@ def _name_lanes(plot: Any, view: View, lanes: models.ColumnDataSource) -> None:
     )
     if not named:
         plot.yaxis.axis_label = "Devices, most exposed first"
-    for name, first in view.groups:
-        top = 0.5 - first
-        plot.add_layout(models.Span(location=top, dimension="width", line_color=palette.INK))
-        look = {"background_fill_color": "white", **SMALL_TEXT}
-        plot.text([0], [top], [one_line(name, 40)], anchor="top_left", padding=2, **look)
+
+
+def _name_groups(plot: Any, view: View) -> None:
+    """Rule off the groups, and name at the right those that have room."""
+    spans = view.group_spans()
+    plot.hspan([0.5 - first for _, first, _ in spans[1:]], line_color="white", line_width=2)
+    roomy = [span for span in spans if span[2] - span[1] >= len(view.rows) / _MOST_NAMED_LANES]
+    middles = [(1 - first - end) / 2 for _, first, end in roomy]
+    words = {"middles": middles, "names": [one_line(name, 20) for name, _, _ in roomy]}
+    formatter = models.CustomJSTickFormatter(args=words, code="return names[middles.indexOf(tick)]")
+    axis = models.LinearAxis(ticker=middles, formatter=formatter, **AXIS)
+    axis.update(axis_line_color=None, major_tick_line_color=None)
+    plot.add_layout(axis, "right")
 
 
 def _add_heat(
@@ -168,7 +189,7 @@ def _event_log(view: View, lanes: models.ColumnDataSource) -> models.ColumnDataS
     return models.ColumnDataSource({"moment": moment.astype(np.uint32), "code": code})
 
 
-def _add_script(plot: Any, view: View, length: float) -> bool:
+def _add_script(plot: Any, view: View, length: float) -> None:
     scenario = view.timeline.scenario
     steps = scenario.script[:_MOST_STEPS]
     if steps:
@@ -182,11 +203,11 @@ def _add_script(plot: Any, view: View, length: float) -> bool:
             ],
         }
         look = {"line_color": palette.SCRIPTED, "line_width": 2, "line_dash": "dashed"}
+        plot.vspan(source["x"], line_color="white", line_width=3)
         lines = plot.vspan("x", source=models.ColumnDataSource(source), **look)
         tooltips = [("Script", "@what"), ("On", "@devices")]
         hover = {"visible": False, "attachment": "above", "line_policy": "none"}
         plot.add_tools(models.HoverTool(renderers=[lines], tooltips=tooltips, **hover))
-    return bool(steps)
 
 
 def _strip(view: View, x_range: models.Range1d, length: float) -> Any:
