@@ -30,8 +30,8 @@ def plot_learning(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
     if missing := [column for column in ("cycle", *_CURVES) if column not in frame]:
         raise InputError(f"The learning table lacks {', '.join(missing)}.")
     ax = style.axes_for(ax)
-    block = max(1, -(-len(frame) // _MOST_POINTS))
-    means = frame[["cycle", *_CURVES]].groupby(np.arange(len(frame)) // block).mean()
+    blocks = np.arange(len(frame)) * _MOST_POINTS // len(frame)
+    means = frame[["cycle", *_CURVES]].groupby(blocks).mean()
     # Utilities are sums over the fleet, so the attack rate needs a scale of its own.
     rate = style.dress(ax.inset_axes((0, 0.7, 1, 0.3), sharex=ax))
     marker = "o" if len(means) <= 20 else ""
