@@ -1,0 +1,125 @@
+"""Formulas for the continuous families, on arrays of the parameters that `Kind` names."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+import numpy as np
+
+from aptabm.arrays import Floats
+from aptabm.scenario.distributions import Kind
+
+
+class Family(Protocol):
+    def below(self, first: Floats, second: Floats, time: Floats) -> tuple[Floats, Floats]:
+        """P(Z < time) and E[Z; Z < time]."""
+
+    def surprisal(self, first: Floats, second: Floats, time: Floats) -> Floats:
+        """−ln P(Z < time), accurate in both tails, which Prelec's function magnifies."""
+
+    def quantile(self, first: Floats, second: Floats, lower: Floats, upper: Floats) -> Floats:
+        """The time with chance `lower` below it and `upper` above; the smaller is the exact one."""
+
+
+def _hazard(lower: Floats, upper: Floats) -> Floats:
+    return np.where(lower < upper, -np.log1p(-lower), -np.log(upper))
+
+
+def _hazard_surprisal(hazard: Floats) -> Floats:
+    return _hazard(np.exp(-hazard), -np.expm1(-hazard))
+
+
+class Exponential:
+    def below(self, mean: Floats, _: Floats, time: Floats) -> tuple[Floats, Floats]:
+        scaled = np.minimum(time / mean, 800.0)
+        chance = -np.expm1(-scaled)
+        return chance, mean * (chance - scaled * np.exp(-scaled))
+
+    def surprisal(self, mean: Floats, _: Floats, time: Floats) -> Floats:
+        return _hazard_surprisal(time / mean)
+
+    def quantile(self, mean: Floats, _: Floats, lower: Floats, upper: Floats) -> Floats:
+        return mean * _hazard(lower, upper)
+
+
+class Uniform:
+    def below(self, low: Floats, high: Floats, time: Floats) -> tuple[Floats, Floats]:
+        time = np.clip(time, low, high)
+        chance = (time - low) / (high - low)
+        return chance, chance * (low + time) / 2
+
+    def surprisal(self, low: Floats, high: Floats, time: Floats) -> Floats:
+        return -np.log(np.clip((time - low) / (high - low), 0, 1))
+
+    def quantile(self, low: Floats, high: Floats, lower: Floats, upper: Floats) -> Floats:
+        return low + (high - low) * lower
+
+
+class Gamma:
+    def below(self, shape: Floats, scale: Floats, time: Floats) -> tuple[Floats, Floats]:
+        from scipy.special import gammainc
+
+        return gammainc(shape, time / scale), shape * scale * gammainc(shape + 1, time / scale)
+
+    def surprisal(self, shape: Floats, scale: Floats, time: Floats) -> Floats:
+        from scipy.special import gammainc, gammaincc, gammaln, hyp1f1
+
+        shape, scaled = np.broadcast_arrays(shape, time / scale)
+        chance = gammainc(shape, scaled)
+        surprisal = -np.log(chance)
+        late, early = chance > 0.999, chance < 1e-290
+        surprisal[late] = -np.log1p(-gammaincc(shape[late], scaled[late]))
+        k, u = shape[early], scaled[early]
+        surprisal[early] = u - k * np.log(u) + gammaln(k + 1) - np.log(hyp1f1(1, k + 1, u))
+        return surprisal
+
+    def quantile(self, shape: Floats, scale: Floats, lower: Floats, upper: Floats) -> Floats:
+        from scipy.special import gammainccinv, gammaincinv
+
+        shape, lower, upper = np.broadcast_arrays(shape, lower, upper)
+        scaled, late = np.empty(shape.shape), upper < lower
+        scaled[late] = gammainccinv(shape[late], upper[late])
+        scaled[~late] = gammaincinv(shape[~late], lower[~late])
+        return scale * scaled
+
+
+class Weibull:
+    def below(self, shape: Floats, scale: Floats, time: Floats) -> tuple[Floats, Floats]:
+        from scipy.special import gamma, gammainc
+
+        hazard, order = (time / scale) ** shape, 1 + 1 / shape
+        return -np.expm1(-hazard), scale * gamma(order) * gammainc(order, hazard)
+
+    def surprisal(self, shape: Floats, scale: Floats, time: Floats) -> Floats:
+        log_hazard = shape * np.log(time / scale)
+        return np.where(log_hazard < -40, -log_hazard, _hazard_surprisal(np.exp(log_hazard)))
+
+    def quantile(self, shape: Floats, scale: Floats, lower: Floats, upper: Floats) -> Floats:
+        return scale * _hazard(lower, upper) ** (1 / shape)
+
+
+class Lognormal:
+    def below(self, median: Floats, sigma: Floats, time: Floats) -> tuple[Floats, Floats]:
+        from scipy.special import ndtr
+
+        score = np.log(time / median) / sigma
+        return ndtr(score), median * np.exp(sigma**2 / 2) * ndtr(score - sigma)
+
+    def surprisal(self, median: Floats, sigma: Floats, time: Floats) -> Floats:
+        from scipy.special import log_ndtr
+
+        return -log_ndtr(np.log(time / median) / sigma)
+
+    def quantile(self, median: Floats, sigma: Floats, lower: Floats, upper: Floats) -> Floats:
+        from scipy.special import ndtri
+
+        return median * np.exp(np.copysign(ndtri(np.minimum(lower, upper)), lower - upper) * sigma)
+
+
+FAMILIES: dict[Kind, Family] = {
+    Kind.EXPONENTIAL: Exponential(),
+    Kind.UNIFORM: Uniform(),
+    Kind.GAMMA: Gamma(),
+    Kind.WEIBULL: Weibull(),
+    Kind.LOGNORMAL: Lognormal(),
+}

@@ -1,0 +1,197 @@
+"""The mathematics of a column of distributions: chances, partial means and quantiles."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from aptabm.arrays import Flags, Floats, Ints
+from aptabm.scenario.distributions import Distribution, Distributions, Kind
+from aptabm.theory.batching import spread
+from aptabm.theory.families import FAMILIES, Family
+
+TIE = 1e-12  # times this close in ratio, and utilities this close, are equal
+
+# Zero and `never` are ordinary times here, and the formulas pass through their limits.
+limits_allowed = np.errstate(divide="ignore", invalid="ignore", over="ignore")
+
+
+@limits_allowed
+def time_left(end: Floats, start: Floats) -> Floats:
+    """`end` − `start`, or 0 where `start` is no earlier, rounding aside."""
+    return np.where(start < end * (1 - TIE), end - start, 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """Tables laid end to end. Each opens with a blank entry, so running sums start from 0."""
+
+    start: Ints  # of each table's blank, and then the end of the last table
+    value: Floats
+    weight: Floats
+    chance: Floats  # the running sum of weight
+    moment: Floats  # the running sum of weight × value
+
+    @classmethod
+    def pack(
+        cls, tables: tuple[Distribution, ...], weigh: Callable[[Distribution], Floats] | None
+    ) -> Tables:
+        values = [np.array((0.0, *table.values)) for table in tables]
+        weights = [np.append(0.0, weigh(table) if weigh else table.probs) for table in tables]
+        chances = [np.cumsum(weight) for weight in weights]
+        moments = [np.cumsum(w * v) for w, v in zip(weights, values, strict=True)]
+        columns = (np.concatenate([[], *part]) for part in (values, weights, chances, moments))
+        return cls(np.cumsum([0, *map(len, values)]), *columns)
+
+    def last_below(self, table: Ints, time: Floats) -> Ints:
+        """The place of each table's last value under `time`, or of its blank."""
+        if len(self.start) == 2:
+            return np.searchsorted(self.value[1:], time)
+        low, high = self.start[table], self.start[table + 1]
+        while (high - low > 1).any():
+            middle = (low + high) // 2
+            under = self.value[middle] < time
+            low, high = np.where(under, middle, low), np.where(under, high, middle)
+        return low
+
+
+@dataclass(frozen=True, eq=False)
+class Law:
+    """A distribution per row, as in `Distributions`. For a table, `second` scales its values."""
+
+    kind: Ints
+    first: Floats
+    second: Floats
+    tables: Tables
+
+    @classmethod
+    @limits_allowed
+    def of(
+        cls, column: Distributions, weigh: Callable[[Distribution], Floats] | None = None
+    ) -> Law:
+        """`weigh` gives the weights that stand in for a table's probabilities."""
+        second = np.where(column.kind >= Kind.DISCRETE, 1.0, column.second)
+        return cls(column.kind, column.first, second, Tables.pack(column.tables, weigh))
+
+    def __len__(self) -> int:
+        return len(self.kind)
+
+    def take(self, rows: Ints | Flags) -> Law:
+        return Law(self.kind[rows], self.first[rows], self.second[rows], self.tables)
+
+    def scaled(self, factor: Floats) -> Law:
+        """Every time multiplied by a positive, finite factor per row."""
+        shaped = (self.kind == Kind.GAMMA) | (self.kind == Kind.WEIBULL) | self.tabled
+        return replace(
+            self,
+            first=np.where(shaped, self.first, self.first * factor),
+            second=np.where(self.kind == Kind.LOGNORMAL, self.second, self.second * factor),
+        )
+
+    def fixed_where(self, rows: Flags, value: Floats | float) -> Law:
+        kind = np.where(rows, np.int8(Kind.FIXED), self.kind)
+        first, second = np.where(rows, value, self.first), np.where(rows, 0.0, self.second)
+        return Law(kind, first, second, self.tables)
+
+    @property
+    def columns(self) -> tuple[Ints, Floats, Floats]:
+        """Rows that are equal in these have the same distribution."""
+        return self.kind, self.first, self.second
+
+    @cached_property
+    def fixed(self) -> Flags:
+        return self.kind == Kind.FIXED.value
+
+    @cached_property
+    def tabled(self) -> Flags:
+        return self.kind >= Kind.DISCRETE.value
+
+    @cached_property
+    def continuous(self) -> Flags:
+        return ~(self.fixed | self.tabled)
+
+    def always(self, time: float) -> Flags:
+        return self.fixed & (self.first == time)
+
+    def families(self) -> Iterator[tuple[Family, Ints | slice]]:
+        """Each continuous family that is present, with its rows."""
+        for kind, family in FAMILIES.items():
+            rows = self.kind == kind.value
+            if rows.any():
+                yield family, slice(None) if rows.all() else np.flatnonzero(rows)
+
+    @limits_allowed
+    def below(self, time: Floats, slack: Floats | float = 0.0) -> tuple[Floats, Floats]:
+        """P(Z < time) and E[Z; Z < time]. An outcome within `slack` of `time` is not below it."""
+        edge = np.where(time < np.inf, time - slack, time)
+        chance = (self.first < edge).astype(float)
+        moment = np.where(self.first < edge, self.first, 0.0)
+        if self.tabled.any():
+            table, scale = self.first[self.tabled].astype(np.intp), self.second[self.tabled]
+            place = self.tables.last_below(table, edge[self.tabled] / scale)
+            chance[self.tabled] = self.tables.chance[place]
+            moment[self.tabled] = self.tables.moment[place] * scale
+        for family, rows in self.families():
+            chance[rows], moment[rows] = family.below(
+                self.first[rows], self.second[rows], np.maximum(time[rows], 0)
+            )
+        return chance, moment
+
+    def capped_mean(self, time: Floats) -> Floats:
+        """E[min(Z, time)] for finite times."""
+        chance, moment = self.below(time)
+        return moment + time * (1 - chance)
+
+    @cached_property
+    def total(self) -> Floats:
+        """The sum of the weights: 1, unless a table was weighted outcome by outcome."""
+        total = np.ones(len(self))
+        ends = self.tables.start[self.first[self.tabled].astype(np.intp) + 1]
+        total[self.tabled] = self.tables.chance[ends - 1]
+        return total
+
+    @cached_property
+    def mean(self) -> Floats:
+        """Infinite where `never` is a possible outcome."""
+        chance, moment = self.below(np.full(len(self), np.inf))
+        return np.where(chance < self.total, np.inf, moment)
+
+    @limits_allowed
+    def quantile(self, lower: Floats, upper: Floats) -> Floats:
+        """For continuous rows, the times with chance `lower` below and `upper` above.
+
+        The chances have a row per distribution and any number of columns.
+        """
+        times = np.zeros(lower.shape)
+        for family, rows in self.families():
+            first, second = self.first[rows, None], self.second[rows, None]
+            times[rows] = family.quantile(first, second, lower[rows], upper[rows])
+        return times
+
+    @limits_allowed
+    def surprisal(self, times: Floats) -> Floats:
+        """For continuous rows, −ln P(Z < time), with a row of times per distribution."""
+        surprisal = np.zeros(times.shape)
+        for family, rows in self.families():
+            first, second = self.first[rows, None], self.second[rows, None]
+            surprisal[rows] = family.surprisal(first, second, times[rows])
+        return surprisal
+
+    @cached_property
+    def atom_count(self) -> Ints:
+        """How many outcomes have a chance of their own."""
+        count = self.fixed.astype(np.intp)
+        count[self.tabled] = np.diff(self.tables.start)[self.first[self.tabled].astype(np.intp)] - 1
+        return count
+
+    def atoms(self) -> tuple[Ints, Floats, Floats]:
+        """The row, value and weight of each such outcome, in order."""
+        row, place = spread(self.atom_count)
+        value, weight, tabled = self.first[row], np.ones(len(row)), self.tabled[row]
+        entry = self.tables.start[value[tabled].astype(np.intp)] + 1 + place[tabled]
+        value[tabled] = self.tables.value[entry] * self.second[row[tabled]]
+        weight[tabled] = self.tables.weight[entry]
+        return row, value, weight

@@ -1,0 +1,133 @@
+"""Weighted mixed equilibria on the grid of levels: Theorem 5 of Xiao et al. (2017).
+
+A player's best replies depend only on the proportions of the weights it gives the other's levels.
+So the weights form an equilibrium of the ordinary bimatrix game, and undoing w gives the chances.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aptabm.arrays import Floats
+from aptabm.errors import AptabmError, InputError
+from aptabm.theory.batching import batches
+from aptabm.theory.game import Game, Games, View, scan_levels, wait_levels
+from aptabm.theory.laws import TIE, limits_allowed
+from aptabm.theory.payoffs import Utilities, average, utilities_by_game
+
+MOST_LEVELS = 500
+_REGRET = 1e-11
+
+
+@dataclass(frozen=True, eq=False)
+class MixedEquilibrium:
+    """An equilibrium on the grid; there may be others."""
+
+    intervals: Floats  # the M scan levels
+    defender: Floats  # p
+    waits: Floats  # the N + 1 wait levels
+    attacker: Floats  # q
+    regret: float  # the most weighted utility that either side could gain by deviating
+    utilities: Utilities
+
+
+def mixed_equilibrium(game: Game) -> MixedEquilibrium:
+    """A mixed equilibrium, which exists for every game, on the players' `grid`s."""
+    return solve_mixed(Games.of(game))[0]
+
+
+def solve_mixed(games: Games) -> list[MixedEquilibrium]:
+    scan_grid, wait_grid = games.defender.grid, games.attacker.grid
+    if max(scan_grid, wait_grid) > MOST_LEVELS:
+        raise InputError(
+            f"A mixed equilibrium can be found for a grid of at most {MOST_LEVELS} levels, "
+            f"not {max(scan_grid, wait_grid)}."
+        )
+    sizes = np.full(len(games), scan_grid * (wait_grid + 1))
+    return [found for part in batches(sizes) for found in _solve_batch(games.take(part))]
+
+
+def _solve_batch(games: Games) -> list[MixedEquilibrium]:
+    intervals = scan_levels(games.max_interval, games.defender.grid)
+    waits = wait_levels(games.max_interval, games.attacker.grid)
+    table = utilities_by_game(games, intervals[:, :, None], waits[:, None, :])
+    defender, attacker = table.defender_weighted, table.attacker_weighted
+    plain = [_bimatrix(*pair) for pair in zip(defender, attacker, strict=True)]
+    longest_first = np.array([scans[::-1] for scans, _ in plain])
+    p, p_weights = (part[:, ::-1] for part in _unweigh(longest_first, games.attacker))
+    q, q_weights = _unweigh(np.array([chances for _, chances in plain]), games.defender)
+    regret = np.maximum(
+        _regret(np.einsum("gmn,gn->gm", defender, q_weights), p),
+        _regret(np.einsum("gmn,gm->gn", attacker, p_weights), q),
+    )
+    worth = zip(*average(table, p, q, p_weights, q_weights), strict=True)
+    return [
+        MixedEquilibrium(intervals[g], p[g], waits[g], q[g], float(regret[g]), Utilities(*values))
+        for g, values in enumerate(worth)
+    ]
+
+
+def _regret(worth: Floats, chances: Floats) -> Floats:
+    """How far the worst level that is played falls short of the best one."""
+    return worth.max(axis=-1) - np.where(chances > 0, worth, np.inf).min(axis=-1)
+
+
+def _bimatrix(defender: Floats, attacker: Floats) -> tuple[Floats, Floats]:
+    """An equilibrium of an ordinary game: a pure one if there is one, else by Lemke and Howson."""
+    stable = (defender >= defender.max(axis=0) - TIE) & (
+        attacker >= attacker.max(axis=1, keepdims=True) - TIE
+    )
+    rows, columns = stable.shape
+    if stable.any():
+        column = stable.any(axis=0).argmax()
+        return np.eye(rows)[np.flatnonzero(stable[:, column])[-1]], np.eye(columns)[column]
+
+    from quantecon.game_theory import NormalFormGame, Player, lemke_howson
+
+    # These games are so degenerate that a path may cycle or end wrongly, so each end is checked.
+    game = NormalFormGame([Player(defender), Player(np.ascontiguousarray(attacker.T))])
+    best = (np.inf, defender[:, 0], attacker[0])
+    for pivot in range(rows + columns):
+        found = lemke_howson(game, init_pivot=pivot, max_iter=50 * (rows + columns))
+        p, q = (np.where(chances > TIE, chances, 0.0) for chances in found)
+        if p.any() and q.any():
+            p, q = p / p.sum(), q / q.sum()
+            regret = float(max(_regret(defender @ q, p), _regret(p @ attacker, q)))
+            best = min(best, (regret, p, q), key=lambda entry: entry[0])
+            if regret < _REGRET:
+                break
+    if best[0] > 1e-6:
+        raise AptabmError("No mixed equilibrium was found on this grid. Try another `grid`.")
+    return best[1:]
+
+
+@limits_allowed
+def _unweigh(target: Floats, view: View) -> tuple[Floats, Floats]:
+    """Chances whose weights are proportional to each row of `target`, and those weights.
+
+    The work is done on −ln p, and the weights come from that too: for a small α a chance can be
+    too small for a float while its weight is not.
+    """
+    if view.alpha == 1:
+        return target, target
+    power = 1 / view.alpha
+    if view.weighting == "cumulative":
+        running = np.cumsum(target, axis=1)
+        surprisal = (-np.log(running / running[:, -1:])) ** power
+        weights = np.diff(np.exp(-(surprisal**view.alpha)), prepend=0.0)
+        return np.diff(np.exp(-surprisal), prepend=0.0), weights
+    # With a = −ln w of the likeliest level, the others follow; find the a that makes Σp = 1.
+    likeliest = np.arange(target.shape[1]) == target.argmax(axis=1, keepdims=True)
+    behind = np.log(target.max(axis=1, keepdims=True) / target)
+    low = np.zeros((len(target), 1))
+    width = max(1.0, np.log(target.shape[1]) ** view.alpha)
+    for halvings in range(1, 60):
+        middle = low + width / 2**halvings
+        surprisal = (middle + behind) ** power
+        excess = np.where(likeliest, np.expm1(-surprisal), np.exp(-surprisal))
+        low = np.where(excess.sum(axis=1, keepdims=True) > 0, middle, low)
+    surprisal = (low + behind) ** power
+    chances = np.exp(-surprisal)
+    return chances / chances.sum(axis=1, keepdims=True), np.exp(-(surprisal**view.alpha))

@@ -1,0 +1,58 @@
+"""The best that any learning defender can do against the subjective attacker."""
+
+from __future__ import annotations
+
+from itertools import combinations
+from math import comb
+
+import numpy as np
+
+from aptabm.arrays import Floats
+from aptabm.errors import InputError
+from aptabm.theory.game import Game, scan_levels
+from aptabm.theory.payoffs import utilities
+from aptabm.theory.replies import subjective_waits_to_mixtures
+
+MOST_ENTRIES = 20_000_000  # in the table of actions by levels
+
+
+def best_long_run_utility(game: Game, mixing: int = 1, exploration: float = 0.0) -> float:
+    """The defender's highest mean utility per cycle when the attacker answers its last action.
+
+    The actions are distributions over the scan levels in steps of 1/`mixing`, so 1 means the
+    levels themselves. With chance `exploration` one of the other actions is played instead.
+    This is an average-reward decision process whose state is the attacker's wait.
+    """
+    from scipy.optimize import linprog
+
+    if mixing < 1 or not 0 <= exploration <= 1:
+        raise InputError("mixing must be at least 1, and exploration between 0 and 1.")
+    levels = scan_levels(game.max_interval, game.defender.grid)
+    actions = _mixtures(len(levels), mixing)
+    waits, leads_to = np.unique(
+        subjective_waits_to_mixtures(game, levels, actions), return_inverse=True
+    )
+    reward = utilities(game, levels, waits[:, None]).defender @ actions.T
+    stray = exploration / (len(actions) - 1) if len(actions) > 1 else 0.0
+    intended = 1 - stray * len(actions)
+    # The least gain g with g + h(s) ≥ reward + E[h(next)] for every state and action.
+    states = np.eye(len(waits))
+    strayed_to = stray * np.bincount(leads_to)
+    rows, bounds = [], []
+    for target in range(len(waits)):
+        moves = intended * states[target] + strayed_to - states
+        rows.append(np.column_stack([-np.ones(len(waits)), moves]))
+        best = (intended * reward[:, leads_to == target]).max(axis=1)
+        bounds.append(-best - stray * reward.sum(axis=1))
+    only_gain = np.eye(len(waits) + 1)[0]
+    return float(linprog(only_gain, np.vstack(rows), np.hstack(bounds), bounds=(None, None)).fun)
+
+
+def _mixtures(levels: int, steps: int) -> Floats:
+    """Every distribution over `levels` whose chances are multiples of 1/`steps`."""
+    slots = steps + levels - 1
+    count = comb(slots, levels - 1)
+    if count * levels > MOST_ENTRIES:
+        raise InputError(f"mixing {steps} over {levels} levels gives too many actions to hold.")
+    bars = np.array(list(combinations(range(slots), levels - 1))).reshape(count, levels - 1)
+    return (np.diff(bars, prepend=-1, append=slots) - 1) / steps

@@ -1,0 +1,86 @@
+"""What a cycle is worth to each player: equations (2)–(8) and (36)–(39) of Xiao et al. (2017)."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from aptabm.arrays import Floats
+from aptabm.errors import InputError
+from aptabm.theory.game import OBJECTIVE, Game, Games, scan_levels, wait_levels
+from aptabm.theory.laws import time_left
+
+
+class Utilities(NamedTuple):
+    """The attack rate R, the expected utilities, and the utilities as each player weighs them."""
+
+    attack_rate: Floats
+    defender: Floats
+    attacker: Floats
+    defender_weighted: Floats
+    attacker_weighted: Floats
+
+
+def utilities(game: Game, scan_interval: ArrayLike, attack_wait: ArrayLike) -> Utilities:
+    """Equations (2) and (5)–(8) for any arrays of x and y that broadcast together."""
+    interval, wait = np.asarray(scan_interval, float), np.asarray(attack_wait, float)
+    if not ((interval > 0) & (interval < np.inf)).all() or not (wait >= 0).all():
+        raise InputError("Scan intervals must be positive and finite, and waits 0 or more.")
+    table = utilities_by_game(Games.of(game), interval[None, ...], wait[None, ...])
+    return Utilities(*(column[0] for column in table))
+
+
+def mixed_utilities(game: Game, scan_chances: ArrayLike, wait_chances: ArrayLike) -> Utilities:
+    """Equations (36)–(39). The last axes hold p over M scan levels and q over N + 1 wait levels."""
+    scans, waits = np.asarray(scan_chances, float), np.asarray(wait_chances, float)
+    for name, chances, fewest in (("scan_chances", scans, 1), ("wait_chances", waits, 2)):
+        if chances.ndim == 0 or chances.shape[-1] < fewest:
+            raise InputError(f"{name} needs a chance for each level, at least {fewest}.")
+        if (chances < -1e-9).any() or not (np.abs(chances.sum(axis=-1) - 1) < 1e-6).all():
+            raise InputError(f"{name} must be probabilities that add up to 1.")
+    intervals = scan_levels(game.max_interval, scans.shape[-1])
+    table = utilities(game, intervals[:, None], wait_levels(game.max_interval, waits.shape[-1] - 1))
+    scan_weights = game.attacker.weigh(scans, longest_first=True)
+    return average(table, scans, waits, scan_weights, game.defender.weigh(waits))
+
+
+def utilities_by_game(games: Games, interval: Floats, wait: Floats) -> Utilities:
+    """As `utilities`, with the first axis of `interval` and `wait` running over `games`."""
+    interval, wait = (_pad(times, max(interval.ndim, wait.ndim)) for times in (interval, wait))
+    row = _pad(np.arange(len(games)), interval.ndim)
+    row, interval, wait = np.broadcast_arrays(row, interval, wait)
+    shape, row, interval, wait = row.shape, row.ravel(), interval.ravel(), wait.ravel()
+    left = time_left(interval, wait)
+    gain, cost = interval * games.interval_gain[row], (left > 0) * games.attack_cost[row]
+    kept = {}
+    for view in {OBJECTIVE, games.defender, games.attacker}:
+        belief = view.belief(games.duration).take(row)
+        kept[view] = belief.law.total - belief.finished(left)[1] / interval
+    columns = (
+        1 - kept[OBJECTIVE],
+        kept[OBJECTIVE] + gain,
+        -kept[OBJECTIVE] - cost,
+        kept[games.defender] + gain,
+        -kept[games.attacker] - cost,
+    )
+    return Utilities(*(column.reshape(shape) for column in columns))
+
+
+def average(
+    table: Utilities, scans: Floats, waits: Floats, scan_weights: Floats, wait_weights: Floats
+) -> Utilities:
+    """Average tables over scan and wait levels; each player weighs only the other's chances."""
+    pairs = [(scans, waits)] * 3 + [(scans, wait_weights), (scan_weights, waits)]
+    return Utilities(
+        *(
+            np.einsum("...m,...mn,...n->...", rows, matrix, columns)
+            for matrix, (rows, columns) in zip(table, pairs, strict=True)
+        )
+    )
+
+
+def _pad(array: np.ndarray, dimensions: int) -> np.ndarray:
+    """Add axes after the first, so that the others line up from the right."""
+    return array.reshape(len(array), *[1] * (dimensions - array.ndim), *array.shape[1:])
