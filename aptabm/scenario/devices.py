@@ -95,7 +95,7 @@ def _inline(listed: Sequence[Placed], taken: set[str], numbered: Counter[str]) -
     names: list[str] = []
     groups = {}
     for path, entry in listed:
-        stem = entry.get("id") or entry.get("name", "")
+        stem = str(entry.get("id", entry.get("name", "")))
         if stem and "count" not in entry:
             new, labels = [stem], [entry.get("name", stem)]
         else:

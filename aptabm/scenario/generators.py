@@ -52,6 +52,14 @@ GENERATORS = {
 
 def generate(network: Mapping[str, Any], count: int, seed: int) -> Ints:
     """A row of two devices for each link."""
+    generator, given = check(network, count)
+    if isinstance(generator.build, str):
+        return _random(generator.build, count, network.get("seed", seed), given)
+    return np.column_stack(generator.build(count, **given)).astype(np.int64)
+
+
+def check(network: Mapping[str, Any], count: int) -> tuple[Generator, dict[str, Any]]:
+    """The generator and its parameters, if they are complete and within the limit of links."""
     name = network["generator"].strip().lower().removesuffix("_graph")
     if name not in GENERATORS:
         advice = hint(name, GENERATORS) or f" Choose from {', '.join(GENERATORS)}."
@@ -68,11 +76,9 @@ def generate(network: Mapping[str, Any], count: int, seed: int) -> Ints:
         raise Invalid(
             f"would make about {links:,.0f} links; the limit is {MAX_LINKS:,}.", "generator"
         )
-    if not isinstance(generator.build, str):
-        return np.column_stack(generator.build(count, **given)).astype(np.int64)
     if name == "gnm_random" and links > count * (count - 1) / 2:
         raise Invalid(f"{count} devices cannot have that many links.", "m")
-    return _random(generator.build, count, network.get("seed", seed), given)
+    return generator, given
 
 
 def _random(function: str, count: int, seed: int, given: dict[str, Any]) -> Ints:

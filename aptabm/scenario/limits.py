@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from aptabm.arrays import Floats
-from aptabm.scenario.clock import TICK_LIMIT
+from aptabm.scenario.clock import TICK_LIMIT, to_ticks
 from aptabm.scenario.columns import absent
+from aptabm.scenario.devices import entries
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
-from aptabm.scenario.fleet import where_written
+from aptabm.scenario.fleet import DEFAULTS, where_written
 from aptabm.scenario.players import LAST_SCAN
 from aptabm.scenario.problems import Invalid, shown
-from aptabm.scenario.roster import Roster
+from aptabm.scenario.roster import Roster, fold
 from aptabm.scenario.schema import Changes, Spec
 
 if TYPE_CHECKING:
@@ -23,19 +24,52 @@ MAX_EVENTS = 1e13
 _USUAL_GRID = 10
 
 
-def check_times(scenario: Scenario, spec: Spec) -> None:
-    longest = (TICK_LIMIT - 1) / scenario.ticks_per_unit
-    origin = "" if "horizon" in spec else f"the default of {scenario.horizon:g} "
-    horizon = scenario.ticks(scenario.horizon)
-    if horizon >= TICK_LIMIT:
+def refuse_early(spec: Spec, ticks_per_unit: int) -> None:
+    """Refuse what the written keys alone put past a limit, before millions of ids are made."""
+    if "horizon" in spec:
+        _check_horizon(spec["horizon"], ticks_per_unit, "")
+    changeable = spec.get("script") or spec.get("overrides") or spec.get("blotto")
+    from_file = {"file", "graph"} & set(spec.get("network", ()))
+    defender = spec.get("defender", {}).get("strategy", "scheduled")
+    if changeable or from_file or not _scheduled(defender):
+        return
+    types = {fold(name): fields for name, fields in spec.get("types", {}).items()}
+    scans = 0.0
+    for _, entry in entries(spec):
+        if entry.get("count", 1) >= 10_000:
+            typed = types.get(fold(entry.get("type", "")), {})
+            fields = DEFAULTS | spec.get("defaults", {}) | typed | entry
+            if (gap := Distributions.of([fields["scan_interval"]]).mean[0]) * ticks_per_unit >= 1:
+                scans += entry["count"] * spec.get("horizon", 0) / gap
+    _check_events({"scans": scans}, spec.get("replications", 1), "at least")
+
+
+def _check_horizon(horizon: float, ticks_per_unit: int, origin: str) -> None:
+    ticks = to_ticks(horizon, ticks_per_unit)
+    if ticks >= TICK_LIMIT:
         raise Invalid(
-            f"{origin}is past the limit of {longest:.4g} time units. "
+            f"{origin}is past the limit of {(TICK_LIMIT - 1) / ticks_per_unit:.4g} time units. "
             "Shorten it, or choose a longer time_unit.",
             "horizon",
         )
-    if horizon < 1:
-        raise Invalid("is shorter than one tick. Choose a shorter time_unit.", "horizon")
-    if scenario.ticks(scenario.warmup) >= horizon:
+    if ticks < 1:
+        raise Invalid(f"{origin}is shorter than one tick. Choose a shorter time_unit.", "horizon")
+
+
+def _check_events(counts: dict[str, float], replications: int, roughly: str) -> None:
+    if not (events := sum(counts.values()) * replications) <= MAX_EVENTS:
+        raise Invalid(
+            f"the run would take {roughly} {events:.2g} events, mostly "
+            f"{max(counts, key=counts.__getitem__)}, and the limit is {MAX_EVENTS:.0e}. "
+            "Shorten the horizon, slow the moves down or use fewer replications.",
+            "horizon",
+        )
+
+
+def check_times(scenario: Scenario, spec: Spec) -> None:
+    origin = "" if "horizon" in spec else f"the default of {scenario.horizon:g} "
+    _check_horizon(scenario.horizon, scenario.ticks_per_unit, origin)
+    if scenario.ticks(scenario.warmup) >= scenario.ticks(scenario.horizon):
         raise Invalid(f"must end before the horizon, at {scenario.horizon:g} time units.", "warmup")
     if scenario.blotto and scenario.ticks(scenario.blotto.round) < 1:
         raise Invalid("is shorter than one tick, so the run would never end.", "blotto", "round")
@@ -90,15 +124,8 @@ def count_events(scenario: Scenario, spec: Spec, roster: Roster) -> float:
         counts["breaches"] = min(counts["scans"], counts["launches"])
         directions = 1 if scenario.links.directed else 2
         counts["hops"] = horizon * directions * float(scenario.links.hop_rate.sum())
-    events = float(sum(counts.values()))
-    if not events * scenario.replications <= MAX_EVENTS:
-        raise Invalid(
-            f"the run would take about {events * scenario.replications:.2g} events, mostly "
-            f"{max(counts, key=counts.__getitem__)}, and the limit is {MAX_EVENTS:.0e}. "
-            "Shorten the horizon, slow the moves down or use fewer replications.",
-            "horizon",
-        )
-    return events
+    _check_events(counts, scenario.replications, "about")
+    return float(sum(counts.values()))
 
 
 def _scheduled(strategy: object) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from aptabm.arrays import Floats, Ints
 from aptabm.scenario import generators
-from aptabm.scenario.devices import list_devices
+from aptabm.scenario.devices import entries, is_inventory, list_devices
 from aptabm.scenario.formats import read_topology
 from aptabm.scenario.matching import Unmatched, match, node_roster, with_node_attributes
 from aptabm.scenario.parsing import parse_column
@@ -35,6 +35,9 @@ def wire(spec: Spec, sources: Sources) -> Wiring:
     with under("network"):
         origin = _origin(network)
     if origin in (None, "generator"):
+        if origin and "devices" in spec and not any(is_inventory(e) for _, e in entries(spec)):
+            with under("network"):  # before any id is made
+                generators.check(network, sum(e.get("count", 1) for _, e in entries(spec)))
         roster = list_devices(spec, sources)
         ends: Ints = np.empty((0, 2), np.int64)
         if origin:

@@ -21,7 +21,7 @@ from aptabm.scenario.table import Table, pack, unpack
 Reader = Callable[[Any], float]
 
 _ONLY_DIGITS = re.compile(r"[\0\d.eE+-]*")
-_WITH_UNIT = re.compile(r"\0(?:(\d+\.?\d*(?:[eE][-+]?\d+)?) ?([A-Za-z%]*)(?![^\0])|[^\0]*)")
+_WITH_UNIT = re.compile(r"\0(?:(\d+(?:\.\d*)?(?:[eE][-+]?\d+)?) ?([A-Za-z%]*)(?![^\0])|[^\0]*)")
 _LAWS = {
     family: re.compile(
         rf'\0(?:\{{ *"?{family}"?: +\{{ *'

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from aptabm.scenario import clock, quantities, schema
+from aptabm.scenario import clock, limits, quantities, schema
 from aptabm.scenario.columns import Column
 from aptabm.scenario.document import is_null
 from aptabm.scenario.fleet import check_types, layered_columns, resolve_fleet
@@ -49,6 +49,7 @@ def resolve(
     if before and _same_sources(spec, before.spec):
         sources, wiring = before.sources, before.wiring
     else:
+        limits.refuse_early(spec, clock.ticks_per_unit(time_unit))
         sources = Sources(folder, time_unit, before.sources.results if before else {})
         wiring = wire(spec, sources)
         sources.earlier, before = {}, None

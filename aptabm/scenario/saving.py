@@ -19,7 +19,7 @@ from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.document import typed
 from aptabm.scenario.inventory import EXTRA
 from aptabm.scenario.network import Wiring
-from aptabm.scenario.notation import write_distribution
+from aptabm.scenario.notation import PARAMETERS, write_distribution
 from aptabm.scenario.quantities import NUMBER
 from aptabm.scenario.roster import Roster
 from aptabm.scenario.schema import FIELDS, Spec, Top
@@ -31,6 +31,11 @@ if TYPE_CHECKING:
 
 
 _SPECIAL = {"nan": "", "inf": "never"}
+_LAWS: dict[int, str] = {
+    Kind[family.upper()]: "{{" + family + ": {{" + ": {}, ".join(keys) + ": {}}}}}"
+    for family, keys in PARAMETERS.items()
+    if family != "discrete"
+}
 
 
 class _Dumper(yaml.CSafeDumper):
@@ -85,7 +90,7 @@ def _unit_text(seconds: float) -> str:
 
 def _plain(value: Any, key: object = None) -> Any:
     """Only what YAML can hold. A user's strategy becomes the name of its class."""
-    if key == "strategy" and not isinstance(value, str):
+    if key == "strategy" and not isinstance(value, str | int | Mapping):
         return getattr(value, "__name__", type(value).__name__)
     if isinstance(value, Distribution):
         return write_distribution(value)
@@ -158,11 +163,12 @@ def _cells(column: Column) -> list[str]:
     if not isinstance(column, Distributions):
         return [_SPECIAL.get(text, text) for text in map(repr, column.tolist())]
     cells = _cells(column.first)
-    written: dict[tuple[int, str, float], str] = {}
+    seconds = column.second.tolist()
+    tables = [cell(table) for table in column.tables]
     rows = np.flatnonzero(column.kind != Kind.FIXED)
-    for row, kind, second in zip(
-        rows.tolist(), column.kind[rows].tolist(), column.second[rows].tolist(), strict=True
-    ):
-        key = kind, cells[row], second
-        cells[row] = written.get(key) or written.setdefault(key, cell(column[row]))
+    for row, kind in zip(rows.tolist(), column.kind[rows].tolist(), strict=True):
+        if kind in _LAWS:
+            cells[row] = _LAWS[kind].format(cells[row], seconds[row])
+        else:
+            cells[row] = tables[int(column.first[row])]
     return cells

@@ -28,7 +28,7 @@ replications: 20
 
 defaults:        # for every device that does not say otherwise
   # REQUIRED: how long an attack takes. Every answer depends on it, so it has no default.
-  # Write a duration such as 10h, or a distribution such as {{lognormal: {{median: 10h, sigma: 1}}}}.
+  # Write a duration such as 10h, or a distribution: {{lognormal: {{median: 10h, sigma: 1}}}}.
   attack_duration:
   scan_interval: 1d    # how often a device is scanned
   # attack_wait: 0     # how long the attacker waits after a scan

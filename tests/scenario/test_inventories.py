@@ -23,7 +23,8 @@ def read(make, write):
         "sep=;\nid;data;scan_interval;Site\nZürich;1.250,5;12h;a\n007;20.000;0,25;b",
         'id,data,scan_interval,Site\nZürich,"1,250.5",12h,a\n007,"20,000",0.25,b',
         "id\tdata\tscan_interval\tSite\rZürich\t1 250.5\t12:00:00\ta\r007\t2e4\t1/4\tb",
-        'Nodes, "May\n,,,\n\n ID , DATA,Scan Interval,Site,,\nZürich ,1250.5,12h,a,,\n,,,\n007,20 TB,6h,b',
+        'Nodes, "May\n,,,\n\n ID , DATA,Scan Interval,Site,,\n'
+        "Zürich ,1250.5,12h,a,,\n,,,\n007,20 TB,6h,b",
         ",id,Data (TB),Scan interval [hours],Site\n,Zürich,1250.5 GB,12,a\n,007,20,6,b",
         CLEAN.replace("007", "# joined\nid,data,scan_interval,Site\n007"),
     ],

@@ -114,6 +114,7 @@ def test_nodes_match_devices_by_id_or_name(read):
     ("name", "text", "message"),
     [
         ("n.txt", "1 2\n3", r"n.txt:2: a link needs two ends"),
+        ("n.csv", "target,hop_rate\na,1", r"n.csv:1: the header needs"),
         ("n.txt", "a b -1", r"n.txt:1: hop_rate: cannot be negative"),
         ("n.txt", "links of our site\na b", r"n.txt:1: expected two ends"),
         ("n.gml", "graph [\nnode [ id 0 ]\nedge [ source 0 target 1 ] ]", r":3: .*no node"),

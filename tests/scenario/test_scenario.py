@@ -92,6 +92,8 @@ def test_a_scenario_resolves(load_text):
         (BASE + "warmup: 100", r"before the horizon"),
         ("devices: 5000001", r":1: devices: .*5,000,000"),
         ("devices: [{count: 5e6}, a]", r"5,000,000 devices"),
+        ("devices: 5e6\nhorizon: 1e8", r":2: horizon: .*at least 5e\+14 events"),
+        ("devices: 5e6\nnetwork: {generator: complete}", r":2: network.generator: .*limit"),
         (BASE + "horizon: 1e9", r"horizon: is past the limit"),
         (BASE + "horizon: 1e-12", r"one tick"),
         (BASE + "  scan_interval: 0", r":4: defaults.scan_interval: .*never end"),

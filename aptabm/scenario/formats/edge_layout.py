@@ -47,6 +47,8 @@ def find_layout(
     notes = (f"line {opening[0][0]} is taken as a title.",) if skip else ()
     start = min(next(i for i, cell in enumerate(cells) if cell) for cells in rows[skip:])
     ends = {"source": start, "target": start + 1}
+    if headings.find("hop_rate", rows[skip][start : start + 2]):
+        raise InputError(f"{source}:{opening[skip][0]}: the header needs `source` and `target`.")
     if _words_over_numbers(rows[skip:], start):
         rate = headings.find("hop_rate", rows[skip][start + 2 :])
         places = ends | ({"hop_rate": rows[skip].index(rate, start + 2)} if rate else {})
