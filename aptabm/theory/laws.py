@@ -140,11 +140,6 @@ class Law:
             )
         return chance, moment
 
-    def capped_mean(self, time: Floats) -> Floats:
-        """E[min(Z, time)] for finite times."""
-        chance, moment = self.below(time)
-        return moment + time * (1 - chance)
-
     @cached_property
     def total(self) -> Floats:
         """The sum of the weights: 1, unless a table was weighted outcome by outcome."""
@@ -158,6 +153,15 @@ class Law:
         """Infinite where `never` is a possible outcome."""
         chance, moment = self.below(np.full(len(self), np.inf))
         return np.where(chance < self.total, np.inf, moment)
+
+    @cached_property
+    def reach(self) -> Floats:
+        """The longest finite outcome, or for a continuous distribution the 99.9th percentile."""
+        rare = np.full((len(self), 1), 1e-3)
+        reach = self.quantile(1 - rare, rare)[:, 0]
+        row, value, _ = self.atoms()
+        np.maximum.at(reach, row[value < np.inf], value[value < np.inf])
+        return reach
 
     @limits_allowed
     def quantile(self, lower: Floats, upper: Floats) -> Floats:

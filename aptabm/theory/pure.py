@@ -72,7 +72,8 @@ def pure_equilibria(game: Game) -> PureEquilibria:
 def solve_pure(games: Games) -> PureSolutions:
     defender, attacker = (view.belief(games.duration) for view in (games.defender, games.attacker))
     longest, gain, cost = games.max_interval, games.interval_gain, games.attack_cost
-    rows, intervals = [np.zeros(0, np.intp)], [np.zeros(0)]
+    rows: list[Ints] = [np.zeros(0, np.intp)]
+    intervals: list[Floats] = [np.zeros(0)]
     reach = np.empty(len(games))
     for part in batches(np.where(defender.law.continuous, 100, defender.law.atom_count + 2)):
         row, interval = _best_intervals(defender.take(part), longest[part], gain[part])

@@ -72,7 +72,7 @@ def outcomes(law: Law, cuts: Points) -> Outcomes:
     smooth = np.flatnonzero(law.continuous)
     if not len(smooth):
         return atoms
-    inside = law.continuous[cuts.row] & (cuts.time > 0)
+    inside = law.continuous[cuts.row] & (cuts.time > 0) & (cuts.time < np.inf)
     row = np.concatenate([smooth, cuts.row[inside], smooth])
     time = np.concatenate([np.zeros(len(smooth)), cuts.time[inside], np.full(len(smooth), np.inf)])
     order = np.lexsort((time, row))
@@ -96,3 +96,37 @@ def outcomes(law: Law, cuts: Points) -> Outcomes:
 def shifted_outcomes(law: Law, origin: Floats, marks: Points, sign: int) -> Outcomes:
     """`outcomes`, cut at each row's `origin` plus (`sign` 1) or minus (−1) its `marks`."""
     return outcomes(law, Points(marks.row, origin[marks.row] + sign * marks.time))
+
+
+def pair_count(interval: Law, wait: Law, duration: Law) -> Floats:
+    """At most how many pairs `pairs` gives for each row."""
+    marks = landmark_count(duration)
+    outer_marks = np.where(interval.continuous, marks * len(_LANDMARKS), marks)
+    return outcome_count(interval, marks) * outcome_count(wait, outer_marks)
+
+
+def pairs(interval: Law, wait: Law, duration: Law) -> tuple[Ints, Floats, Floats, Floats]:
+    """Row, x, y and weight, for expectations of what bends where x − y meets a duration."""
+    count = len(interval)
+    if not (interval.continuous.any() or wait.continuous.any()):
+        marks = Points(np.zeros(0, np.intp), np.zeros(0))
+    else:
+        marks = landmarks(duration)
+    # A continuous variable goes innermost, where it is cut afresh for each value of the other.
+    rows = np.flatnonzero(~interval.continuous)
+    row, x, weight = interval.take(rows).atoms()
+    row = rows[row]
+    place, y, inner = shifted_outcomes(wait.take(row), x, marks.take(row, count), -1)
+    found = row[place], x[place], y, weight[place] * inner
+    rows = np.flatnonzero(interval.continuous)
+    if not len(rows):
+        return found
+    turns = landmarks(interval.take(rows))
+    lags = marks.take(rows[turns.row], count)
+    cuts = Points(turns.row[lags.row], turns.time[lags.row] - lags.time)
+    row, y, weight = outcomes(wait.take(rows), cuts)
+    row = rows[row]
+    place, x, inner = shifted_outcomes(interval.take(row), y, marks.take(row, count), 1)
+    more = row[place], x, y[place], weight[place] * inner
+    row, x, y, weight = map(np.append, found, more)
+    return row, x, y, weight

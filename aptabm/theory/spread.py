@@ -1,0 +1,105 @@
+"""Hops among a few devices with exponential clocks: the stationary law of a 2ⁿ-state chain."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+import numpy as np
+
+from aptabm.arrays import Flags, Floats, Ints
+from aptabm.scenario.distributions import Kind
+from aptabm.scenario.parts import Links
+from aptabm.theory.laws import limits_allowed
+from aptabm.theory.longrun import LARGEST_GROUP, LAST_SCAN, NOTHING, Gap, Play, Rates
+
+_MOST_SECONDS = 10.0  # roughly, for all the chains of one prediction
+
+
+def linked_groups(links: Links, count: int) -> Ints:
+    """A number for each device, shared by those that hops connect."""
+    source, target, rate = links.arcs()
+    if not len(source):
+        return np.arange(count)
+    from scipy.sparse import coo_array, csgraph
+
+    return csgraph.connected_components(coo_array((rate, (source, target)), (count, count)))[1]
+
+
+def anywhere_in(group: Ints, flags: Flags) -> Flags:
+    """Whether each device's group has a flagged member."""
+    return np.bincount(group, flags)[group] > 0
+
+
+def chain_gaps(play: Play, group: Ints) -> Ints:
+    """The `Gap` that each device would have as part of a chain."""
+    poisson = (play.wait.kind == Kind.EXPONENTIAL.value) & (play.sees != LAST_SCAN)
+    fits = (poisson & play.duration.always(0)) | play.wait.always(np.inf)
+    fits &= (play.interval.kind == Kind.EXPONENTIAL.value) & (play.detection > 0)
+    fits &= play.scan_downtime + play.restore_downtime == 0
+    too_large = np.bincount(group)[group] > LARGEST_GROUP
+    return np.select([anywhere_in(group, ~fits), too_large], [Gap.HOPS, Gap.LARGE_GROUP], Gap.NONE)
+
+
+@limits_allowed
+def chain_rates(play: Play, links: Links, group: Ints, rows: Ints) -> tuple[Rates, Floats]:
+    """The rates of `rows`, which are whole groups, and about how long each group takes to mix."""
+    launch, scan = 1 / play.wait.first, 1 / play.interval.first
+    recovery = play.detection * scan
+    source, target, rate = links.arcs()
+    arcs = np.argsort(group[source], kind="stable")
+    arc_group = group[source[arcs]]
+    ordered = rows[np.argsort(group[rows], kind="stable")]
+    held, memory = np.full((2, len(play)), np.nan)
+    solved: dict[bytes, tuple[Floats, float]] = {}
+    seconds = 0.0
+    for members in np.split(ordered, np.flatnonzero(np.diff(group[ordered])) + 1):
+        number = group[members[0]]
+        own = arcs[slice(*np.searchsorted(arc_group, [number, number + 1]))]
+        hops = np.zeros((len(members), len(members)))
+        hops[members.searchsorted(source[own]), members.searchsorted(target[own])] = rate[own]
+        key = np.vstack([launch[members], recovery[members], hops]).tobytes()
+        if key not in solved:
+            seconds += 5e-4 + 1e-11 * 8 ** len(members)
+            if seconds > _MOST_SECONDS:
+                continue
+            solved[key] = _stationary(launch[members], recovery[members], hops)
+        held[members], memory[members] = solved[key]
+    launches = launch * np.where(play.sees == NOTHING, 1.0, 1 - held)
+    columns = held, held * 0, scan, launches, held * recovery, held * np.nan
+    return Rates(*(column[rows] for column in columns)), memory[rows]
+
+
+def _stationary(launch: Floats, recovery: Floats, hops: Floats) -> tuple[Floats, float]:
+    """Each device's share of time held, and a rough time for the chain to forget its start.
+
+    One device changes at a time, so states with k held devices lead only to k ± 1, and the
+    balance equations can be eliminated a level at a time.
+    """
+    bits = 1 << np.arange(len(launch))
+    states = np.argsort(np.bitwise_count(np.arange(2 ** len(launch))), kind="stable")
+    place = np.argsort(states)
+    held = (states[:, None] & bits) > 0
+    flips = np.where(held, recovery, launch + held @ hops)
+    levels = [slice(*ends) for ends in pairwise(np.cumsum([0, *np.bincount(held.sum(axis=1))]))]
+
+    def moves(start: slice, end: slice) -> Floats:
+        block = np.zeros((start.stop - start.start, end.stop - end.start))
+        target = place[states[start, None] ^ bits] - end.start
+        row, device = np.nonzero((target >= 0) & (target < block.shape[1]))
+        block[row, target[row, device]] = flips[start][row, device]
+        return block
+
+    ratios, returns = [], np.zeros((1, 1))
+    for lower, upper in reversed(list(pairwise(levels))):
+        down = moves(upper, lower)
+        # Taking the diagonal from the row sums avoids a subtraction that would lose accuracy.
+        np.fill_diagonal(returns, 0)
+        leaving = np.diag(returns.sum(axis=1) + down.sum(axis=1)) - returns
+        ratios.append(np.linalg.solve(leaving.T, moves(lower, upper).T).T)
+        returns = ratios[-1] @ down
+    odds = [np.ones(1)]
+    for ratio in reversed(ratios):
+        odds.append(odds[-1] @ ratio)
+    chances = np.concatenate(odds) / np.concatenate(odds).sum()
+    switching = (1 - chances[0]) / launch.sum()
+    return chances @ held, float(10 * switching + 7 / recovery.min())
