@@ -6,8 +6,11 @@ from typing import Annotated
 
 import typer
 
+from aptabm.cli.compare import compare
+from aptabm.cli.init import init
 from aptabm.cli.report import report
 from aptabm.cli.run import run
+from aptabm.cli.sweep import sweep
 from aptabm.errors import AptabmError
 from aptabm.version import __version__
 
@@ -18,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (run, report):
+for command in (run, sweep, compare, report, init):
     app.command()(command)
 
 

@@ -97,6 +97,16 @@ class LiveRun:
         self.is_steered = True
         _soon(self.env, self._follow, self.setup.change(Step(0.0, rows, {}, do, -1)))
 
+    def replan_scan(self, row: int) -> None:
+        """Ask the defender again for the interval that it chose at this instant."""
+        place, now = self.setup.place[row], round(self.env.now)
+        device = self._devices[place]
+        is_requested = device.scan_clock.due == now
+        timing.plan_scan(device, now, self._world)
+        if is_requested:
+            device.scan_clock.due = now
+        self._alarms[place].move()
+
     def observe(self, observer: Callable[[Any], None]) -> None:
         """Call `observer` with each event from now on, as a tuple in the order of EVENT."""
         self._log.observers.append(observer)

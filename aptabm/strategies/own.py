@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Callable, Sequence
-from copy import deepcopy
 from numbers import Real
+from statistics import NormalDist
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from aptabm.errors import StrategyError
 from aptabm.rules.observations import ScanSeen, WaitSeen
+from aptabm.rules.state import LAST_SCAN
 from aptabm.scenario.scenario import Scenario
+from aptabm.strategies.plugins import describe, fresh_copy
 
 Item = TypeVar("Item")
 
-# A strategy that asks this often in a row for a gap of under one tick would never finish.
-_MAX_EMPTY_GAPS = 10_000
+# The pace is judged over laps of at least `_LAP` moves. `_MAX_MOVES` would take Python a day.
+_LAP, _MAX_MOVES = 20_000, 1e10
 
 
 class ScanObservation(NamedTuple):
@@ -68,6 +70,9 @@ class Draws:
     def exponential(self, scale: float = 1.0) -> float:
         return -scale * math.log(self.random())
 
+    def normal(self, loc: float = 0.0, scale: float = 1.0) -> float:
+        return loc + scale * NormalDist().inv_cdf(self.random())
+
     def integers(self, low: int, high: int | None = None) -> int:
         return self.choice(range(low) if high is None else range(low, high))
 
@@ -75,6 +80,8 @@ class Draws:
         if p is None:
             return items[int(self.random() * len(items))]
         cumulative = np.cumsum(p)
+        if len(p) != len(items) or min(p) < 0 or not abs(cumulative[-1] - 1) < 1e-6:
+            raise ValueError("p must hold a chance for each item, and add up to 1")
         return items[int(cumulative.searchsorted(self.random() * cumulative[-1], "right"))]
 
 
@@ -84,46 +91,59 @@ class OwnStrategy:
     def __init__(
         self, strategy: Any, scenario: Scenario, rows: Any, request_scan: Callable[[str], None]
     ) -> None:
-        self.strategy, self._request_scan = deepcopy(strategy), request_scan
-        self._scenario, self._empty_gaps = scenario, [0] * len(rows)
+        self.strategy, self._request_scan = fresh_copy(strategy), request_scan
         fleet, links = scenario.fleet, scenario.links
-        neighbours: list[dict[str, None]] = [{} for _ in rows]
+        neighbours: list[dict[str, None]] = [{} for _ in fleet.id]
         for source, target in zip(links.source.tolist(), links.target.tolist(), strict=True):
             neighbours[source][fleet.id[target]] = neighbours[target][fleet.id[source]] = None
         self._facts = [
             (fleet.id[row], fleet.type[row], float(fleet.data[row]), tuple(neighbours[row]))
             for row in rows.tolist()
         ]
+        # Any other attacker waits for scans, so it cannot launch faster than they come.
+        self._sets_own_pace = (scenario.habits.sees[rows] >= LAST_SCAN).tolist()
+        self._horizon, self._lap = scenario.horizon, _LAP + 10 * len(rows)
+        self._lap_start, self._moves = 0.0, 0
 
     def next_interval(self, seen: ScanSeen, stream: Any) -> float:
-        facts = self._facts[seen.slot]
-        shown = ScanObservation._make((*facts, self._request_scan, *seen[2:]))
-        return self._ask("next_interval", seen.slot, shown, stream)
+        shown = ScanObservation._make((*self._facts[seen.slot], self._request_scan, *seen[2:]))
+        interval = self._ask("next_interval", shown, stream)
+        if interval == 0:
+            raise self._error(shown, "returned a scan interval of 0")
+        self._check_pace(shown, interval)
+        return interval
 
     def next_wait(self, seen: WaitSeen, stream: Any) -> float:
         shown = WaitObservation._make((*self._facts[seen.slot], *seen[2:]))
-        return self._ask("next_wait", seen.slot, shown, stream)
+        wait = self._ask("next_wait", shown, stream)
+        if self._sets_own_pace[seen.slot]:
+            self._check_pace(shown, wait)
+        return wait
 
-    def _ask(self, method: str, slot: int, seen: Any, stream: Any) -> float:
+    def _ask(self, method: str, seen: Any, stream: Any) -> float:
         try:
             gap = getattr(self.strategy, method)(seen, Draws(stream))
         except Exception as error:
-            raise self._error(seen, f"raised {error!r}") from error
+            raise self._error(seen, f"raised {describe(error)}") from error
         if isinstance(gap, bool) or not isinstance(gap, float | Real) or not gap >= 0:
             wanted = "a number of time units that is not negative (math.inf for never)"
             raise self._error(seen, f"returned {gap!r:.60} from {method}, not {wanted}")
-        if gap == 0 and method == "next_interval":
-            raise self._error(seen, "returned a scan interval of 0")
-        # An attacker who waits for scans cannot launch faster than they come.
-        sets_own_pace = method == "next_interval" or math.isnan(seen.interval)
-        is_empty = sets_own_pace and gap * self._scenario.ticks_per_unit < 1
-        waits_for_evictions = method == "next_wait" and seen.last_scan == seen.now
-        self._empty_gaps[slot] = (self._empty_gaps[slot] + 1) * (
-            is_empty and not waits_for_evictions
-        )
-        if self._empty_gaps[slot] > _MAX_EMPTY_GAPS:
-            raise self._error(seen, "keeps returning gaps of under one tick, so would never finish")
-        return float(gap)
+        return float(gap) if gap < 1e300 else math.inf
+
+    def _check_pace(self, seen: Any, gap: float) -> None:
+        """Stop a strategy whose latest lap of moves brought the horizon hardly any nearer."""
+        self._moves += 1
+        if self._moves < self._lap:
+            return
+        advance, remaining = seen.now - self._lap_start, self._horizon - seen.now
+        if advance * _MAX_MOVES >= remaining * self._moves:
+            self._lap_start, self._moves = seen.now, 0
+        elif gap * _MAX_MOVES < remaining * self._lap:  # otherwise another device is to blame
+            raise self._error(
+                seen,
+                f"returned {gap:.3g}, and its last {self._moves:,} moves took {advance:.3g} time "
+                "units in all, so the run would never finish. Give its gaps a lower limit",
+            )
 
     def _error(self, seen: Any, cause: str) -> StrategyError:
         name = type(self.strategy).__name__

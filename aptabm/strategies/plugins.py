@@ -3,9 +3,11 @@
 import importlib.util
 import inspect
 import sys
+import traceback
 from collections.abc import Mapping
+from copy import deepcopy
 from functools import cache
-from importlib.metadata import EntryPoints, entry_points
+from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +28,7 @@ def load_plugin(path: str | Path) -> list[str]:
     try:
         spec.loader.exec_module(module)
     except Exception as error:
-        raise InputError(f"{path}: the plugin raised {type(error).__name__}: {error}") from error
+        raise InputError(f"{path}: the plugin raised {describe(error)}.") from error
     finally:
         # Classes of a module that cannot be imported are sent to workers whole, not by name.
         del sys.modules[spec.name]
@@ -47,16 +49,16 @@ def names(method: str) -> list[str]:
 
 
 def find(name: str, method: str) -> type | None:
-    """The class of that name, whatever its case and underscores, if it has the method."""
+    """The class of that name, whatever its case and underscores; at best, one with the method."""
     wanted = _folded(name)
     classes = [cls for known, cls in _loaded.items() if _folded(known) == wanted]
-    classes = classes or [entry.load() for entry in _installed() if _folded(entry.name) == wanted]
-    return next((cls for cls in classes if hasattr(cls, method)), None)
+    classes = classes or [_load(entry) for entry in _installed() if _folded(entry.name) == wanted]
+    return max(classes, key=lambda cls: hasattr(cls, method), default=None)
 
 
 def takes(strategy: Any, key: str) -> bool:
     """Whether this is a class that can be made with that parameter."""
-    return inspect.isclass(strategy) and key in inspect.signature(strategy).parameters
+    return key in _parameters(strategy)
 
 
 def instantiate(
@@ -70,8 +72,9 @@ def instantiate(
     is_class = inspect.isclass(strategy)
     name = (strategy if is_class else type(strategy)).__name__
     if not callable(getattr(strategy, method, None)):
-        raise scenario.error((*key_path, "strategy"), f"{name} has no {method}(seen, draws).")
-    accepted = inspect.signature(strategy).parameters if is_class else {}
+        message = f"{getattr(strategy, '__name__', name)} has no method {method}(seen, draws)."
+        raise scenario.error((*key_path, "strategy"), message)
+    accepted = _parameters(strategy)
     if not any(each.kind is each.VAR_KEYWORD for each in accepted.values()):
         for key in parameters:
             if key not in accepted:
@@ -79,9 +82,40 @@ def instantiate(
                 message = f"{name} {cause}.{near_match(key, accepted)}"
                 raise scenario.error((*key_path, key), message)
     try:
-        return strategy(**parameters) if is_class else strategy
+        made = strategy(**parameters) if is_class else strategy
     except Exception as error:
         raise scenario.error(key_path, f"{name} could not be made: {error}") from error
+    return fresh_copy(made)
+
+
+def fresh_copy(strategy: Any) -> Any:
+    """What one replication plays with, so that it starts as the user made it."""
+    try:
+        return deepcopy(strategy)
+    except Exception as error:
+        name = type(strategy).__name__
+        raise InputError(f"{name} cannot be copied for each replication: {error}.") from error
+
+
+def describe(error: Exception) -> str:
+    """An exception from a user's code, with its line, since the command line shows no traceback."""
+    _caller, *frames = traceback.extract_tb(error.__traceback__)
+    frames = [frame for frame in frames if not frame.filename.startswith("<frozen")]
+    own = [frame for frame in frames if frame.filename == frames[0].filename]
+    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {str(error).rstrip('.')}".removesuffix(": ") + place
+
+
+def _parameters(strategy: Any) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(strategy).parameters if inspect.isclass(strategy) else {}
+
+
+def _load(entry: EntryPoint) -> type:
+    try:
+        return entry.load()
+    except Exception as error:
+        message = f"The installed strategy {entry.name!r} ({entry.value}) failed to load"
+        raise InputError(f"{message}: {error!r}") from error
 
 
 @cache

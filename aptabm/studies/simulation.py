@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator
+from inspect import isgenerator
+from numbers import Integral
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -44,7 +46,7 @@ class Simulation:
     def __init__(self, scenario: Scenario | str | PathLike[str], replication: int = 0) -> None:
         self.scenario = as_scenario(scenario)
         self._job = Job(self.scenario, "simpy")
-        only = range(replication, replication + 1)
+        only = range(_checked(replication), replication + 1)
         self._live = LiveRun(
             self._job.setup, Batch(only, 0, len(self.scenario.fleet), True, MAX_EVENTS)
         )
@@ -57,18 +59,21 @@ class Simulation:
         return self.env.now / self.scenario.ticks_per_unit
 
     def timeout(self, duration: float | str) -> simpy.Timeout:
+        """An event to yield. It comes before whatever else the model does at that instant."""
         return self.env.timeout(self._ticks(duration))
 
     def process(self, generator: Generator[simpy.Event, Any, Any]) -> simpy.Process:
+        if not isgenerator(generator):
+            raise InputError("process takes a generator: write process(audit()) and use `yield`.")
         return self.env.process(generator)
 
     def request_scan(self, device: str) -> None:
         """Scan a device at this instant, or when it is back. That replaces its pending scan."""
-        self._live.request(device, "scan")
+        self._running().request(device, "scan")
 
     def breach(self, device: str) -> None:
         """Hand a device to the attacker, as a script's `do: breach` does."""
-        self._live.request(device, "breach")
+        self._running().request(device, "breach")
 
     def state(self, device: str) -> str | None:
         """The true state: `safe`, `attacked`, `held` or `offline`."""
@@ -83,7 +88,7 @@ class Simulation:
         tick = self._ticks(until)
         if tick < self.env.now:
             raise InputError(f"The simulation is at time {self.now:g}, already past {until}.")
-        self._live.run_until(tick)
+        self._running().run_until(tick)
 
     def run(self) -> Result:
         """Run on to the horizon."""
@@ -94,6 +99,11 @@ class Simulation:
             history.add(outcome)
             self._result = conclude(self._job, ledger, history, [], not self._live.is_steered)
         return self._result
+
+    def _running(self) -> LiveRun:
+        if self._result is not None:
+            raise InputError("This simulation has run to its horizon. Make a new one.")
+        return self._live
 
     def _ticks(self, duration: float | str) -> int:
         time = self.scenario.duration(duration)
@@ -118,7 +128,7 @@ class BlottoModel(FleetModel):
         scenario = as_scenario(scenario)
         if not scenario.blotto:
             raise InputError("BlottoModel plays Blotto rounds, but the scenario has no `blotto`.")
-        super().__init__(scenario, Players(scenario).allocators, replication)
+        super().__init__(scenario, Players(scenario).allocators, _checked(replication))
         self.datacollector = mesa.DataCollector(
             model_reporters={"protection_level": "protection_level"},
             agenttype_reporters={
@@ -129,3 +139,9 @@ class BlottoModel(FleetModel):
     def step(self) -> None:
         super().step()
         self.datacollector.collect(self)
+
+
+def _checked(replication: int) -> int:
+    if not isinstance(replication, Integral) or not 0 <= replication < 2**62:
+        raise InputError(f"replication must be a whole number from 0, not {replication!r}.")
+    return replication

@@ -1,0 +1,14 @@
+"""Environments for reinforcement learning. They need the `rl` extra."""
+
+try:
+    import gymnasium
+    import pettingzoo  # noqa: F401
+except ImportError as error:
+    raise ImportError("aptabm.rl needs the `rl` extra: pip install 'aptabm[rl]'") from error
+
+from aptabm.rl.blotto import BlottoEnv
+from aptabm.rl.defender import DefenderEnv
+
+__all__ = ["BlottoEnv", "DefenderEnv"]
+
+gymnasium.register("aptabm/Defender-v0", "aptabm.rl:DefenderEnv")

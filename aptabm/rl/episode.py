@@ -1,0 +1,71 @@
+"""A live simulation that pauses whenever the defender has an interval to choose."""
+
+import math
+from collections import deque
+from typing import Any, NamedTuple
+
+from aptabm.scenario.scenario import Scenario
+from aptabm.strategies.own import ScanObservation
+from aptabm.studies.simulation import Simulation
+
+
+class Turn(NamedTuple):
+    """A choice that is due. The fields are those of `ScanObservation`."""
+
+    device: str
+    now: float
+    cycle: int
+    interval: float
+    elapsed: float = 0.0
+    breached: bool = False
+    attacked: bool = False
+    breach_time: float = math.inf
+    utility: float = 0.0
+
+
+class Agent:
+    """Stands in for the learner. Without an answer, it leaves the scan unplanned and asks."""
+
+    def __init__(self) -> None:
+        self.answers: dict[str, float] = {}
+        self.turns: deque[Turn] = deque()
+
+    def __deepcopy__(self, _: Any) -> "Agent":
+        return self  # the episode has to reach the very object that the engine asks
+
+    def next_interval(self, seen: ScanObservation, draws: Any) -> float:
+        if seen.device not in self.answers:
+            self.turns.append(Turn._make(getattr(seen, field) for field in Turn._fields))
+        return self.answers.pop(seen.device, math.inf)
+
+
+class Episode(Simulation):
+    """`turn` is the choice that is due or, once `is_over`, the last that the defender saw."""
+
+    def __init__(self, scenario: Scenario, replication: int) -> None:
+        self._agent = Agent()
+        kept = {
+            key: getattr(scenario.defender, key)
+            for key in ("alpha", "weighting", "grid", "phase")
+            if f"defender.{key}" in scenario.written
+        }
+        super().__init__(scenario.replace(defender={"strategy": self._agent, **kept}), replication)
+        # An attacker may see the first interval as it is chosen, so these are asked in advance.
+        usual = zip(scenario.fleet.id, scenario.fleet.scan_interval.mean.tolist(), strict=True)
+        self._agent.turns.extend(Turn(device, 0.0, 0, interval) for device, interval in usual)
+        self.turn, self.is_over = self._agent.turns.popleft(), False
+
+    def answer(self, interval: float) -> float:
+        """Run on to the next turn. Returns the utility of the cycles that closed meanwhile."""
+        turns = self._agent.turns
+        self._agent.answers[self.turn.device] = interval
+        if self.turn.cycle:
+            self._live.replan_scan(self.scenario.row(self.turn.device))
+        while not turns and self.env.peek() < self._live.setup.horizon:
+            self.env.step()
+        if turns:
+            self.turn = turns.popleft()
+            return self.turn.utility
+        self.advance(self.scenario.horizon)  # its scans close cycles, and need no answer
+        self.turn, self.is_over = turns[-1] if turns else self.turn, True
+        return math.fsum(turn.utility for turn in turns)
