@@ -19,6 +19,7 @@ METRICS = {
     "dwell_time": "time held per breach",
     "protection_level": "data won less data lost, as a share, per Blotto round",
 }
+DEFENDER_GAINS = ("protection_level", "defender_utility", "defender_benefit")  # higher is better
 COUNTS = ("scans", "launches", "breaches", "hops")
 
 

@@ -22,7 +22,7 @@ Progress = Callable[[float], None]  # told the share of the work that is done
 _BATCH_DEVICES, _BATCH_TABLE_BYTES = 4096, 64e6
 # Rough seconds, to judge whether starting workers pays.
 _PER_EVENT = {"compiled": 6e-9, "simpy": 2e-6}
-_PER_ROUND, _TO_START_THREADS, _TO_START_PROCESSES, _PER_REMOTE_TASK = 1e-4, 2e-3, 3.0, 0.25
+_PER_ROUND, _TO_START_THREADS = 1e-4, 2e-3
 
 
 class Job:
@@ -52,6 +52,11 @@ class Job:
         events = scenario.expected_events + 40 * len(scenario.fleet)
         return events * _PER_EVENT[self.engine] + rounds * _PER_ROUND
 
+    @property
+    def suits_threads(self) -> bool:
+        """Whether the work is done in kernels, outside the GIL."""
+        return self.engine == "compiled" and not self.scenario.blotto
+
     def outcomes(
         self,
         replications: range | None = None,
@@ -75,7 +80,8 @@ class Job:
                     yield from pool.map(partial(self._run_metered, meter), batches)
                 else:
                     seconds = self.seconds_per_replication / len(self.scenario.fleet)
-                    for answers in pool.map(self._run_all, _bundles(batches, seconds)):
+                    most = min(pools.PER_REMOTE_TASK / seconds, total / (8 * pool.size))
+                    for answers in pool.map(self._run_all, _bundles(batches, most)):
                         meter.report(id(answers), sum(each.tallies.size for each in answers), True)
                         yield from answers
         finally:
@@ -106,10 +112,10 @@ class Job:
         count, seconds = pools.worker_count(workers), replications * self.seconds_per_replication
         if cluster is not None:
             return pools.dask_cluster(cluster), False
-        if self.engine == "compiled" and not self.scenario.blotto:
+        if self.suits_threads:
             if count > 1 and (workers or seconds > _TO_START_THREADS):
                 return pools.threads(count), True
-        elif count > 1 and replications > 1 and (workers or seconds > _TO_START_PROCESSES):
+        elif count > 1 and replications > 1 and (workers or seconds > pools.TO_START_PROCESSES):
             return pools.processes(count), False
         return nullcontext(pools.Pool()), True
 
@@ -156,8 +162,8 @@ class _Meter:
                 self._progress(self._done / self._total)
 
 
-def _bundles(batches: Iterator[Batch], seconds_per_device: float) -> Iterator[list[Batch]]:
+def _bundles(batches: Iterator[Batch], most_devices: float) -> Iterator[list[Batch]]:
     """Enough batches at a time to be worth sending to another process."""
     for first in batches:
-        seconds = seconds_per_device * len(first.replications) * first.width
-        yield [first, *islice(batches, min(int(_PER_REMOTE_TASK / seconds), 100))]
+        count = int(most_devices / (len(first.replications) * first.width))
+        yield [first, *islice(batches, min(max(count - 1, 0), 100))]

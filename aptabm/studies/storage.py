@@ -19,10 +19,14 @@ from aptabm.results.tables import write_table
 from aptabm.results.timeline import Timeline
 from aptabm.rules.events import EVENT
 from aptabm.scenario.scenario import load
+from aptabm.studies.comparison import Comparison
 from aptabm.studies.result import Result
+from aptabm.studies.study import Study
+from aptabm.studies.sweep_result import Sweep
 
 # The tables are for people, who sort and resave them. A result reopens from this file instead.
 _ARRAYS = "arrays.npz"
+_STUDIES: dict[Any, type[Study]] = {"sweep": Sweep, "compare": Comparison}
 
 
 def save_result(
@@ -51,13 +55,15 @@ def save_result(
     return folder
 
 
-def load_result(folder: str | Path) -> Result:
-    """Reopen the results folder of a run, without simulating again."""
+def load_result(folder: str | Path) -> Any:
+    """Reopen the results folder of a run, a sweep or a comparison, without simulating again."""
     folder = Path(folder)
     summary = read_summary(folder)
-    if summary.get("kind") != "run":
+    if summary.get("kind") not in ("run", *_STUDIES):
         raise InputError(f"{folder} holds the results of `{summary.get('kind')}`, not of `run`.")
     try:
+        if study := _STUDIES.get(summary["kind"]):
+            return study.reopen(folder, summary)
         with np.load(folder / _ARRAYS) as file:
             return _rebuild(folder, summary, dict(file))
     except InputError:
@@ -69,7 +75,8 @@ def load_result(folder: str | Path) -> Result:
 
 def redraw(folder: str | Path) -> Path:
     """Draw a results folder's pictures and report afresh, and return the report's path."""
-    amend(folder, drawings(load_result(folder)))
+    result = load_result(folder)
+    amend(folder, result.drawings() if isinstance(result, Study) else drawings(result))
     return Path(folder, "report.html")
 
 

@@ -87,6 +87,13 @@ def notebook_summary(
     )
 
 
+def study_summary(finding: str, table: pd.DataFrame, figure: Figure, notes: Sequence[str]) -> str:
+    """The same fragment for a study."""
+    return _template("notebook.html").render(
+        finding=finding, table=_table("", table), timeline=_picture(finding, figure), notes=notes
+    )
+
+
 def _template(name: str) -> Template:
     templates = Environment(loader=PackageLoader("aptabm.viz", "page"), autoescape=True)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}  # Bokeh needs its order

@@ -1,0 +1,123 @@
+"""The contenders of a tournament, and the scenario in which each two meet."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from aptabm.errors import InputError
+from aptabm.scenario.scenario import Scenario
+from aptabm.strategies import plugins
+from aptabm.strategies.players import METHODS, own_parameters
+from aptabm.studies import choices
+from aptabm.studies.remarks import refuse_idle
+
+MAX_CONTENDERS = 30
+_PLAYER_KEYS = ("alpha", "weighting", "grid", "phase", "sees")
+
+
+class Contender(NamedTuple):
+    seat: str  # one of choices.SEATS
+    keys: dict[str, Any]  # as a scenario would write them
+    given: tuple[str, ...]  # those that came with it, not from the scenario
+
+
+class Pairings:
+    """`scenarios` has every defender against every attacker, the attacker changing fastest."""
+
+    def __init__(self, scenario: Scenario, defenders: Any, attackers: Any) -> None:
+        self.base = choices.with_classes(scenario)
+        self.defenders = _contenders(self.base, "defender", defenders)
+        self.attackers = _contenders(self.base, "attacker", attackers)
+        if len(self.defenders) == len(self.attackers) == 1 and defenders is attackers is None:
+            raise InputError("Name the strategies to compare, with --defenders or --attackers.")
+        self.scenarios = {
+            (defender, attacker): self.base.with_settings({a.seat: a.keys, b.seat: b.keys})
+            for defender, a in self.defenders.items()
+            for attacker, b in self.attackers.items()
+        }
+        for side, contenders in enumerate((self.defenders, self.attackers)):
+            for name, (seat, _, given) in contenders.items():
+                played = (each for pair, each in self.scenarios.items() if pair[side] == name)
+                refuse_idle(played, [f"{seat}.{key}" for key in given])
+
+    def notes(self) -> list[str]:
+        """The scenario's parameters that no contender took."""
+        notes, contenders = [], [*self.defenders.values(), *self.attackers.values()]
+        for seat, player in choices.seated(self.base).items():
+            rivals = [each.keys for each in contenders if each.seat == seat]
+            for key in player.parameters:
+                if rivals and not any(key in keys for keys in rivals):
+                    notes.append(
+                        f"`{seat}.{key}` had no effect: none of these strategies takes it."
+                    )
+        return notes
+
+
+def _contenders(scenario: Scenario, side: str, given: Any) -> dict[str, Contender]:
+    entries = [{}] if given is None else choices.listed(given, f"The list of {side}s")
+    if len(entries) > MAX_CONTENDERS:
+        raise InputError(f"A tournament takes at most {MAX_CONTENDERS} {side}s.")
+    written = [dict(each) if isinstance(each, Mapping) else {"strategy": each} for each in entries]
+    chosen = [keys.pop("label", None) for keys in written]
+    contenders = [_contender(scenario, side, keys) for keys in written]
+    labels = [
+        str(label or _label(scenario, contender, keys))
+        for label, contender, keys in zip(chosen, contenders, written, strict=True)
+    ]
+    for label, entry in zip(labels, entries, strict=True):
+        if isinstance(entry, str) and labels.count(label) > 1:
+            raise InputError(f"The list of {side}s has {label!r} twice.")
+    return dict(zip(choices.distinct(labels), contenders, strict=True))
+
+
+def _contender(scenario: Scenario, side: str, given: dict[str, Any]) -> Contender:
+    seat = _seat(scenario, side, given)
+    player = choices.seated(scenario)[seat]
+    given = choices.as_class(seat, given)
+    strategy = given.get("strategy", player.strategy)
+    keys = {
+        key: getattr(player, key)
+        for key in (_PLAYER_KEYS if seat == side else ("cpus",))
+        if f"{seat}.{key}" in scenario.written
+    }
+    if f"{seat}.strategy" in scenario.written:
+        keys["strategy"] = player.strategy
+    for key, value in player.parameters.items():
+        if _takes(seat, strategy, key) or strategy is player.strategy:
+            keys[key] = value
+    return Contender(seat, keys | given, tuple(given))
+
+
+def _seat(scenario: Scenario, side: str, given: Mapping[str, Any]) -> str:
+    """A race has both games. There, a name that both know is a way to split CPUs."""
+    if not scenario.blotto:
+        return side
+    rounds = f"blotto.{side}"
+    if scenario.blotto.mode == "contest":
+        return rounds
+    if "strategy" not in given:
+        return side if given.keys() & set(_PLAYER_KEYS) else rounds
+
+    def plays(seat: str) -> bool:
+        strategy = choices.as_class(seat, given["strategy"])
+        if isinstance(strategy, str):
+            return strategy in choices.built_in(seat)
+        return hasattr(strategy, METHODS.get(seat, "allocate"))
+
+    return side if plays(side) and not plays(rounds) else rounds
+
+
+def _takes(seat: str, strategy: Any, key: str) -> bool:
+    if not (isinstance(strategy, str) and strategy in choices.built_in(seat)):
+        return plugins.takes(strategy, key)
+    if seat in METHODS:
+        return key in own_parameters(seat, strategy)
+    return key in inspect.signature(choices.built_in(seat)[strategy]).parameters
+
+
+def _label(scenario: Scenario, contender: Contender, written: Mapping[str, Any]) -> str:
+    seat = contender.seat
+    player = choices.seated(scenario.with_settings({seat: contender.keys}))[seat]
+    name = choices.label(written.get("strategy", player.strategy))
+    others = [f"{key}={choices.label(each)}" for key, each in written.items() if key != "strategy"]
+    return f"{name}({', '.join(others)})" if others else str(name)

@@ -1,0 +1,70 @@
+"""A tournament as dots with their intervals."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from aptabm.viz.palette import GRID, MUTED, SERIES
+from aptabm.viz.style import Size, add_legend, add_title, axes_for, plain
+
+MakeAxes = Callable[[Size], Axes]  # told the size that suits the picture
+
+_MARKERS = "osD^"  # one for each round of the colours
+_detached: MakeAxes = partial(axes_for, None)
+
+
+def plot_pairings(table: pd.DataFrame, metric: str, make: MakeAxes = _detached) -> Axes:
+    """A row per defender and a colour per attacker; the other way round for a lone defender."""
+    rows = table[table["metric"] == metric]
+    side, other = "defender", "attacker"
+    if table[side].nunique() == 1:
+        side, other = other, side
+    ax = _dots(rows, side, other, make)
+    add_title(ax, f"{metric} by {side}")
+    ax.set_xlabel("Mean and 95% interval")
+    return ax
+
+
+def plot_differences(differences: pd.DataFrame, metric: str, make: MakeAxes = _detached) -> Axes:
+    """How far each strategy is from the first of its side. Defenders, if there are several."""
+    rows = differences[differences["metric"] == metric]
+    side, baseline = rows.iloc[0][["side", "baseline"]]
+    rows = rows[(rows["side"] == side) & (rows["baseline"] == baseline)]
+    ax = _dots(rows, "strategy", "opponent", make)
+    ax.axvline(0, color=MUTED, linewidth=1)
+    add_title(ax, f"Difference in {metric} from {baseline}")
+    ax.set_xlabel("Paired difference and 95% interval")
+    return ax
+
+
+def _dots(rows: pd.DataFrame, down: str, colored: str, make: MakeAxes) -> Axes:
+    places, names = rows[down].factorize()
+    groups, opponents = rows[colored].factorize()
+    height = 1.3 + max(len(names) * (0.3 + 0.13 * len(opponents)), 0.22 * len(opponents))
+    ax = make((8, min(max(height, 2.4), 20)))
+    y = places + (groups - (len(opponents) - 1) / 2) * 0.6 / len(opponents)
+    handles = []
+    for group in range(len(opponents)):
+        mine, color = groups == group, SERIES[group % len(SERIES)]
+        marker = _MARKERS[group // len(SERIES) % len(_MARKERS)]
+        ax.hlines(y[mine], rows["ci_low"][mine], rows["ci_high"][mine], color=color, linewidth=2)
+        means = rows["mean"].to_numpy()[mine]
+        sns.scatterplot(x=means, y=y[mine], ax=ax, color=color, marker=marker, s=45, zorder=3)
+        handles.append(Line2D([], [], color=color, marker=marker, markersize=5))
+    labels = [f"against {plain(name)}" for name in opponents]
+    add_legend(ax, handles, labels, loc="upper left", bbox_to_anchor=(1, 1))
+    ax.set_yticks(np.arange(len(names)), [plain(name, 36) for name in names])
+    ax.set_yticks(np.arange(1, len(names)) - 0.5, minor=True)
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.tick_params(axis="y", which="both", length=0)
+    ax.grid(axis="x", color=GRID)
+    ax.grid(axis="y", which="minor", color=GRID)
+    ax.locator_params(axis="x", nbins=6)
+    return ax

@@ -1,0 +1,129 @@
+"""A sweep as lines or as a heat map."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from aptabm.arrays import Floats
+from aptabm.errors import InputError
+from aptabm.results.metrics import DEFENDER_GAINS
+from aptabm.viz.palette import GRID, MUTED, SERIES
+from aptabm.viz.style import HELD_COLORMAP, add_legend, add_title, axes_for, dress, plain
+
+_MOST_TICKS, _MOST_MARKERS, _MOST_WRITTEN_CELLS = 12, 30, 12
+
+
+class Key(NamedTuple):
+    name: str
+    labels: list[Any]
+    amounts: list[float] | None  # the values on one scale; None for words
+
+
+class Slice(NamedTuple):
+    """One metric over one or two keys."""
+
+    metric: str
+    keys: list[Key]
+    values: Floats  # an axis per key, then the fields of an Estimate
+    held: Mapping[str, Any]  # the other keys, and the values that they have here
+
+
+def plot_lines(part: Slice, ax: Axes | None = None) -> Axes:
+    """Means with their intervals and closed forms. The shorter of two keys picks the colour."""
+    keys, values = part.keys, part.values
+    if len(keys) == 1:
+        values = values[:, np.newaxis]
+    elif len(keys[0].labels) < len(keys[1].labels):
+        keys, values = keys[::-1], values.swapaxes(0, 1)
+    if values.shape[1] > len(SERIES):
+        raise InputError(f"At most {len(SERIES)} lines can be told apart. Draw a heat map.")
+    ax, along = axes_for(ax), keys[0]
+    x = np.array(along.amounts or range(len(along.labels)), float)
+    order = x.argsort()
+    handles = []
+    for place, color in enumerate(SERIES[: values.shape[1]]):
+        shift = 0 if along.amounts else 0.1 * (place - (values.shape[1] - 1) / 2)
+        _draw_series(ax, x[order] + shift, values[order, place], color, bool(along.amounts))
+        name = f"{keys[1].name} = {_text(keys[1].labels[place])}" if keys[1:] else "Simulated"
+        handles.append(Line2D([], [], color=color, marker="o", ms=4, label=plain(name, 60)))
+    if not np.isnan(values[..., 4]).all():
+        style: dict[str, Any] = {"ls": "--"} if along.amounts else {"ls": "", "marker": "x"}
+        handles.append(Line2D([], [], color=MUTED, label="Closed form", **style))
+    if len(handles) > 1:
+        add_legend(ax, handles, [handle.get_label() for handle in handles])
+    _scale(ax, along, x)
+    ax.grid(axis="y", color=GRID)
+    ax.set(xlabel=plain(along.name, 70), ylabel="Mean and 95% interval")
+    _title(ax, part)
+    return ax
+
+
+def plot_heat_map(part: Slice, ax: Axes | None = None) -> Axes:
+    """Means, with the first key across and the second upwards. Darker is worse for the defender."""
+    ax, (across, up) = axes_for(ax), part.keys
+    means = part.values[..., 0].T
+    sns.heatmap(
+        means,
+        ax=ax,
+        cmap=HELD_COLORMAP.reversed() if part.metric in DEFENDER_GAINS else HELD_COLORMAP,
+        annot=max(means.shape) <= _MOST_WRITTEN_CELLS,
+        fmt=".3g" if np.nanmax(np.abs(means), initial=0) < 1000 else ",.0f",
+        annot_kws={"size": 8.5},
+        xticklabels=False,
+        yticklabels=False,
+    )
+    ax.invert_yaxis()
+    _ticks(ax.xaxis, across.labels, np.arange(len(across.labels)) + 0.5)
+    _ticks(ax.yaxis, up.labels, np.arange(len(up.labels)) + 0.5)
+    ax.set(xlabel=plain(across.name, 70), ylabel=plain(up.name, 50))
+    _title(dress(ax), part)
+    return ax
+
+
+def _draw_series(ax: Axes, x: Floats, values: Floats, color: str, is_continuous: bool) -> None:
+    mean, _, low, high, theory = values.T
+    if is_continuous and len(x) > 1:
+        marker = "o" if len(x) <= _MOST_MARKERS else None
+        sns.lineplot(x=x, y=mean, ax=ax, color=color, marker=marker, estimator=None)
+        ax.fill_between(x, low, high, color=color, alpha=0.2, linewidth=0)
+        ax.plot(x, theory, "--", color=MUTED, linewidth=1.2)
+    else:
+        sns.scatterplot(x=x, y=mean, ax=ax, color=color, s=50)
+        ax.vlines(x, low, high, color=color)
+        ax.plot(x, theory, "x", color=MUTED)
+
+
+def _scale(ax: Axes, key: Key, x: Floats) -> None:
+    ascending = np.sort(x)
+    is_wide = key.amounts and len(x) > 2 and 0 < ascending[0] <= ascending[-1] / 20
+    # Values such as 1, 10, 100 crowd at one end of a linear axis.
+    if is_log := bool(is_wide and np.median(x) < ascending[-1] / 4):
+        ax.set_xscale("log")
+        ax.minorticks_off()
+    if not key.amounts:
+        ax.set_xlim(-0.5, len(x) - 0.5)
+    if is_log or len(x) <= 6 or any(isinstance(label, str) for label in key.labels):
+        _ticks(ax.xaxis, key.labels, x)
+
+
+def _ticks(axis: Any, labels: list[Any], positions: Any) -> None:
+    step = -(-len(labels) // _MOST_TICKS)
+    texts = [plain(_text(label), 36) for label in labels[::step]]
+    crowded = axis.axis_name == "x" and len(texts) * max(map(len, texts)) > 80
+    slant = {"rotation": 25, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    axis.set_ticks(positions[::step], texts, **slant)
+
+
+def _text(label: Any) -> str:
+    return f"{label:.4g}" if isinstance(label, float) else str(label)
+
+
+def _title(ax: Axes, part: Slice) -> None:
+    held = ", ".join(f"{key} = {_text(value)}" for key, value in part.held.items())
+    add_title(ax, f"{part.metric} at {held}" if held else part.metric)
