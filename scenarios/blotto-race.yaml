@@ -1,6 +1,6 @@
 # CPUs set the pace of scans and attacks. The times below are those with one CPU: four CPUs scan
 # four times as often, and none stops the scans. The defender follows the data and the attacker
-# spreads evenly. `aptabm solve blotto-race` shows what each could do instead.
+# spreads evenly. `aptabm solve blotto-race` shows that the attacker could do better.
 name: Blotto race
 horizon: 60d
 replications: 50

@@ -12,8 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aptabm.arrays import Floats
-from aptabm.errors import InputError
-from aptabm.scenario.problems import counted
+from aptabm.scenario.problems import Invalid, counted
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.allocation.seat import SIDES
 from aptabm.studies.blotto_checks import blotto_checks, expected_protection, fixed_split
@@ -41,8 +40,8 @@ def solve_blotto(scenario: Scenario | str | PathLike[str]) -> BlottoSolution:
     try:
         game = game_of(scenario)
         return BlottoSolution(scenario, game, equilibrium_of(game, time_limit))
-    except InputError as error:
-        raise scenario.error(("blotto",), str(error)) from None
+    except Invalid as problem:
+        raise scenario.error(("blotto",), problem.cause) from None
 
 
 class TheoremReport(NamedTuple):
@@ -146,7 +145,9 @@ class BlottoSolution:
     def summary(self) -> str:
         """The value, how sure it is, the devices with the most data, and the theorems."""
         game, mode = self.game, rounds_of(self.scenario).mode
-        meaning = "protection level R" if mode == "contest" else "1 - 2 x data_at_risk"
+        meaning = (
+            "protection level R" if mode == "contest" else "1 - 2 x data_at_risk, for long rounds"
+        )
         verdict = "certified" if self.certified else "NOT certified: the solver was stopped"
         lines = [
             f"Blotto {mode}: {game.cpus:,} against {game.opponent_cpus:,} CPUs, "

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from aptabm.errors import InputError, near_match
+from aptabm.errors import near_match
 from aptabm.scenario.problems import Invalid
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies import plugins
@@ -97,8 +97,6 @@ def _prepare(seat: Seat) -> Maker:
         return prepare(seat, **parameters)
     except Invalid as problem:
         raise seat.scenario.error((*path, *problem.path), problem.cause) from None
-    except InputError as error:
-        raise seat.scenario.error((*path, "strategy"), str(error)) from None
 
 
 def _who_takes(key: str, accepted: list[str]) -> str:

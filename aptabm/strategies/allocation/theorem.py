@@ -10,9 +10,10 @@ from aptabm.theory.blotto.theorems import theorems, within_budget
 
 
 def prepare(seat: Seat) -> Maker:
-    if not isinstance(game := seat.game, Contest):
+    if seat.match.blotto.mode == "race":
         raise Invalid("the theorems are about a contest. In a race, use `equilibrium`.", "strategy")
     seat.require_tables(5)
+    game = Contest(seat.game.data, seat.cpus, seat.game.opponent_cpus)
     both = theorems(game)
     for theorem in both:
         if theorem.applies:

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from aptabm.arrays import Floats, Ints
 from aptabm.errors import InputError
+from aptabm.scenario.problems import Invalid
 from aptabm.theory.blotto import kernels
 from aptabm.theory.blotto.splits import certain_marginals, mean_cpus
 
@@ -24,7 +25,7 @@ MEMORY_LIMIT = 4e9  # bytes
 def require_memory(numbers: float, purpose: str) -> None:
     """Refuse, before allocating, tables of more numbers than the limit holds."""
     if 8 * numbers > MEMORY_LIMIT:
-        raise InputError(
+        raise Invalid(
             f"{purpose} would need {8 * numbers / 1e9:,.1f} GB of tables, and the limit is "
             f"{MEMORY_LIMIT / 1e9:.0f} GB. Use fewer devices, rounds or CPUs."
         )

@@ -1,14 +1,18 @@
 """The Blotto game that a scenario describes, solved once however often it is asked for."""
 
+import pickle
+
+from aptabm.arrays import Floats
 from aptabm.errors import InputError
 from aptabm.scenario.parts import Blotto
 from aptabm.scenario.scenario import Scenario
 from aptabm.theory.blotto.contest import Contest
-from aptabm.theory.blotto.game import Game
+from aptabm.theory.blotto.game import Game, TableGame, require_memory
 from aptabm.theory.blotto.solver import Equilibrium, solve_game
 
 _GAMES_KEPT = 8
 _solved: dict[bytes, tuple[float, Equilibrium]] = {}
+_last_race: dict[bytes, Floats] = {}  # only one, as its tables can be large
 
 
 def rounds_of(scenario: Scenario) -> Blotto:
@@ -20,7 +24,22 @@ def rounds_of(scenario: Scenario) -> Blotto:
 def game_of(scenario: Scenario) -> Game:
     """From the defender's side. A race pays 1 − 2 × `data_at_risk`, and needs a closed form."""
     blotto = rounds_of(scenario)
-    return Contest(scenario.fleet.data, blotto.defender.cpus, blotto.attacker.cpus)
+    budgets = blotto.defender.cpus, blotto.attacker.cpus
+    if blotto.mode == "contest":
+        return Contest(scenario.fleet.data, *budgets)
+    from aptabm.theory.predict import play_of
+    from aptabm.theory.race import race_kinds, race_tables
+
+    rows, kinds = race_kinds(scenario)
+    require_memory(len(rows) * (budgets[0] + 1) * (budgets[1] + 1), "the race's payoffs")
+    key = pickle.dumps((play_of(scenario).take(rows), budgets))
+    if (tables := _last_race.get(key)) is None:
+        _last_race.clear()
+        tables = race_tables(scenario, rows, *budgets)
+        tables *= -2
+        tables += 1
+        _last_race[key] = tables
+    return TableGame(scenario.fleet.data, tables, kinds)
 
 
 def equilibrium_of(game: Game, time_limit: float) -> Equilibrium:

@@ -52,7 +52,7 @@ class Equilibrium:
 def solve_game(game: Game, time_limit: float = 60.0) -> Equilibrium:
     """Solve a game given from the defender's side, taking about `time_limit` seconds at most."""
     levels = game.cpus + game.opponent_cpus + 2
-    require_memory(_TABLES_HELD * game.devices * levels, "The Blotto solver")
+    require_memory(_TABLES_HELD * game.devices * levels, "the Blotto solver")
     search = _Search(game, time.monotonic() + time_limit)
     search.run()
     defender, attacker = search.best
