@@ -17,6 +17,7 @@ _SOURCES = {
         "scenario/distributions.py",
         "rules/*.py",
         "engine/kernels.py",
+        "engine/tournament.py",
         "strategies/timing/*.py",
     ),
 }

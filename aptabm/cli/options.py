@@ -77,8 +77,7 @@ def read_scenario(
     for key, value in (("seed", seed), ("replications", replications)):
         if value is not None:
             changes[key] = value
-    scenario = load(source)
-    return scenario.with_settings(changes) if changes else scenario
+    return load(source, changes)
 
 
 def read_precision(text: str | None, cap: int | None) -> Precision | None:

@@ -46,24 +46,21 @@ class Alarm:
 
     def again(self) -> Wake:
         """For the process that was just woken: set the alarm, and return what to wait for."""
-        wake = self._armed
+        wake, now = self._armed, self.now
         wake.callbacks = []
-        self.set()
+        self.now, self.kind = tick, kind = next_event(self._device)
+        self._armed = armed = self._wakes[kind]
+        if tick <= self._horizon:
+            self._env.schedule(armed, self._priorities[kind], tick - now)
         return wake
 
-    def set(self) -> None:
-        self.now, self.kind = tick, kind = next_event(self._device)
-        self._armed = None
-        if tick <= self._horizon:
-            self._armed = self._wakes[kind]
-            self._env.schedule(self._armed, self._priorities[kind], tick - self._env.now)
-
     def move(self) -> None:
-        """Follow a change that came from outside the device's own processes."""
+        """Set the alarm at the start, or after a change from outside the device's processes."""
         if next_event(self._device) == (self.now, self.kind):
             return
         if stale := self._armed:
             # SimPy cannot unschedule an event, so its process moves to a new one.
             fresh = self.serve(*(kind for kind, wake in enumerate(self._wakes) if wake is stale))
             fresh.callbacks, stale.callbacks = stale.callbacks, []
-        self.set()
+        self._armed, self.now = Wake(self._env), round(self._env.now)
+        self.again()

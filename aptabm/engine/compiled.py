@@ -1,5 +1,6 @@
 """The compiled engine: advance a table of devices from one script step or round to the next."""
 
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,16 @@ from aptabm.engine import kernels
 from aptabm.engine.recorder import Pulse, Recorder
 from aptabm.engine.setup import Batch, Change, Setup
 from aptabm.engine.table import new_table
+from aptabm.engine.tournament import new_tournament
 from aptabm.rules.clocks import moment
 from aptabm.rules.events import END, EVENT
 from aptabm.rules.outcome import Outcome
 from aptabm.rules.state import DEVICE, TALLY
 from aptabm.rules.streams import SHAPE
 
-# Events per call of a kernel. Ctrl-C waits for the call, and the log must hold what it writes.
-_FUEL, _LOGGING_FUEL = 500_000, 16_384
+# A call of a kernel gets fuel for this many events at first, which is as many as the log can
+# take. The fuel then grows until a call lasts about this long, for Ctrl-C has to wait for it.
+_FIRST_FUEL, _SECONDS_PER_CALL = 16_384, 0.04
 _TALLY_IN_DEVICE = np.dtype(
     {"names": ["tally"], "formats": [f"V{TALLY.itemsize}"], "itemsize": DEVICE.itemsize}
 )
@@ -31,13 +34,14 @@ class _CompiledRun:
         self.devices = new_table(setup, batch)
         self.recorder = Recorder(setup, batch)
         linked = setup.linked_count if batch.start == 0 else 0
-        self.tree = np.empty((2 << (linked - 1).bit_length() if linked else 0, 2), np.int64)
+        self.queue = new_tournament(linked) if linked else None
         self.has_unlinked = linked < batch.width
         # Every call holds the tournament anew, so it must do enough work to be worth that.
-        self.fuel, self.logging_fuel = max(_FUEL, linked // 2), max(_LOGGING_FUEL, linked // 2)
-        room = 2 * self.logging_fuel + batch.width if self.recorder.logging else 0
+        self.fuel = max(_FIRST_FUEL, linked // 2)
+        room = 3 * self.fuel + batch.width if self.recorder.logging else 0
         self.log = kernels.EventBuffer(np.zeros(room, EVENT), np.zeros(1, np.int64))
         self.world = self.recorder.world(self.log)
+        self.pair: Any = type(self.world.defender), type(self.world.attacker)
 
     def run(self) -> Outcome:
         setup, blotto, model = self.setup, self.setup.scenario.blotto, None
@@ -66,18 +70,20 @@ class _CompiledRun:
         )
 
     def _advance(self, stop: int) -> None:
-        if len(self.tree):
-            self._exhaust(kernels.advance_linked, stop, self.batch.width, self.tree)
+        if self.queue:
+            self._exhaust(kernels.advance_linked, stop, self.batch.width, self.queue)
         if self.has_unlinked:
             self._exhaust(kernels.advance_alone, stop)
 
     def _exhaust(self, loop: Any, stop: int, *extras: Any) -> None:
         slot = 0
         while True:
-            fuel = self.logging_fuel if self.recorder.logging else self.fuel
-            slot = self._call(loop, slot, stop, fuel, extras=extras)
+            started = perf_counter()
+            slot = self._call(loop, slot, stop, self.fuel, extras=extras)
             if slot == len(self.devices):
                 return
+            if not self.recorder.logging and perf_counter() - started < _SECONDS_PER_CALL / 2:
+                self.fuel *= 4
             some = self.devices["cycle_start"][:: len(self.devices) // 256 + 1]
             self.pulse(float(some.mean()) / self.setup.horizon)
 
@@ -98,9 +104,8 @@ class _CompiledRun:
         self._call(kernels.follow_script, slots.ravel(), now, change.orders)
 
     def _call(self, function: Any, *arguments: Any, extras: tuple[Any, ...] = ()) -> Any:
-        world = self.world
-        kernel = kernels.kernel_for(function, type(world.defender), type(world.attacker))
-        answer = kernel(self.devices, *arguments, world, *extras)
+        kernel = kernels.kernel_for(function, *self.pair)
+        answer = kernel(self.devices, *arguments, self.world, *extras)
         if written := self.log.size[0]:
             self.recorder.keep_events(self.log.records[:written].view(np.uint8).copy().view(EVENT))
             self.log.size[0] = 0

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from aptabm.engine.tournament import Tournament, hold_tournament, replay
 from aptabm.rules import interventions, timing
+from aptabm.rules.bits import STEP, mix, uniform
 from aptabm.rules.clocks import moment
-from aptabm.rules.events import BREACH, HOP, LAUNCH, SCAN
+from aptabm.rules.events import BREACH, HOP, LAUNCH, RETURN, SCAN
 from aptabm.rules.jit import kernel, rule
-from aptabm.rules.sampling import STEP, mix, uniform
 from aptabm.rules.state import Device, World
 from aptabm.rules.streams import look_ahead, seed
 
@@ -20,7 +21,7 @@ class EventBuffer(NamedTuple):
     records: Any
     size: Any
 
-    def append(self, event: Any) -> None:
+    def extend(self, event: Any) -> None:
         record = self.records[self.size[0]]
         record.tick, record.device, record.detail, record.kind, record.state = event
         self.size[0] += 1
@@ -45,45 +46,59 @@ def seed_devices(devices: Any, run_key: Any, first_replication: int, device_keys
 def advance_alone(devices: Any, slot: int, stop: int, fuel: int, world: World) -> int:
     """Run unlinked devices up to the moment `stop`, one after another and with no queue.
 
-    Handles at most `fuel` events, and returns the slot from which to go on.
+    Handles about `fuel` events at most, and returns the slot from which to go on.
     """
     while slot < len(devices):
         device = devices[slot]
-        while not device.linked:
-            now, kind = timing.next_event(device)
-            if moment(now, kind) >= stop:
+        is_alone = not device.linked
+        while fuel > 0 and is_alone:
+            # Trying the kinds in the order of a usual cycle leaves the processor little to guess.
+            before = fuel
+            if _is_next(device, LAUNCH, stop):
+                timing.launch(device, device.launch_at, world)
+                fuel -= 1
+            if _is_next(device, BREACH, stop):
+                timing.breach(device, device.attack_clock.due, BREACH, world)
+                fuel -= 1
+            if _is_next(device, SCAN, stop):
+                timing.scan(device, device.scan_clock.due, world)
+                fuel -= 1
+            if _is_next(device, RETURN, stop):
+                timing.come_back(device, device.back_at, world)
+                fuel -= 1
+            if fuel == before:
                 break
-            if fuel == 0:
-                return slot
-            fuel -= 1
-            _handle(device, now, kind, world)
+        if fuel <= 0:
+            break
         slot += 1
     return slot
 
 
 def advance_linked(
-    devices: Any, slot: int, stop: int, fuel: int, world: World, width: int, tree: Any
+    devices: Any, slot: int, stop: int, fuel: int, world: World, width: int, queue: Tournament
 ) -> int:
-    """Like `advance_alone`, for the linked devices at the head of each replication.
-
-    `tree` is a tournament: each node holds the earliest moment below it, and whose it is.
-    """
-    leaves = len(tree) // 2
+    """Like `advance_alone`, for the linked devices at the head of each replication."""
     while slot < len(devices):
-        _hold_tournament(tree, devices[slot : slot + width])
-        while tree[1, 0] < stop:
+        hold_tournament(queue, devices[slot : slot + width])
+        while queue.moments[1] < stop:
             if fuel == 0:
                 return slot
             fuel -= 1
-            device = devices[tree[1, 1]]
-            now, kind = tree[1, 0] >> 3, tree[1, 0] & 7
-            if kind != HOP:
-                _handle(device, now, kind, world)
-            else:
+            device = devices[slot + queue.winners[1]]
+            now, kind = queue.moments[1] >> 3, queue.moments[1] & 7
+            if kind == HOP:
                 taken = timing.hop(device, now, devices, world)
                 if taken >= 0:
-                    _replay(tree, leaves + taken - slot, devices[taken])
-            _replay(tree, leaves + device.slot - slot, device)
+                    replay(queue, taken - slot, devices[taken])
+            elif kind == SCAN:
+                timing.scan(device, now, world)
+            elif kind == LAUNCH:
+                timing.launch(device, now, world)
+            elif kind == BREACH:
+                timing.breach(device, now, kind, world)
+            else:
+                timing.come_back(device, now, world)
+            replay(queue, device.slot - slot, device)
         slot += width
     return slot
 
@@ -112,52 +127,12 @@ def finish(devices: Any, world: World) -> None:
 
 
 @cache
-def kernel_for(function: Any, defender: type, attacker: type) -> Any:
+def kernel_for(function: Any, defender: Any, attacker: Any) -> Any:
     """Each pair of strategies gets its own kernel, with their decisions inlined."""
     return kernel(function, f"{defender.__name__}_{attacker.__name__}")
 
 
 @rule
-def _handle(device: Device, now: int, kind: int, world: World) -> None:
-    if kind == SCAN:
-        timing.scan(device, now, world)
-    elif kind == LAUNCH:
-        timing.launch(device, now, world)
-    elif kind == BREACH:
-        timing.breach(device, now, kind, world)
-    else:
-        timing.come_back(device, now, world)
-
-
-@rule
-def _next_moment(device: Device) -> int:
-    now, kind = timing.next_event(device)
-    return moment(now, kind)
-
-
-@rule
-def _hold_tournament(tree: Any, devices: Any) -> None:
-    leaves = len(tree) // 2
-    for place in range(leaves):
-        tree[leaves + place, 0] = 2**63 - 1
-        if place < len(devices) and devices[place].linked:
-            tree[leaves + place, 0] = _next_moment(devices[place])
-            tree[leaves + place, 1] = devices[place].slot
-    for node in range(leaves - 1, 0, -1):
-        winner = 2 * node + int(tree[2 * node + 1, 0] < tree[2 * node, 0])
-        tree[node, 0], tree[node, 1] = tree[winner, 0], tree[winner, 1]
-
-
-@rule
-def _replay(tree: Any, leaf: int, device: Device) -> None:
-    """Replay the matches above a device whose next moment has changed. The left wins ties."""
-    node = np.uint64(leaf)  # unsigned, so that indexing needs no check for a negative place
-    one = np.uint64(1)
-    best, slot = _next_moment(device), np.int64(device.slot)
-    tree[node, 0] = best
-    while node > one:
-        rival, rival_slot = tree[node ^ one, 0], tree[node ^ one, 1]
-        beaten = -np.int64(rival - np.int64(node & one) < best)  # a mask: no branch to mispredict
-        best, slot = min(best, rival), slot ^ ((slot ^ rival_slot) & beaten)
-        node >>= one
-        tree[node, 0], tree[node, 1] = best, slot
+def _is_next(device: Device, kind: int, stop: int) -> bool:
+    now, next_kind = timing.next_event(device, False)
+    return next_kind == kind and moment(now, kind) < stop

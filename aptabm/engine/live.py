@@ -3,10 +3,12 @@
 from collections.abc import Callable, Generator
 from dataclasses import make_dataclass
 from operator import attrgetter
+from types import SimpleNamespace
 from typing import Any, Literal
 
 import numpy as np
 import simpy
+from numpy.lib.recfunctions import unstructured_to_structured
 
 from aptabm.engine.alarm import Alarm, Wake, priority
 from aptabm.engine.model import FleetModel
@@ -17,7 +19,7 @@ from aptabm.rules import interventions, timing
 from aptabm.rules.clocks import CLOCK
 from aptabm.rules.events import BREACH, END, EVENT, HOP, LAUNCH, RETURN, SCAN
 from aptabm.rules.outcome import Outcome
-from aptabm.rules.state import DEVICE, TALLY, Device
+from aptabm.rules.state import DEVICE, TALLY, Device, World
 from aptabm.rules.streams import STREAM, Stream
 from aptabm.scenario.parts import Step
 
@@ -26,6 +28,7 @@ Process = Generator[simpy.Event, Any, None]
 _EVENTS_PER_PULSE = 20_000
 _Clock = make_dataclass("Clock", CLOCK.names or (), slots=True)
 _Device = make_dataclass("Device", DEVICE.names or (), slots=True)
+_World = make_dataclass("World", World._fields, slots=True)  # quicker to read than a tuple
 _PARTS = [{CLOCK: _Clock, STREAM: Stream}.get(DEVICE[name]) for name in DEVICE.names or ()]
 
 
@@ -42,8 +45,9 @@ class LiveRun:
         self.is_steered = False  # by a request, which no closed form knows of
         self.model = FleetModel(setup.scenario, setup.players.allocators, batch.replications[0])
         self._recorder = Recorder(setup, batch)
-        self._log = _Log(self.env)
-        self._world = self._recorder.world(self._log, self.request)
+        self._log: list[int] = []  # flat, since a tuple per event keeps the collector busy
+        self._observers: list[Callable[[Any], None]] = []
+        self._world = _World(*self._recorder.world(self._log, self.request))
         self._devices = [_as_object(record) for record in new_table(setup, batch).tolist()]
         self._alarms = [Alarm(self.env, device, setup.horizon) for device in self._devices]
         for device, alarm in zip(self._devices, self._alarms, strict=True):
@@ -73,7 +77,7 @@ class LiveRun:
     def _operate(self, device: Device, alarm: Alarm) -> Process:
         """The device itself, which falls to finished attacks and comes back from downtime."""
         wake = alarm.serve(BREACH, RETURN)
-        alarm.set()
+        alarm.move()
         yield wake
         while True:
             if alarm.kind == BREACH:
@@ -109,16 +113,17 @@ class LiveRun:
 
     def observe(self, observer: Callable[[Any], None]) -> None:
         """Call `observer` with each event from now on, as a tuple in the order of EVENT."""
-        self._log.observers.append(observer)
+        self._observers.append(observer)
+        self._world.log = SimpleNamespace(extend=self._announce)
         for device in self._devices:
             device.logged = True
 
     def run_until(self, tick: int) -> None:
         """Run through the scans at `tick`, as if it were the horizon."""
         self.env.run(until=self._at(min(tick, self.setup.horizon), END))
-        self._recorder.keep_events(np.array(self._log, EVENT))
+        self._recorder.keep_events(_as_records(self._log))
         self._log.clear()
-        if not self._recorder.logging and not self._log.observers:
+        if not self._recorder.logging and not self._observers:
             for device in self._devices:
                 device.logged = False
 
@@ -134,6 +139,12 @@ class LiveRun:
         self.model.release()
         tallies = map(attrgetter(*TALLY.names or ()), self._devices)
         return self._recorder.outcome(np.array(list(tallies), TALLY))
+
+    def _announce(self, event: tuple[int, ...]) -> None:
+        """Observers hear of an event once the rule that wrote it has finished."""
+        self._log.extend(event)
+        for observer in self._observers:
+            _soon(self.env, observer, event)
 
     def _follow(self, change: Change) -> None:
         for index, place in enumerate(change.places.tolist()):
@@ -163,23 +174,16 @@ class LiveRun:
         return wake
 
 
-class _Log(list[Any]):
-    """The latest events. Observers hear of each once the rule that wrote it has finished."""
-
-    def __init__(self, env: simpy.Environment) -> None:
-        self.env = env
-        self.observers: list[Callable[[Any], None]] = []
-
-    def append(self, event: Any) -> None:
-        list.append(self, event)
-        for observer in self.observers:
-            _soon(self.env, observer, event)
-
-
 def _soon(env: simpy.Environment, action: Callable[..., None], *arguments: Any) -> None:
     wake = Wake(env)
     wake.callbacks.append(lambda _: action(*arguments))
     env.schedule(wake, simpy.events.URGENT)
+
+
+def _as_records(log: list[int]) -> Any:
+    return unstructured_to_structured(
+        np.array(log, np.int64).reshape(-1, len(EVENT.names or ())), EVENT
+    )
 
 
 def _as_object(record: tuple[Any, ...]) -> Device:

@@ -11,7 +11,6 @@ from aptabm.rules.books import CURVE_COLUMNS
 from aptabm.rules.outcome import Outcome, RoundLog
 from aptabm.rules.state import World
 
-MAX_BINS, MAX_BIN_CELLS = 1024, 10_000_000
 MAX_CURVE_POINTS = 100_000
 MAX_ROUNDS, MAX_SPLIT_CELLS = 1_000_000, 2_000_000
 
@@ -24,8 +23,7 @@ class Recorder:
         self._setup, self._batch = setup, batch
         self._room = batch.max_events
         self._events: list[Any] | None = [] if batch.timeline and self._room > 0 else None
-        self._bin_ticks = _bin_ticks(setup)
-        bins = -(-setup.horizon // self._bin_ticks)
+        bins = -(-setup.horizon // self._setup.bin_ticks)
         self._held = np.zeros((batch.width if batch.timeline else 0, bins), np.int64)
         cycles = setup.players.curve_cycles
         self._stride = -(-cycles // MAX_CURVE_POINTS)
@@ -50,7 +48,7 @@ class Recorder:
             setup.arc_cumulative,
             log,
             self._held,
-            self._bin_ticks,
+            self._setup.bin_ticks,
             self._curve,
             self._stride,
         )
@@ -74,8 +72,12 @@ class Recorder:
 
     def outcome(self, tallies: Any) -> Outcome:
         batch, horizon = self._batch, self._setup.horizon
-        held = self._held.astype(np.float32)
-        held /= np.diff(np.minimum(np.arange(held.shape[1] + 1) * self._bin_ticks, horizon))
+        held = np.empty(self._held.shape, np.float32)
+        held[:, :1] = self._held[:, :1]
+        np.subtract(self._held[:, 1:], self._held[:, :-1], out=held[:, 1:], casting="unsafe")
+        held /= np.diff(
+            np.minimum(np.arange(held.shape[1] + 1) * self._setup.bin_ticks, horizon)
+        ).astype(np.float32)
         tallies = tallies.reshape(len(batch.replications), batch.width)
         complete = int(tallies["cycle"].min()) // max(self._stride, 1)
         return Outcome(
@@ -84,15 +86,8 @@ class Recorder:
             tallies=tallies,
             events=self._events,
             held=held if batch.timeline else None,
-            bin_ticks=self._bin_ticks,
+            bin_ticks=self._setup.bin_ticks,
             curve=self._curve[:complete].copy() if self._stride else None,
             curve_stride=self._stride,
             rounds=self._rounds,
         )
-
-
-def _bin_ticks(setup: Setup) -> int:
-    bins = min(MAX_BINS, max(MAX_BIN_CELLS // len(setup.order), 1))
-    ticks, unit = -(-setup.horizon // bins), setup.scenario.ticks_per_unit
-    # Whole time units, where they fit, keep regular scans from beating against the bins.
-    return ticks if ticks < unit else -(-ticks // unit) * unit

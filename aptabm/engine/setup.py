@@ -17,6 +17,7 @@ from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.parts import Step
 from aptabm.scenario.scenario import Scenario
 
+MAX_BINS, MAX_BIN_CELLS = 1024, 10_000_000
 STREAMS = {"scan_interval": "intervals", "attack_wait": "waits", "attack_duration": "durations"}
 _ORDERS = {
     "scan_interval": interventions.NEW_INTERVALS,
@@ -79,6 +80,7 @@ class Setup:
         self._tables: dict[Distribution, Floats] = {}  # keeps alive what streams point to
         self._addresses: dict[int, tuple[Ints, Floats]] = {}
         self._index_arcs()
+        self.bin_ticks = self._bin_ticks()
         self.changes = [
             (moment(min(scenario.ticks(step.at), NEVER), SCRIPT), self.change(step))
             for step in scenario.script
@@ -131,7 +133,17 @@ class Setup:
         streams["table"][tabled], streams["second"][tabled] = addresses[which], sizes[which]
 
     def _address(self, table: Distribution) -> int:
-        return self._tables.setdefault(table, packed(table)).ctypes.data
+        # setdefault, so that two threads end up with the same array
+        known = self._tables.get(table)
+        return (
+            self._tables.setdefault(table, packed(table)) if known is None else known
+        ).ctypes.data
+
+    def _bin_ticks(self) -> int:
+        bins = min(MAX_BINS, max(MAX_BIN_CELLS // len(self.order), 1))
+        ticks, unit = -(-self.horizon // bins), self.scenario.ticks_per_unit
+        # Whole time units, where they fit, keep regular scans from beating against the bins.
+        return ticks if ticks < unit else min(-(-ticks // unit) * unit, self.horizon)
 
     def _index_arcs(self) -> None:
         """Group the arcs by source. Arc 0 is a dummy, so that every sum has one before it."""

@@ -19,7 +19,7 @@ def new_table(setup: Setup, batch: Batch) -> Any:
     table = _first_replication(setup, batch)
     if len(batch.replications) > 1:  # as bytes, since NumPy copies records field by field
         table = np.tile(table.view(np.uint8), len(batch.replications)).view(DEVICE)
-    table["binned"][: batch.width] = batch.timeline
+    table["bin_edge"][: batch.width] = setup.bin_ticks if batch.timeline else NEVER
     table["logged"][: batch.width] = batch.timeline and batch.max_events > 0
     keys = b"".join([_hash(device) for device in scenario.fleet.id[rows].tolist()])
     seed = np.frombuffer(_hash(str(scenario.seed)), "<u8")[0]
@@ -47,7 +47,7 @@ def _first_replication(setup: Setup, batch: Batch) -> Any:
 
     for clock in ("scan_clock", "attack_clock"):
         table[clock]["due"], table[clock]["pace"] = NEVER, 1
-    table["launch_at"] = table["hop_at"] = table["breach_after"] = NEVER
+    table["launch_at"] = table["hop_at"] = table["breach_after"] = table["bin_edge"] = NEVER
     table["launched_at"] = table["scanned_at"] = -1
     table["wait_due"] = True
     table["offline"] = not (blotto and blotto.mode == "contest")  # where no cycle ever begins

@@ -1,6 +1,6 @@
 """Bookkeeping: tallies for the metrics, and the record behind the timeline."""
 
-from aptabm.rules.clocks import moment
+from aptabm.rules.clocks import NEVER
 from aptabm.rules.events import OFFLINE
 from aptabm.rules.jit import rule
 from aptabm.rules.state import Device, World
@@ -13,9 +13,10 @@ CURVE_COLUMNS = ("cycles", "attack_rate", "defender_utility", "attacker_utility"
 @rule
 def log(device: Device, now: int, rank: int, kind: int, detail: int, world: World) -> None:
     """Record an event. `rank` is the kind in whose turn it came, for sorting the log."""
-    device.last_moment = max(device.last_moment, moment(now, rank))
+    if now * 8 + rank > device.last_moment:
+        device.last_moment = now * 8 + rank
     state = OFFLINE if device.offline else device.state
-    world.log.append((device.last_moment, device.row, detail, kind, state))
+    world.log.extend((device.last_moment, device.row, detail, kind, state))
 
 
 @rule
@@ -24,14 +25,23 @@ def book_hold(device: Device, now: int, world: World) -> None:
     since = device.held_since
     if now > world.warmup:
         device.ticks_held += now - (since if since > world.warmup else world.warmup)
-    if device.binned:
-        place = since // world.bin_ticks
-        edge = (place + 1) * world.bin_ticks
-        while edge < now:
-            world.held_bins[device.slot, place] += edge - since
-            place, since, edge = place + 1, edge, edge + world.bin_ticks
-        if since < now:
-            world.held_bins[device.slot, place] += now - since
+    if device.bin_edge <= now:
+        close_bins(device, since, now, world)
+    device.all_ticks_held += now - since
+
+
+@rule
+def close_bins(device: Device, held_since: int, now: int, world: World) -> None:
+    """Note the total time held at each edge of the timeline's bins that has passed."""
+    while device.bin_edge <= now:
+        edge = device.bin_edge
+        world.held_totals[device.slot, device.bin] = device.all_ticks_held + max(
+            edge - held_since, 0
+        )
+        device.bin += 1
+        device.bin_edge = (
+            min(edge + world.bin_ticks, world.horizon) if edge < world.horizon else NEVER
+        )
 
 
 @rule
@@ -40,9 +50,8 @@ def book_downtime(device: Device, now: int, world: World) -> None:
 
 
 @rule
-def book_cycle(device: Device, held: int, world: World) -> None:
+def book_cycle(device: Device, length: int, held: int, world: World) -> None:
     """Score the cycle that a scan has just closed, `held` ticks of which were lost."""
-    length = device.elapsed
     loss = float(held) / length if held else 0.0
     if device.cycle_start >= world.warmup and length > 0 and not device.shortened:
         device.cycles += 1
@@ -50,7 +59,7 @@ def book_cycle(device: Device, held: int, world: World) -> None:
         device.cycle_launches += device.launches_this_cycle
         device.loss += loss
     if world.curve_stride:
-        place = device.cycle // world.curve_stride
+        place = device.cycle if world.curve_stride == 1 else device.cycle // world.curve_stride
         if place < len(world.curve):
             gain = length / world.ticks_per_unit * device.interval_gain
             cost = device.launches_this_cycle * device.attack_cost

@@ -1,10 +1,11 @@
 """The glue that lets one plain function serve Python objects and compiled records alike."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from numba import types
-from numba.extending import overload_method, register_jitable
+from numba.extending import intrinsic, overload_method, register_jitable
 
 from aptabm.compiling import compiled
 
@@ -12,8 +13,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they can do without reference counts, which would otherwise be
 # updated at every use of an array. `_nrt` is private to Numba and is set here alone.
-_CALLED = {"_nrt": False, "error_model": "numpy"}
+_CALLED = {"_nrt": False, "error_model": "numpy", "forceinline": False}
 _INLINED = {**_CALLED, "forceinline": True}
+_method_of: Any = partial(overload_method, jit_options=_INLINED, strict=False)  # type: ignore[call-arg]
+_intrinsic: Any = intrinsic  # whose stub keeps the typing context, which callers do not pass
 
 
 def rule(function: Function) -> Function:
@@ -33,19 +36,39 @@ def kernel(function: Callable[..., Any], variant: str = "") -> Any:
 
 def record_method(function: Function) -> Function:
     """Let kernels call a function as a method of the record that is its only argument."""
-    overload_method(types.Record, function.__name__, jit_options=_INLINED, strict=False)(
-        lambda stream: function
-    )
+    _method_of(types.Record, function.__name__)(lambda stream: function)
     return function
 
 
 def decision_method(name: str) -> None:
     """Let kernels call `name(seen, draws)` on any NamedTuple that has such a method."""
-    overload_method(types.BaseNamedTuple, name, jit_options=_INLINED, strict=False)(
+    _method_of(types.BaseNamedTuple, name)(
         lambda self, seen, draws: getattr(self.instance_class, name, None)
     )
 
 
-@overload_method(types.BaseNamedTuple, "append", jit_options=_INLINED, strict=False)
-def _append(self: Any, event: Any) -> Any:
-    return getattr(self.instance_class, "append", None)
+@_method_of(types.BaseNamedTuple, "extend")
+def _extend(self: Any, event: Any) -> Any:
+    return getattr(self.instance_class, "extend", None)
+
+
+@_intrinsic
+def keep_out_of_line(typing_context: Any) -> Any:
+    """Stop the optimiser from copying the subroutine that calls this into its callers."""
+
+    def generate(context: Any, builder: Any, *_: Any) -> Any:
+        builder.function.attributes.add("noinline")
+        return context.get_dummy_value()
+
+    return types.none(), generate
+
+
+@_intrinsic
+def floats_at(typing_context: Any, address: Any) -> Any:
+    """The floats at an address. A record cannot hold an array, but it can hold that."""
+    pointer = types.CPointer(types.float64)
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], context.get_value_type(pointer))
+
+    return pointer(address), generate

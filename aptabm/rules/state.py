@@ -44,14 +44,17 @@ DEVICE = np.dtype(
     + _fields(STREAM, "intervals waits durations hop_gaps")
     # Settings. A negative early_detection follows detection.
     + _fields(np.float64, "detection early_detection max_interval interval_gain attack_cost")
-    + _fields(np.int64, "scan_downtime restore_downtime last_moment")
-    + _fields(np.int32, "row")  # in the fleet
-    + _fields(np.int32, "slot")  # in the table of devices being run
-    + _fields(np.int32, "profile")  # of its present settings, in the strategies' tables
-    + _fields(np.int32, "first_arc last_arc")
+    + _fields(np.int64, "scan_downtime restore_downtime")
+    # For the timeline. A device that is not on it has no bin_edge to reach.
+    + _fields(np.int64, "last_moment all_ticks_held bin bin_edge")
+    # Places are unsigned, which spares kernels a check for a negative index.
+    + _fields(np.uint32, "row")  # in the fleet
+    + _fields(np.uint32, "slot")  # in the table of devices being run
+    + _fields(np.uint32, "profile")  # of its present settings, in the strategies' tables
+    + _fields(np.uint32, "first_arc last_arc")
     + _fields(np.int8, "sees")
     + _fields(np.bool_, "offline shortened wait_due scan_deferred breach_deferred")
-    + _fields(np.bool_, "linked binned logged"),
+    + _fields(np.bool_, "linked logged"),
     align=True,
 )
 
@@ -69,7 +72,7 @@ class World(NamedTuple):
     arc_offset: Any  # from a device's slot to the slot that each of its arcs reaches
     arc_cumulative: Any  # hop rates summed over all arcs, up to and including each
     log: Any  # has `append`
-    held_bins: Any  # slot × bin → ticks held
+    held_totals: Any  # slot × bin → ticks held from time 0 to the end of the bin
     bin_ticks: int
     curve: Any  # cycle // curve_stride → sums for the learning curves; empty if not wanted
     curve_stride: int

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from aptabm.rules.bits import STEP, mix, uniform
 from aptabm.rules.jit import kernel, record_method, rule
-from aptabm.rules.sampling import FIXED, STEP, UNIFORM, mix, sample, uniform
+from aptabm.rules.sampling import FIXED, UNIFORM, sample
 
 SHAPE = [("kind", np.int64), ("first", float), ("second", float), ("table", np.int64)]
 STREAM = np.dtype([*SHAPE, ("counter", np.uint64), ("coin", np.uint64), ("ahead", float)])

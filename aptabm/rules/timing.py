@@ -7,7 +7,7 @@ due back at tick 0, so scripts and a round at that instant come before its first
 import math
 from typing import Any
 
-from aptabm.rules.books import book_cycle, book_downtime, book_hold, log
+from aptabm.rules.books import book_cycle, book_downtime, book_hold, close_bins, log
 from aptabm.rules.clocks import NEVER, later, start, to_ticks
 from aptabm.rules.events import ATTACKED, BREACH, HELD, HOP, LAUNCH, RETURN, SAFE, SCAN
 from aptabm.rules.jit import decision_method, rule
@@ -20,7 +20,7 @@ decision_method("next_wait")
 
 
 @rule
-def next_event(device: Device) -> tuple[int, int]:
+def next_event(device: Device, may_hop: bool = True) -> tuple[int, int]:
     """The tick and kind of the device's earliest deadline. The defender wins ties."""
     if device.offline:
         return device.back_at, RETURN
@@ -29,7 +29,7 @@ def next_event(device: Device) -> tuple[int, int]:
         tick, kind = device.launch_at, LAUNCH
     if device.attack_clock.due < tick:
         tick, kind = device.attack_clock.due, BREACH
-    if device.hop_at < tick:
+    if may_hop and device.hop_at < tick:
         tick, kind = device.hop_at, HOP
     return tick, kind
 
@@ -48,10 +48,11 @@ def scan(device: Device, now: int, world: World) -> None:
         if _detects(device, chance):
             caught, breach_at = ATTACKED, device.attack_clock.due
 
-    device.scanned_at, device.caught, device.last_interval = now, caught, device.interval
-    device.elapsed = now - device.cycle_start
-    device.breach_after = NEVER if breach_at == NEVER else breach_at - device.cycle_start
-    book_cycle(device, held, world)
+    device.scanned_at, device.last_interval = now, device.interval
+    if not world.blind_defender:
+        device.caught, device.elapsed = caught, now - device.cycle_start
+        device.breach_after = NEVER if breach_at == NEVER else breach_at - device.cycle_start
+    book_cycle(device, now - device.cycle_start, held, world)
     device.cycle += 1
     if now > world.warmup:
         device.scans += 1
@@ -117,10 +118,7 @@ def breach(device: Device, now: int, rank: int, world: World) -> None:
 def hop(device: Device, now: int, devices: Any, world: World) -> int:
     """Fire one of a held device's links. Returns the slot of the device taken, or -1."""
     _plan_hop(device, now, world)
-    top = world.arc_cumulative[device.last_arc - 1]
-    bottom = world.arc_cumulative[device.first_arc - 1]
-    spot = bottom + (top - bottom) * device.hop_gaps.random()
-    arc = pick(world.arc_cumulative, device.first_arc + 0, device.last_arc + 0, spot)
+    arc = _choose_arc(device, world.arc_cumulative)
     target = devices[device.slot + world.arc_offset[arc]]
     if target.offline or target.state == HELD:
         return -1
@@ -137,6 +135,7 @@ def finish(device: Device, world: World) -> None:
     """Count a hold that is still open at the horizon."""
     if device.state == HELD and not device.offline:
         book_hold(device, world.horizon, world)
+    close_bins(device, world.horizon, world.horizon, world)
 
 
 @rule
@@ -195,6 +194,17 @@ def _take(device: Device, now: int, world: World) -> None:
         device.launch_at, device.wait_due = NEVER, False
     if device.last_arc > device.first_arc:
         _plan_hop(device, now, world)
+
+
+@rule
+def _choose_arc(device: Device, cumulative: Any) -> int:
+    """One of the device's arcs, with a chance in proportion to its rate."""
+    first, last, share = device.first_arc + 0, device.last_arc + 0, device.hop_gaps.random()
+    spot = cumulative[first - 1] + share * (cumulative[last - 1] - cumulative[first - 1])
+    guess = first + int(share * (last - first))  # right wherever the rates are equal
+    if cumulative[guess - 1] <= spot < cumulative[guess]:
+        return guess
+    return pick(cumulative, first, last, spot)
 
 
 @rule

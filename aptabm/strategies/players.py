@@ -25,7 +25,7 @@ from aptabm.strategies.timing.brief import Brief, Prepared
 from aptabm.strategies.timing.menu import DEFAULT_GRID
 
 # A strategy's own parameters are the keyword arguments of its function here.
-BUILT_IN: dict[str, dict[str, Callable[..., Prepared]]] = {
+BUILT_IN: dict[str, dict[str, Any]] = {
     "defender": {
         "scheduled": scheduled.prepare_defender,
         "equilibrium": equilibrium.prepare_defender,

@@ -5,11 +5,20 @@ from collections.abc import Mapping
 from aptabm.arrays import Floats
 from aptabm.results.statistics import Estimate
 from aptabm.scenario.scenario import Scenario
+from aptabm.theory.predict import predict
 
 
 def closed_forms(scenario: Scenario) -> tuple[Mapping[str, float | None], Mapping[str, Floats]]:
     """The long-run values of the fleet's metrics and of each device's, as far as they are known."""
-    return {}, {}
+    split = None
+    if scenario.blotto:
+        from aptabm.studies.blotto_checks import expected_protection, fixed_split
+
+        if scenario.blotto.mode == "contest":
+            return _contest(scenario, expected_protection(scenario)), {}
+        split = fixed_split(scenario)
+    prediction = predict(scenario, split)
+    return prediction.fleet, prediction.devices
 
 
 def beside_theory(
@@ -18,4 +27,16 @@ def beside_theory(
     return {
         name: estimate if estimate.mean is None else estimate._replace(theory=theory.get(name))
         for name, estimate in estimates.items()
+    }
+
+
+def _contest(scenario: Scenario, protection: float | None) -> dict[str, float]:
+    if protection is None:
+        return {}
+    utility = protection * float(scenario.fleet.data.sum())
+    return {
+        "protection_level": protection,
+        "data_at_risk": (1 - protection) / 2,
+        "defender_utility": utility,
+        "attacker_utility": 0.0 - utility,
     }

@@ -57,8 +57,8 @@ def conclude(
             "the tables of intervals and events are empty. Raise `max_events` to keep them."
         )
     columns = ledger.device_means()
-    for name in device_theory.keys() & {"time_compromised"}:
-        columns[f"{name}_theory"] = device_theory[name]
+    if device_theory:
+        columns["time_compromised_theory"] = device_theory["time_compromised"]
     return Result(
         scenario=scenario,
         engine=job.engine,

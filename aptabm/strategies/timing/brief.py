@@ -1,6 +1,6 @@
 """What a built-in strategy is prepared from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -35,7 +35,7 @@ class Profiles(NamedTuple):
 
     fleet: Fleet
     previous: Ints  # the profile that each one follows; itself at the start
-    by_step: dict[int, Ints]
+    by_step: Mapping[int, Ints]
 
 
 @dataclass(frozen=True)

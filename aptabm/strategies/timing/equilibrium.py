@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aptabm.arrays import Floats, Ints
+from aptabm.rules.jit import rule
 from aptabm.rules.sampling import pick
 from aptabm.scenario.distributions import Distributions, Kind
 from aptabm.strategies.timing.brief import Brief, Prepared
@@ -19,10 +20,15 @@ class Equilibrium(NamedTuple):
     cumulative: Floats
 
     def next_interval(self, seen: Any, draws: Any) -> float:
-        start, stop = self.start[seen.profile], self.stop[seen.profile]
-        return self.gaps[pick(self.cumulative, start, stop, draws.random())]
+        return _draw(self, seen.profile, draws)
 
-    next_wait = next_interval
+    def next_wait(self, seen: Any, draws: Any) -> float:
+        return _draw(self, seen.profile, draws)
+
+
+@rule
+def _draw(play: Equilibrium, profile: int, draws: Any) -> float:
+    return play.gaps[pick(play.cumulative, play.start[profile], play.stop[profile], draws.random())]
 
 
 def prepare_defender(brief: Brief) -> Prepared:

@@ -19,6 +19,7 @@ _MAX_MIXTURE_CELLS = 10_000_000
 
 class Menu(NamedTuple):
     grid: int  # M
+    levels: Floats  # m/M
     cumulative: Floats  # each distribution's in turn; empty where the actions are the levels
     action: Ints  # by slot: the one being played
     revealed: Ints  # by slot: the one before, or the first while that is being played
@@ -32,7 +33,7 @@ def play(menu: Menu, action: int, seen: Any, draws: Any) -> float:
     if len(menu.cumulative):
         start = action * menu.grid
         level = pick(menu.cumulative, start, start + menu.grid, draws.random()) - start
-    return (level + 1) / menu.grid * seen.max_interval
+    return menu.levels[level] * seen.max_interval
 
 
 def prepare_learner(
@@ -41,7 +42,7 @@ def prepare_learner(
     table_bytes: Callable[[int, int], int],
     make: Callable[[Menu, int, int], Any],
 ) -> Prepared:
-    """`table_bytes` takes the grid and the number of actions; `make` a menu, devices and actions."""
+    """`table_bytes` takes the grid and a count of actions; `make` a menu, devices and actions."""
     scenario = brief.scenario
     grid = scenario.defender.grid or (DEFAULT_MIXING_GRID if mixing else DEFAULT_GRID)
     # Past 64 either way the count is astronomical, and working it out exactly would be slow.
@@ -58,10 +59,11 @@ def prepare_learner(
         raise scenario.error(("defender", key), message)
 
     steps = _compositions(mixing, grid) if mixing else np.empty((0, grid))
-    cumulative = (np.cumsum(steps, axis=1) / (mixing or 1)).ravel()
+    levels = np.arange(1, grid + 1) / grid
+    cumulative = (np.cumsum(steps, axis=1, dtype=float) / (mixing or 1)).ravel()
 
     def make_learner(count: int) -> Any:
-        menu = Menu(grid, cumulative, np.zeros(count, np.int64), np.zeros(count, np.int64))
+        menu = Menu(grid, levels, cumulative, *np.zeros((2, count), np.uint32))
         return make(menu, count, actions)
 
     return Prepared(make_learner, size, mixtures=steps / mixing if mixing else None)

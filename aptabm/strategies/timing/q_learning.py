@@ -19,22 +19,22 @@ class QLearning(NamedTuple):
     discount: float  # δ
     exploration: float  # ε
     quality: Floats  # Q, by slot, state and action
+    value: Floats  # V, by slot and state
+    favourite: Ints  # by slot and state: the action of highest quality, or -1 if several tie
     state: Ints  # by slot
 
     def next_interval(self, seen: Any, draws: Any) -> float:
         slot, grid = seen.slot, self.menu.grid
-        state = grid + 1
-        if seen.breached or seen.attacked:
-            # The allowance keeps a time that is exactly on a level from rounding past it.
-            state = math.ceil(min(seen.breach_time / seen.max_interval, 1.0) * grid - 1e-9)
-        if seen.cycle:  # equations (52) and (53)
-            last = slot, self.state[slot], self.menu.action[slot]
-            target = seen.utility + self.discount * _best(self.quality, slot, state)
-            self.quality[last] += self.learning_rate * (target - self.quality[last])
+        # The allowance keeps a time that is exactly on a level from rounding past it.
+        level = math.ceil(min(seen.breach_time / seen.max_interval, 1.0) * grid - 1e-9)
+        state = level + int(not (seen.breached or seen.attacked))
+        if seen.cycle:
+            _learn(self, slot, seen.utility + self.discount * self.value[slot, state])
         self.state[slot] = state
 
-        action = _greedy(self.quality, slot, state, draws.random())
-        actions = self.quality.shape[2]
+        action, actions = self.favourite[slot, state], self.quality.shape[2]
+        if action < 0:
+            action = _break_tie(self.quality[slot, state], self.value[slot, state], draws.random())
         if draws.random() < self.exploration and actions > 1:  # equation (54)
             action = (action + 1 + int(draws.random() * (actions - 1))) % actions
         return play(self.menu, action, seen, draws)
@@ -48,33 +48,41 @@ def prepare_defender(
     mixing: int | None = None,
 ) -> Prepared:
     def make(menu: Menu, count: int, actions: int) -> QLearning:
-        quality = np.zeros((count, menu.grid + 2, actions))
-        state = np.zeros(count, np.int64)
-        return QLearning(menu, learning_rate, discount, exploration, quality, state)
+        states = count, menu.grid + 2
+        tables = np.zeros((*states, actions)), np.zeros(states), np.full(states, -1)
+        return QLearning(
+            menu, learning_rate, discount, exploration, *tables, np.zeros(count, np.uint32)
+        )
 
-    return prepare_learner(brief, mixing, lambda grid, actions: 8 * (grid + 2) * actions, make)
-
-
-@rule
-def _best(quality: Floats, slot: int, state: int) -> float:
-    best = quality[slot, state, 0]
-    for action in range(1, quality.shape[2]):
-        best = max(best, quality[slot, state, action])
-    return best
+    return prepare_learner(
+        brief, mixing, lambda grid, actions: 8 * (grid + 2) * (actions + 2), make
+    )
 
 
 @rule
-def _greedy(quality: Floats, slot: int, state: int, spot: float) -> int:
-    """The action of highest quality; `spot`, between 0 and 1, chooses among equals."""
-    best, equals, chosen = _best(quality, slot, state), 0, 0
-    for action in range(quality.shape[2]):
-        is_best = int(quality[slot, state, action] == best)
-        equals, chosen = equals + is_best, chosen + is_best * action
-    if equals == 1:
-        return chosen
-    skip = int(spot * equals)
-    for chosen in range(quality.shape[2]):
-        skip -= int(quality[slot, state, chosen] == best)
-        if skip < 0:
-            break
-    return chosen
+def _learn(learner: QLearning, slot: int, target: float) -> None:
+    """Equations (52) and (53), for the state and action of the cycle that has just ended."""
+    state, action = learner.state[slot], learner.menu.action[slot]
+    row = learner.quality[slot, state]
+    row[action] += learner.learning_rate * (target - row[action])
+    best, favourite, is_tied = row[0], 0, False
+    for action in range(1, len(row)):
+        is_better = row[action] > best
+        is_tied = (is_tied & (not is_better)) | (row[action] == best)
+        favourite = max(favourite, action * is_better)
+        best = row[action] if is_better else best
+    learner.value[slot, state] = best
+    learner.favourite[slot, state] = -1 if is_tied else favourite
+
+
+@rule
+def _break_tie(row: Floats, best: float, spot: float) -> int:
+    """One of the best actions, chosen by `spot`, which lies between 0 and 1."""
+    equals = 0
+    for action in range(len(row)):
+        equals += int(row[action] == best)
+    action, skip = -1, int(spot * equals)
+    while skip >= 0:
+        action += 1
+        skip -= int(row[action] == best)
+    return action

@@ -11,7 +11,8 @@ class Scheduled(NamedTuple):
     def next_interval(self, seen: Any, draws: Any) -> float:
         return draws.draw()
 
-    next_wait = next_interval
+    def next_wait(self, seen: Any, draws: Any) -> float:
+        return draws.draw()
 
 
 def prepare_defender(brief: Brief) -> Prepared:
