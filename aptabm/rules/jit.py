@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
-from numba import types
+from numba import from_dtype, types
 from numba.extending import intrinsic, overload_method, register_jitable
 
 from aptabm.compiling import compiled
@@ -34,10 +34,15 @@ def kernel(function: Callable[..., Any], variant: str = "") -> Any:
     return compiled(function, variant, **_CALLED)
 
 
-def record_method(function: Function) -> Function:
-    """Let kernels call a function as a method of the record that is its only argument."""
-    _method_of(types.Record, function.__name__)(lambda stream: function)
-    return function
+def record_methods(dtype: Any, *functions: Callable[[Any], Any]) -> None:
+    """Let kernels call each function as a method of the record that is its only argument."""
+
+    def register(function: Callable[[Any], Any]) -> None:
+        # On the exact type: on all records, it would lose to a search of their fields.
+        _method_of(from_dtype(dtype), function.__name__)(lambda stream: function)
+
+    for function in functions:
+        register(function)
 
 
 def decision_method(name: str) -> None:

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 
 from aptabm.rules.bits import STEP, mix, uniform
-from aptabm.rules.jit import kernel, record_method, rule
+from aptabm.rules.jit import kernel, record_methods, rule
 from aptabm.rules.sampling import FIXED, UNIFORM, sample
 
 SHAPE = [("kind", np.int64), ("first", float), ("second", float), ("table", np.int64)]
 STREAM = np.dtype([*SHAPE, ("counter", np.uint64), ("coin", np.uint64), ("ahead", float)])
 
 
-@record_method
 def draw(stream: Any) -> float:
     # Sampling one value ahead lets the processor overlap it with the events in between.
     value = stream.ahead
@@ -25,11 +24,13 @@ def draw(stream: Any) -> float:
     return value
 
 
-@record_method
 def random(stream: Any) -> float:
     value = uniform(stream.coin)
     stream.coin += STEP
     return value
+
+
+record_methods(STREAM, draw, random)
 
 
 @rule

@@ -28,7 +28,7 @@ def best_long_run_utility(game: Game, mixing: int = 1, exploration: float = 0.0)
     if mixing < 1 or not 0 <= exploration <= 1:
         raise InputError("mixing must be at least 1, and exploration between 0 and 1.")
     levels = scan_levels(game.max_interval, game.defender.grid)
-    actions = _mixtures(len(levels), mixing)
+    actions = level_mixtures(len(levels), mixing)
     waits, leads_to = np.unique(
         subjective_waits_to_mixtures(game, levels, actions), return_inverse=True
     )
@@ -48,7 +48,7 @@ def best_long_run_utility(game: Game, mixing: int = 1, exploration: float = 0.0)
     return float(linprog(only_gain, np.vstack(rows), np.hstack(bounds), bounds=(None, None)).fun)
 
 
-def _mixtures(levels: int, steps: int) -> Floats:
+def level_mixtures(levels: int, steps: int) -> Floats:
     """Every distribution over `levels` whose chances are multiples of 1/`steps`."""
     slots = steps + levels - 1
     count = comb(slots, levels - 1)

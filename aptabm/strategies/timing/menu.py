@@ -1,7 +1,6 @@
 """The actions of a learning defender: scan levels, or distributions over them."""
 
 from collections.abc import Callable
-from itertools import combinations
 from math import comb
 from typing import Any, NamedTuple
 
@@ -11,10 +10,11 @@ from aptabm.arrays import Floats, Ints
 from aptabm.rules.jit import rule
 from aptabm.rules.sampling import pick
 from aptabm.strategies.timing.brief import MAX_TABLE_BYTES, Brief, Prepared
+from aptabm.theory.game import scan_levels
+from aptabm.theory.optimum import MOST_ENTRIES, level_mixtures
 
 DEFAULT_GRID, DEFAULT_MIXING_GRID = 10, 2
 TIE = 1e-12
-_MAX_MIXTURE_CELLS = 10_000_000
 
 
 class Menu(NamedTuple):
@@ -54,22 +54,16 @@ def prepare_learner(
     key = "mixing" if mixing else "grid"
     if size * together > MAX_TABLE_BYTES:
         raise brief.too_large(key, "the learner's tables", size * together)
-    if mixing and actions * grid > _MAX_MIXTURE_CELLS:
+    if mixing and actions * grid > MOST_ENTRIES:
         message = f"{actions:,} distributions are too many to list. Lower `grid` or `mixing`."
         raise scenario.error(("defender", key), message)
 
-    steps = _compositions(mixing, grid) if mixing else np.empty((0, grid))
-    levels = np.arange(1, grid + 1) / grid
-    cumulative = (np.cumsum(steps, axis=1, dtype=float) / (mixing or 1)).ravel()
+    mixtures = level_mixtures(grid, mixing) if mixing else np.empty((0, grid))
+    levels = scan_levels(1.0, grid)
+    cumulative = np.cumsum(mixtures, axis=1).ravel()
 
     def make_learner(count: int) -> Any:
         menu = Menu(grid, levels, cumulative, *np.zeros((2, count), np.uint32))
         return make(menu, count, actions)
 
-    return Prepared(make_learner, size, mixtures=steps / mixing if mixing else None)
-
-
-def _compositions(total: int, parts: int) -> Ints:
-    """Every way to write `total` as an ordered sum of `parts` whole numbers."""
-    bars = np.array(list(combinations(range(total + parts - 1), parts - 1)), np.int64)
-    return np.diff(bars, axis=1, prepend=-1, append=total + parts - 1) - 1
+    return Prepared(make_learner, size, mixtures=mixtures if mixing else None)

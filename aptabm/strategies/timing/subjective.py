@@ -63,14 +63,14 @@ def prepare_attacker(brief: Brief, defender: Prepared) -> Prepared:
 
 
 def _prepare_for_mixtures(brief: Brief, mixtures: Floats) -> Prepared:
-    from aptabm.theory.game import distinct_games
+    from aptabm.theory.game import distinct_games, scan_levels
     from aptabm.theory.replies import subjective_waits_to_mixtures
 
     scenario = brief.scenario
     games, game_of = distinct_games(brief.profiles.fleet, scenario.defender, scenario.attacker)
     if (size := 8 * len(games) * len(mixtures)) > MAX_TABLE_BYTES:
         raise brief.too_large("mixing", "the attacker's replies", size)
-    shares = np.arange(1, mixtures.shape[1] + 1) / mixtures.shape[1]
+    shares = scan_levels(1.0, mixtures.shape[1])
     replies = np.array(
         [subjective_waits_to_mixtures(game, shares * game.max_interval, mixtures) for game in games]
     )

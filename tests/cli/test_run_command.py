@@ -1,0 +1,113 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+GOOD = "devices: [{id: a}, {id: b}]\ndefaults:\n  attack_duration: 0.3\n"
+
+
+def test_it_prints_metrics_beside_closed_forms_and_writes_the_results(command):
+    Path("s.yaml").write_text(GOOD)
+    code, out, err = command("run", "s.yaml")
+    assert code == 0
+    assert "attack_rate 0.7000 0.7000 to 0.7000 0.7000" in " ".join(out.split())
+    assert "assumed: A scan finds every breach" in err
+    (folder,) = Path("results").iterdir()
+    wanted = (
+        "summary.json scenario.yaml devices.csv intervals.csv events.csv timeline.png report.html"
+    )
+    assert set(wanted.split()) <= {path.name for path in folder.iterdir()}
+
+
+def test_json_is_one_object_and_writes_nothing(command):
+    Path("s.yaml").write_text(GOOD)
+    code, out, _ = command("run", "s.yaml", "--json", "--set", "horizon=10", "--replications", 3)
+    answer = json.loads(out)
+    assert (code, answer["engine"], answer["device_count"], answer["link_count"]) == (
+        0,
+        "compiled",
+        2,
+        0,
+    )
+    assert answer["counts"] == {"scans": 60, "launches": 60, "breaches": 60, "hops": 0}
+    assert answer["metrics"]["data_at_risk"]["theory"] == pytest.approx(0.7)
+    assert answer["metrics"]["protection_level"]["mean"] is None
+    assert [path.name for path in Path().iterdir()] == ["s.yaml"]
+
+
+def test_different_results_are_replaced_only_by_force(command):
+    Path("s.yaml").write_text(GOOD)
+    assert command("run", "s.yaml", "--out", "kept")[0] == 0
+    code, out, err = command("run", "s.yaml", "--out", "kept", "--seed", 1)
+    assert (code, out) == (2, "")
+    assert "--force" in err
+    assert command("run", "s.yaml", "--out", "kept", "--seed", 1, "--force")[0] == 0
+    assert json.loads(Path("kept/summary.json").read_text())["seed"] == 1
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("  scan_intervall: 2", "Did you mean 'scan_interval'"),
+        ("  attack_duration: 2", "attack_duration"),
+        ("  detection: .nan", "detection"),
+        ("  attack_wait: -1", "negative"),
+        ("  attack_wait: {levels: [0.5, 0.4]}", "sum"),
+        ("  scan_interval: 0", "never end"),
+        ("script: [{at: 1, devices: [c], do: scan}]", "'c'"),
+        ("horizon: 1e12", "horizon"),
+        ("replications: 100000000000000", "replications"),
+        ("attacker: {strategy: subjectiv}", "Did you mean 'subjective'"),
+    ],
+)
+def test_bad_input_exits_2_with_file_line_and_cause(command, line, cause):
+    Path("s.yaml").write_text(f"{GOOD}{line}\n")
+    code, out, err = command("run", "s.yaml")
+    assert (code, out) == (2, "")
+    assert err.startswith("error: s.yaml:4: ")
+    assert cause in err
+    assert not Path("results").exists()
+
+
+def test_a_key_without_effect_is_noted_when_written_and_refused_when_set(command):
+    Path("s.yaml").write_text(GOOD + "defender: {alpha: 0.5}\n")
+    code, _, err = command("run", "s.yaml", "--json")
+    assert code == 0
+    assert "`defender.alpha` had no effect: only the `equilibrium` strategy uses it" in err
+    code, _, err = command(
+        "run", "s.yaml", "--set", "attacker.alpha=1", "--set", "defaults.attack_wait=1"
+    )
+    assert code == 2
+    assert "`defaults.attack_wait` can change nothing here" in err
+
+
+@pytest.mark.parametrize("options", [["--workers", "1"], ["--workers", "2"], ["--engine", "simpy"]])
+def test_ctrl_c_ends_an_endless_run_and_leaves_nothing(tmp_path, options):
+    (tmp_path / "s.yaml").write_text(GOOD + "horizon: 1e8\nreplications: 1000\n")
+    announcing = (
+        "import aptabm.studies.execution as module, aptabm.cli\n"
+        "outcomes = module.Job.outcomes\n"
+        "module.Job.outcomes = lambda *given: print(flush=True) or outcomes(*given)\n"
+        "aptabm.cli.main()"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", announcing, "run", "s.yaml", *options],
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            process.stdout.readline()
+            time.sleep(1.5)
+            process.send_signal(signal.SIGINT)
+            _, err = process.communicate(timeout=30)
+        finally:
+            process.kill()
+    assert (process.returncode, err.strip()) == (130, "interrupted")
+    assert [path.name for path in tmp_path.iterdir()] == ["s.yaml"]

@@ -1,0 +1,52 @@
+"""A warm cache must never run code that has since changed, and no cache must be no obstacle."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import aptabm
+
+PROGRAM = """
+import aptabm
+scenario = aptabm.Scenario(devices=1, defaults={"attack_duration": 0.25}, horizon=4)
+print(aptabm.run(scenario, "compiled").estimates["time_compromised"].mean)
+"""
+
+
+@pytest.fixture
+def installed(tmp_path):
+    ignored = shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(Path(aptabm.__file__).parent, tmp_path / "aptabm", ignore=ignored)
+
+
+def share_held(installed, **variables):
+    environment = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
+    environment |= {"PYTHONPATH": str(installed.parent), "NUMBA_OPT": "0", **variables}
+    return float(
+        subprocess.check_output(
+            [sys.executable, "-c", PROGRAM], cwd=installed.parent, env=environment
+        )
+    )
+
+
+def test_an_edited_and_then_a_renamed_strategy_are_compiled_anew(installed):
+    assert share_held(installed) == 0.75
+    assert list(installed.glob("engine/__pycache__/*advance_alone*.nbi"))
+    strategy = installed / "strategies/timing/scheduled.py"
+    strategy.write_text(strategy.read_text().replace("draws.draw()", "draws.draw() / 2"))
+    assert share_held(installed) == 0.5
+    strategy.write_text(strategy.read_text().replace("Scheduled", "Regular"))
+    assert share_held(installed) == 0.5
+
+
+def test_it_runs_where_no_cache_can_be_written(installed):
+    # A file in the place of each folder stops even root from writing there.
+    for package in installed.rglob("__init__.py"):
+        package.with_name("__pycache__").touch()
+    blocked = str(installed / "__pycache__")
+    assert share_held(installed, HOME=blocked, XDG_CACHE_HOME=blocked) == 0.75
+    assert not list(installed.parent.rglob("*.nbi"))
