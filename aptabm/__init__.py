@@ -12,30 +12,41 @@ if TYPE_CHECKING:
     from aptabm.studies.compare import compare
     from aptabm.studies.comparison import Comparison
     from aptabm.studies.conformance import check_strategy
+    from aptabm.studies.plan import plan
+    from aptabm.studies.plan_result import Plan
     from aptabm.studies.precision import Precision
     from aptabm.studies.result import Result
     from aptabm.studies.run import run
     from aptabm.studies.simulation import BlottoModel, Simulation
+    from aptabm.studies.solve import Solution, solve
     from aptabm.studies.storage import load_result
     from aptabm.studies.sweep import sweep
     from aptabm.studies.sweep_result import Sweep
+    from aptabm.studies.validate import validate
+    from aptabm.studies.validation import Validation
 
 # Each name loads on first use, so that `import aptabm` and `aptabm --help` are instant.
 _HOMES = {
     "BlottoModel": "studies.simulation",
     "Comparison": "studies.comparison",
+    "Plan": "studies.plan_result",
     "Precision": "studies.precision",
     "Result": "studies.result",
     "Scenario": "scenario.scenario",
     "Simulation": "studies.simulation",
+    "Solution": "studies.solve",
     "Sweep": "studies.sweep_result",
+    "Validation": "studies.validation",
     "compare": "studies.compare",
     "check_strategy": "studies.conformance",
     "load": "scenario.scenario",
     "load_plugin": "strategies.plugins",
     "load_result": "studies.storage",
+    "plan": "studies.plan",
     "run": "studies.run",
+    "solve": "studies.solve",
     "sweep": "studies.sweep",
+    "validate": "studies.validate",
 }
 __all__ = ["AptabmError", "InputError", "StrategyError", "__version__"]
 __all__ += list(_HOMES)

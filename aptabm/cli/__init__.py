@@ -8,9 +8,12 @@ import typer
 
 from aptabm.cli.compare import compare
 from aptabm.cli.init import init
+from aptabm.cli.plan import plan
 from aptabm.cli.report import report
 from aptabm.cli.run import run
+from aptabm.cli.solve import solve
 from aptabm.cli.sweep import sweep
+from aptabm.cli.validate import validate
 from aptabm.errors import AptabmError
 from aptabm.version import __version__
 
@@ -21,7 +24,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (run, sweep, compare, report, init):
+for command in (run, validate, solve, sweep, compare, plan, report, init):
     app.command()(command)
 
 

@@ -1,69 +1,183 @@
-"""The small, varied scenarios on which `check_strategy` tries a strategy."""
+"""Designs the simulations that test closed forms: which devices, for how long, how many times.
 
-from collections.abc import Iterator
-from typing import Any
+Closed forms are long-run values, and a run has a start and an end. Each device has a *memory*,
+about the longest stretch that one chance event can affect. Starting, stopping or missing a rare
+event then moves a share by no more than a few memories over the length of the run.
+"""
 
+from __future__ import annotations
+
+import copy
+from dataclasses import dataclass, fields, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from aptabm.arrays import Flags, Floats, Ints
+from aptabm.scenario.clock import TICK_LIMIT
+from aptabm.scenario.parts import Habits, Links
 from aptabm.scenario.scenario import Scenario
+from aptabm.theory.laws import Law, limits_allowed
+from aptabm.theory.longrun import Gap
+from aptabm.theory.predict import Prediction
 
-_RANDOM = {"attack_duration": {"exponential": {"mean": 0.4}}, "attack_wait": 0.1}
-_TIMING: dict[str, dict[str, Any]] = {
-    "the paper's game": {
-        "devices": 1,
-        "defaults": {
-            "attack_duration": {"levels": [0.46, 0.5, 0.04]},
-            "attack_cost": 0.3,
-            "interval_gain": 0.6,
-        },
-    },
-    "a linked fleet with imperfect scans": {
-        "devices": [
-            {"id": "hub", "data": 40, "scan_downtime": 0.05, "restore_downtime": 0.2},
-            {"id": "leaf", "count": 2, "scan_interval": {"uniform": {"low": 1, "high": 3}}},
-            {"id": "alone", "data": 0},
-        ],
-        "defaults": {**_RANDOM, "detection": 0.7},
-        "network": {"edges": [["hub", "leaf-1"], ["hub", "leaf-2"]], "hop_rate": 0.5},
-    },
-    "a scripted incident": {
-        "devices": 2,
-        "defaults": {"attack_duration": "never"},
-        "script": [
-            {"at": 5, "do": "breach"},
-            {"at": 5.5, "do": "scan"},
-            {"at": 20, "set": _RANDOM},
-        ],
-    },
-}
-_FLIPIT = {"attack_duration": 0, "attack_wait": {"exponential": {"mean": 4}}}
-# Devices' data, the defender's CPUs and the attacker's.
-_CONTESTS = {
-    "equal devices": ([1] * 4, 20, 12),
-    "unequal devices": ([1, 2, 3, 3], 18, 18),
-    "fewer CPUs than devices": ([1, 0, 5, 2], 3, 1),
-    "one device": ([1], 2, 5),
-}
+EVENTS = 3e8  # aimed at with `effort` 1
+_OVERRUN = 5  # times as many are spent before any device is left out
+_SETUP_EVENTS, _ROUND_EVENTS = 100, 2e5  # what starting a device, or a Mesa model, costs
+_WARMUP, _EDGE = 20, 2  # memories
 
 
-def trials(role: str, strategy: Any) -> Iterator[Scenario]:
-    if role == "allocator":
-        yield from _blotto_trials()
-        return
-    for name, keys in _TIMING.items():
-        yield Scenario(name=name, horizon=40, **keys)
-    # These two attackers are defined by seeing every scan.
-    if (role, strategy) not in (("attacker", "subjective"), ("attacker", "equilibrium")):
-        for sees in ("evictions", "last_scan", "nothing"):
-            keys = {"devices": 1, "defaults": _FLIPIT, "attacker": {"sees": sees}}
-            yield Scenario(name=f"FlipIt, where the attacker sees {sees}", horizon=40, **keys)
+class _Style(NamedTuple):
+    """Replications and their length in memories: what is aimed at, and the least worth running."""
+
+    replications: int
+    length: int
+    fewest: int
+    shortest: int
 
 
-def _blotto_trials() -> Iterator[Scenario]:
-    def sides(*budgets: int) -> dict[str, Any]:
-        pairs = zip(("defender", "attacker"), budgets, strict=True)
-        return {side: {"cpus": cpus, "strategy": "random"} for side, cpus in pairs}
+_MIXING, _SLOW, _STATIONARY, _UNSCANNED = range(4)
+_STYLES = (
+    _Style(40, 10_000, 16, 300),
+    _Style(10_000, 1_000, 200, 200),  # one run never forgets its phases, so it takes many
+    _Style(100_000, 10, 500, 10),  # as above, but in its long-run state from the start
+    _Style(100_000, 0, 500, 0),  # exact for the scenario's own horizon
+)
 
-    for name, (data, *budgets) in _CONTESTS.items():
-        devices = [{"id": f"device-{row}", "data": amount} for row, amount in enumerate(data, 1)]
-        yield Scenario(name=name, horizon=20, devices=devices, blotto=sides(*budgets))
-    race = {"mode": "race", **sides(4, 3)}
-    yield Scenario(name="a race", horizon=20, devices=2, defaults=_RANDOM, blotto=race)
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    rows: Ints  # the devices to check
+    simulated: Ints  # the devices in `scenario`, as rows of the original
+    scenario: Scenario
+    edge: Floats  # per device checked, how far a share may be off for reasons other than noise
+
+
+def design(scenario: Scenario, prediction: Prediction, effort: float) -> list[Trial]:
+    """Trials for as many devices with a closed form as the effort allows, like ones together."""
+    memory, style = _memory(prediction), _style(scenario, prediction)
+    rates, budget = prediction.rates, EVENTS * effort
+    source, _, hop_rate = scenario.links.arcs()
+    pace = rates.scans + rates.launches + rates.takeovers
+    pace = np.nan_to_num(pace + rates.held * np.bincount(source, hop_rate, len(pace)))
+    # Linked devices are simulated together, at the pace of the one that forgets most slowly.
+    slowest = np.zeros(len(memory))
+    np.maximum.at(slowest, prediction.group, np.nan_to_num(memory, posinf=1e100))
+    memory = slowest[prediction.group]
+    style[scenario.habits.linked & (style != _UNSCANNED)] = _MIXING
+    limits = np.array(_STYLES, float)[style].T
+    least = limits[2] * ((limits[3] + _WARMUP) * memory * pace + _SETUP_EVENTS)
+    fits = (limits[3] + _WARMUP) * memory * scenario.ticks_per_unit < TICK_LIMIT / 4
+    known = (prediction.gaps == Gap.NONE) & fits
+    chosen = _affordable(prediction, known, least, _OVERRUN * budget)
+
+    bucket = np.floor(np.log2(np.maximum(memory, 1e-300))) * len(_STYLES) + style
+    parts = [np.flatnonzero(chosen & (bucket == each)) for each in np.unique(bucket[chosen])]
+    wanted = limits[0] * (limits[1] * memory * pace + _SETUP_EVENTS)
+    trials = []
+    for rows in parts:
+        # A race shares its CPUs among all the devices, so none can be left out.
+        simulated = np.arange(len(memory)) if scenario.blotto else rows
+        share = budget * (0.5 / len(parts) + 0.5 * wanted[rows].sum() / wanted[chosen].sum())
+        sizes = _size(scenario, _STYLES[style[rows[0]]], memory[rows].max(), pace[simulated], share)
+        warmup, span, replications = sizes
+        edge = _EDGE * memory[rows] / span
+        if style[rows[0]] >= _STATIONARY:
+            edge = np.full(len(rows), 10 / replications)
+        edge += 4 * pace[rows] / scenario.ticks_per_unit + 1e-8
+        excerpt = _excerpt(scenario, simulated, warmup, span, replications, pace[simulated].sum())
+        trials.append(Trial(rows, simulated, excerpt, edge))
+    return trials
+
+
+def _size(
+    scenario: Scenario, style: _Style, memory: float, pace: Floats, events: float
+) -> tuple[float, float, int]:
+    """The warm-up, the length after it and the replications that cost about `events`."""
+    setup = _SETUP_EVENTS * len(pace) + (_ROUND_EVENTS if scenario.blotto else 0)
+    replications = max(style.replications, scenario.replications)
+    if style.length:
+        affordable = events / replications / (memory * pace.sum())
+        length = np.clip(affordable, style.shortest, style.length * max(events / EVENTS, 1))
+        span = min(length * memory, TICK_LIMIT / 2 / scenario.ticks_per_unit)
+        warmup = _WARMUP * memory
+    else:
+        warmup, span = scenario.warmup, scenario.horizon - scenario.warmup
+    cost = (warmup + span) * pace.sum() + setup
+    return float(warmup), float(span), int(np.clip(events / cost, style.fewest, replications))
+
+
+@limits_allowed
+def _memory(prediction: Prediction) -> Floats:
+    play = prediction.play
+    interval, wait = play.interval.reach, play.wait.reach
+    cycle = interval + play.scan_downtime
+    waiting = np.where(play.is_flipit | play.spans_scans, wait / play.interval.mean, 0)
+    surviving = np.minimum(1 / play.early_detection - 1, play.duration.reach / interval)
+    surviving = np.where(play.duration.mean < np.inf, surviving, 1 / play.early_detection - 1)
+    missed = np.where(prediction.rates.held > 0, 2 / play.detection - 2, 0)
+    attacked = ~play.wait.always(np.inf)
+    cycles = 1 + np.where(attacked, 2 * surviving + missed, 0)
+    memory = cycle * cycles + play.restore_downtime
+    memory += waiting * (play.interval.mean + play.scan_downtime)
+    drift = _drift_time(play.interval, play.wait)
+    memory += np.where(play.is_flipit & ~play.out_of_step, drift, 0)
+    return np.where(play.interval.always(np.inf), 0.0, np.fmax(memory, prediction.mixing_time))
+
+
+@limits_allowed
+def _drift_time(interval: Law, wait: Law) -> Floats:
+    """Roughly how long two renewal processes take to drift a whole gap apart."""
+    spread = np.zeros(len(wait))
+    for law in interval, wait:
+        chances = np.tile([0.16, 0.84], (len(law), 1))
+        deviation = np.diff(law.quantile(chances, 1 - chances))[:, 0] / 2
+        spread += np.nan_to_num(deviation**2 / law.mean)
+    return np.minimum(interval.mean, wait.mean) ** 2 / spread / 10
+
+
+def _style(scenario: Scenario, prediction: Prediction) -> Ints:
+    play, habits = prediction.play, scenario.habits
+    drifts = _drift_time(play.interval, play.wait) < 10 * (play.interval.reach + play.wait.reach)
+    slow = play.is_flipit & play.out_of_step & ~drifts
+    periodic = play.interval.fixed & play.wait.fixed
+    periodic &= habits.defender_random_phase & habits.attacker_random_phase
+    periodic &= play.scan_downtime + play.restore_downtime == 0
+    cases = [play.interval.always(np.inf), slow & periodic, slow]
+    return np.select(cases, [_UNSCANNED, _STATIONARY, _SLOW], _MIXING)
+
+
+def _affordable(prediction: Prediction, known: Flags, cost: Floats, events: float) -> Flags:
+    """Whole groups within the budget: the cheapest first, but one of each kind before copies."""
+    group = prediction.group
+    group_cost = np.bincount(group, np.where(known, cost, np.inf))
+    is_copy = np.ones(len(group_cost), bool)
+    is_copy[group[prediction.play.distinct()[0]]] = False
+    order = np.lexsort((group_cost, is_copy, group_cost > events))
+    chosen = np.zeros(len(group_cost), bool)
+    chosen[order] = np.cumsum(group_cost[order]) <= events
+    return chosen[group]
+
+
+def _excerpt(
+    scenario: Scenario, rows: Ints, warmup: float, span: float, replications: int, pace: float
+) -> Scenario:
+    """These devices alone, for another length of time. Draws depend on ids, so they are theirs."""
+    links, place = scenario.links, np.full(len(scenario.fleet), -1)
+    place[rows] = np.arange(len(rows))
+    inside = (place[links.source] >= 0) & (place[links.target] >= 0)
+    ends = place[links.source[inside]], place[links.target[inside]]
+    habits = Habits(*(getattr(scenario.habits, column.name)[rows] for column in fields(Habits)))
+    excerpt = copy.copy(scenario)
+    vars(excerpt).update(
+        fleet=scenario.fleet.take(rows),
+        links=Links(*ends, links.hop_rate[inside], links.directed),
+        habits=habits,
+        script=(),
+        blotto=scenario.blotto and replace(scenario.blotto, round=warmup + span),
+        warmup=warmup,
+        horizon=warmup + span,
+        replications=replications,
+        expected_events=pace * (warmup + span),
+    )
+    return excerpt

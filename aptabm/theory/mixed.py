@@ -81,8 +81,9 @@ def _bimatrix(defender: Floats, attacker: Floats) -> tuple[Floats, Floats]:
     )
     rows, columns = stable.shape
     if stable.any():
-        column = stable.any(axis=0).argmax()
-        return np.eye(rows)[np.flatnonzero(stable[:, column])[-1]], np.eye(columns)[column]
+        # As with pure equilibria, an attack comes first, and then the longest interval.
+        row, column = np.argwhere(stable[:, :1] if stable[:, 0].any() else stable)[-1]
+        return np.eye(rows)[row], np.eye(columns)[column]
 
     from quantecon.game_theory import NormalFormGame, Player, lemke_howson
 

@@ -25,6 +25,7 @@ class Prediction:
     devices: dict[str, Floats]  # NaN where there is no closed form
     fleet: dict[str, float | None]
     gaps: Ints  # each device's `Gap`
+    rates: Rates
     play: Play
     group: Ints  # shared by devices that hops connect
     mixing_time: Floats  # of a group with hops, roughly; NaN for other devices
@@ -63,7 +64,7 @@ def predict(scenario: Scenario, split: tuple[Ints, Ints] | None = None) -> Predi
 
     devices = _device_metrics(fleet, rates)
     totals = _fleet_metrics(fleet, rates, devices, scanned=rates.scans != 0)
-    return Prediction(devices, totals, gaps, play, group, mixing_time)
+    return Prediction(devices, totals, gaps, rates, play, group, mixing_time)
 
 
 def scenario_gaps(scenario: Scenario, group: Ints) -> Ints:

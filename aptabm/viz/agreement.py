@@ -1,0 +1,44 @@
+"""Simulated values against their closed forms."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from matplotlib.axes import Axes
+
+from aptabm.viz.palette import ATTACKER, RULE, SERIES
+from aptabm.viz.style import add_legend, add_title, axes_for
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_COLORS = [color for color in SERIES if color != ATTACKER]  # that one marks a disagreement
+
+
+def plot_agreement(checks: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """A point per row of `Validation.checks`, with bars of two standard errors."""
+    ax = axes_for(ax, (5.6, 5.6))
+    values = checks[["theory", "simulated"]].to_numpy()
+    margin = max(0.06 * (values.max() - values.min()), 0.02)
+    limits = values.min() - margin, values.max() + margin
+    ax.plot(limits, limits, color=RULE, linewidth=1, zorder=1)
+    groups = checks.groupby("metric", sort=False)
+    for (metric, rows), color, marker in zip(groups, _COLORS, "o+^sD", strict=False):
+        ax.errorbar(
+            rows["theory"],
+            rows["simulated"],
+            2 * rows["stderr"],
+            fmt=marker,
+            color=color,
+            markerfacecolor="none",
+            markersize=8,
+            elinewidth=0.8,
+            label=str(metric),
+        )
+    failed = checks[~checks["agrees"]]
+    if len(failed):
+        ax.scatter(failed["theory"], failed["simulated"], 110, ATTACKER, "x", label="disagrees")
+    ax.set(xlim=limits, ylim=limits, xlabel="Closed form", ylabel="Simulated", aspect="equal")
+    add_title(ax, f"{len(checks) - len(failed):,} of {len(checks):,} shares agree with theory")
+    add_legend(ax, loc="upper left")
+    return ax
