@@ -10,7 +10,7 @@ from aptabm.rules import interventions, timing
 from aptabm.rules.bits import STEP, mix, uniform
 from aptabm.rules.clocks import moment
 from aptabm.rules.events import BREACH, HOP, LAUNCH, RETURN, SCAN
-from aptabm.rules.jit import kernel, rule
+from aptabm.rules.jit import kernel, rule, tuple_method
 from aptabm.rules.state import Device, World
 from aptabm.rules.streams import look_ahead, seed
 
@@ -25,6 +25,9 @@ class EventBuffer(NamedTuple):
         record = self.records[self.size[0]]
         record.tick, record.device, record.detail, record.kind, record.state = event
         self.size[0] += 1
+
+
+tuple_method("extend", 1)
 
 
 @kernel

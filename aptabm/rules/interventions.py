@@ -7,6 +7,7 @@ from aptabm.rules.clocks import change_pace, is_endless, start, to_ticks
 from aptabm.rules.events import ATTACKED, HELD, ROUND, SAFE, SCRIPT
 from aptabm.rules.jit import rule
 from aptabm.rules.state import LAST_SCAN, Device, World
+from aptabm.rules.streams import draw, random
 from aptabm.rules.timing import breach, plan_launch, plan_scan
 
 # What a step of the script did, as bits.
@@ -24,7 +25,7 @@ def intervene(device: Device, now: int, orders: int, world: World) -> None:
         if not device.offline:
             plan_launch(device, now, now, world)
     if orders & NEW_DURATIONS and device.state == ATTACKED and is_endless(device.attack_clock):
-        work = to_ticks(device.durations.draw(), world.ticks_per_unit)
+        work = to_ticks(draw(device.durations), world.ticks_per_unit)
         start(device.attack_clock, _clock_time(device, now), work)
 
     if orders & DO_BREACH:
@@ -60,7 +61,7 @@ def contest(device: Device, now: int, defending: int, attacking: int, world: Wor
     if now >= world.warmup:
         device.rounds += 1
         device.margin += margin
-    coin = device.durations.random()
+    coin = random(device.durations)
     state = HELD if margin < 0 or (margin == 0 and coin < 0.5) else SAFE
     if state != device.state:
         if device.state == HELD:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
-from numba import from_dtype, types
-from numba.extending import intrinsic, overload_method, register_jitable
+from numba import types
+from numba.extending import intrinsic, overload, overload_method, register_jitable
 
 from aptabm.compiling import compiled
 
@@ -34,27 +34,25 @@ def kernel(function: Callable[..., Any], variant: str = "") -> Any:
     return compiled(function, variant, **_CALLED)
 
 
-def record_methods(dtype: Any, *functions: Callable[[Any], Any]) -> None:
-    """Let kernels call each function as a method of the record that is its only argument."""
+def compiled_form_of(original: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    """Have kernels run the decorated function where the rules call `original`."""
 
-    def register(function: Callable[[Any], Any]) -> None:
-        # On the exact type: on all records, it would lose to a search of their fields.
-        _method_of(from_dtype(dtype), function.__name__)(lambda stream: function)
+    def register(function: Function) -> Function:
+        overload(original, jit_options=_INLINED, strict=False)(lambda stream: function)
+        return function
 
-    for function in functions:
-        register(function)
-
-
-def decision_method(name: str) -> None:
-    """Let kernels call `name(seen, draws)` on any NamedTuple that has such a method."""
-    _method_of(types.BaseNamedTuple, name)(
-        lambda self, seen, draws: getattr(self.instance_class, name, None)
-    )
+    return register
 
 
-@_method_of(types.BaseNamedTuple, "extend")
-def _extend(self: Any, event: Any) -> Any:
-    return getattr(self.instance_class, "extend", None)
+def tuple_method(name: str, arguments: int) -> None:
+    """Let kernels call the method of this name on any NamedTuple that has one."""
+
+    def find(self: Any) -> Any:
+        return getattr(self.instance_class, name, None)
+
+    # Numba wants a finder with as many parameters as the method.
+    finder = (find, lambda self, _: find(self), lambda self, _, __: find(self))[arguments]
+    _method_of(types.BaseNamedTuple, name)(finder)
 
 
 @_intrinsic

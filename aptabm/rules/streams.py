@@ -3,34 +3,16 @@
 A stream has two sequences. `draw()` follows its distribution and `random()` is uniform.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from aptabm.rules.bits import STEP, mix, uniform
-from aptabm.rules.jit import kernel, record_methods, rule
+from aptabm.rules.jit import compiled_form_of, kernel, rule, tuple_method
 from aptabm.rules.sampling import FIXED, UNIFORM, sample
 
 SHAPE = [("kind", np.int64), ("first", float), ("second", float), ("table", np.int64)]
 STREAM = np.dtype([*SHAPE, ("counter", np.uint64), ("coin", np.uint64), ("ahead", float)])
-
-
-def draw(stream: Any) -> float:
-    # Sampling one value ahead lets the processor overlap it with the events in between.
-    value = stream.ahead
-    if stream.kind != FIXED:
-        stream.counter += STEP
-        look_ahead(stream)
-    return value
-
-
-def random(stream: Any) -> float:
-    value = uniform(stream.coin)
-    stream.coin += STEP
-    return value
-
-
-record_methods(STREAM, draw, random)
 
 
 @rule
@@ -69,6 +51,52 @@ class Stream:
         """Follow another distribution from the same position."""
         self._fixed = shape[1] if shape[0] == FIXED else None
         self._draws = _Block(shape, self._draws.counter_at(-len(self._draws.values)))
+
+
+def draws_of(stream: Any) -> Any:
+    """A stream as strategies get it, with the methods `draw` and `random`."""
+    return stream
+
+
+draw, random = Stream.draw, Stream.random
+
+
+@compiled_form_of(draw)
+def _draw(stream: Any) -> float:
+    # Sampling one value ahead lets the processor overlap it with the events in between.
+    value = stream.ahead
+    if stream.kind != FIXED:
+        stream.counter += STEP
+        look_ahead(stream)
+    return value
+
+
+@compiled_form_of(random)
+def _random(stream: Any) -> float:
+    value = uniform(stream.coin)
+    stream.coin += STEP
+    return value
+
+
+@compiled_form_of(draws_of)
+def _draws_of(stream: Any) -> Any:
+    return RecordDraws(stream)
+
+
+class RecordDraws(NamedTuple):
+    """A record cannot have methods, but a tuple that holds one can."""
+
+    stream: Any
+
+    def draw(self) -> float:
+        return draw(self.stream)
+
+    def random(self) -> float:
+        return random(self.stream)
+
+
+tuple_method("draw", 0)
+tuple_method("random", 0)
 
 
 class _Block:

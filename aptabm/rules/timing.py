@@ -10,13 +10,14 @@ from typing import Any
 from aptabm.rules.books import book_cycle, book_downtime, book_hold, close_bins, log
 from aptabm.rules.clocks import NEVER, later, start, to_ticks
 from aptabm.rules.events import ATTACKED, BREACH, HELD, HOP, LAUNCH, RETURN, SAFE, SCAN
-from aptabm.rules.jit import decision_method, rule
+from aptabm.rules.jit import rule, tuple_method
 from aptabm.rules.observations import NO_SCAN_SEEN, NO_WAIT_SEEN, attacker_sees, defender_sees
 from aptabm.rules.sampling import pick
 from aptabm.rules.state import EVERY_SCAN, EVICTIONS, LAST_SCAN, Device, World
+from aptabm.rules.streams import draw, draws_of, random
 
-decision_method("next_interval")
-decision_method("next_wait")
+tuple_method("next_interval", 2)
+tuple_method("next_wait", 2)
 
 
 @rule
@@ -97,7 +98,7 @@ def launch(device: Device, now: int, world: World) -> None:
         device.launches += 1
     if device.state == SAFE:
         device.state = ATTACKED
-        start(device.attack_clock, now, to_ticks(device.durations.draw(), world.ticks_per_unit))
+        start(device.attack_clock, now, to_ticks(draw(device.durations), world.ticks_per_unit))
     if device.logged:
         log(device, now, LAUNCH, LAUNCH, -1, world)
     if device.sees >= LAST_SCAN:
@@ -142,7 +143,7 @@ def finish(device: Device, world: World) -> None:
 def plan_scan(device: Device, now: int, world: World) -> None:
     """Ask the defender for the next interval."""
     seen = NO_SCAN_SEEN if world.blind_defender else defender_sees(device, now, world)
-    interval = device.interval = world.defender.next_interval(seen, device.intervals)
+    interval = device.interval = world.defender.next_interval(seen, draws_of(device.intervals))
     device.shortened = device.scan_phase < 1.0 and interval < math.inf
     if device.shortened:
         interval, device.scan_phase = interval * device.scan_phase, 1.0
@@ -153,7 +154,7 @@ def plan_scan(device: Device, now: int, world: World) -> None:
 def plan_launch(device: Device, now: int, since: int, world: World) -> None:
     """Ask the attacker for a wait, which runs from `since` unless that has already passed."""
     seen = NO_WAIT_SEEN if world.blind_attacker else attacker_sees(device, now, world)
-    wait = device.wait = world.attacker.next_wait(seen, device.waits)
+    wait = device.wait = world.attacker.next_wait(seen, draws_of(device.waits))
     if device.launch_phase < 1.0 and wait < math.inf:
         wait, device.launch_phase = wait * device.launch_phase, 1.0
     ticks = to_ticks(wait, world.ticks_per_unit)
@@ -164,7 +165,7 @@ def plan_launch(device: Device, now: int, since: int, world: World) -> None:
 
 @rule
 def _detects(device: Device, chance: float) -> bool:
-    return chance >= 1.0 or device.durations.random() < chance
+    return chance >= 1.0 or random(device.durations) < chance
 
 
 @rule
@@ -199,7 +200,7 @@ def _take(device: Device, now: int, world: World) -> None:
 @rule
 def _choose_arc(device: Device, cumulative: Any) -> int:
     """One of the device's arcs, with a chance in proportion to its rate."""
-    first, last, share = device.first_arc + 0, device.last_arc + 0, device.hop_gaps.random()
+    first, last, share = device.first_arc + 0, device.last_arc + 0, random(device.hop_gaps)
     spot = cumulative[first - 1] + share * (cumulative[last - 1] - cumulative[first - 1])
     guess = first + int(share * (last - first))  # right wherever the rates are equal
     if cumulative[guess - 1] <= spot < cumulative[guess]:
@@ -209,4 +210,4 @@ def _choose_arc(device: Device, cumulative: Any) -> int:
 
 @rule
 def _plan_hop(device: Device, now: int, world: World) -> None:
-    device.hop_at = later(now, to_ticks(device.hop_gaps.draw(), world.ticks_per_unit))
+    device.hop_at = later(now, to_ticks(draw(device.hop_gaps), world.ticks_per_unit))
