@@ -127,6 +127,9 @@ def pairs(interval: Law, wait: Law, duration: Law) -> tuple[Ints, Floats, Floats
     row, y, weight = outcomes(wait.take(rows), cuts)
     row = rows[row]
     place, x, inner = shifted_outcomes(interval.take(row), y, marks.take(row, count), 1)
-    more = row[place], x, y[place], weight[place] * inner
-    row, x, y, weight = map(np.append, found, more)
-    return row, x, y, weight
+    return (
+        np.append(found[0], row[place]),
+        np.append(found[1], x),
+        np.append(found[2], y[place]),
+        np.append(found[3], weight[place] * inner),
+    )

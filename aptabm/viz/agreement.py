@@ -37,7 +37,7 @@ def plot_agreement(checks: pd.DataFrame, ax: Axes | None = None) -> Axes:
         )
     failed = checks[~checks["agrees"]]
     if len(failed):
-        ax.scatter(failed["theory"], failed["simulated"], 110, ATTACKER, "x", label="disagrees")
+        ax.plot(failed["theory"], failed["simulated"], "x", c=ATTACKER, ms=11, label="disagrees")
     ax.set(xlim=limits, ylim=limits, xlabel="Closed form", ylabel="Simulated", aspect="equal")
     add_title(ax, f"{len(checks) - len(failed):,} of {len(checks):,} shares agree with theory")
     add_legend(ax, loc="upper left")
