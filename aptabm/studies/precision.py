@@ -90,4 +90,7 @@ class Precision:
             )
         if estimate.mean is None or estimate.ci_high is None:
             return math.inf
-        return estimate.ci_high - estimate.mean
+        # Too few breaches show too little spread. What none of n replications saw may still
+        # have a chance of 3/n.
+        is_rare = ledger.counts["launches"] and ledger.counts["breaches"] < _FEWEST
+        return max(estimate.ci_high - estimate.mean, 3 / ledger.replications if is_rare else 0)

@@ -1,5 +1,6 @@
 """Where tasks run: here, on threads, in other processes or on a Dask cluster."""
 
+import asyncio
 import os
 import pickle
 import signal
@@ -151,9 +152,25 @@ def _connect(cluster: Any) -> Any:
     if not isinstance(address, str) or not address.strip():
         raise InputError(f"cluster must be an address or a Dask Client, not {cluster!r}.")
     try:
+        # A Client waits for ever on a port that accepts it and stays silent, so knock first.
+        with ThreadPoolExecutor(1) as thread:  # a notebook's own event loop is already running
+            thread.submit(asyncio.run, _knock(address)).result()
         return Client(address, timeout=_SCHEDULER_PATIENCE, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
+    except (OSError, ValueError, MemoryError) as error:  # other servers' replies read as huge
+        cause = str(error) or f"no reply within {_SCHEDULER_PATIENCE} s."
+        raise InputError(f"No Dask scheduler answers at {address}: {cause}") from None
+
+
+async def _knock(address: str) -> None:
+    from distributed import Security, rpc
+
+    options = Security().get_connection_args("client")
+    async with (
+        asyncio.timeout(_SCHEDULER_PATIENCE),
+        rpc(address, connection_args=options) as server,
+    ):
+        if (kind := (await server.identity())["type"]) != "Scheduler":
+            raise ValueError(f"that is the address of a {kind}.")
 
 
 def _await_workers(client: Any) -> None:

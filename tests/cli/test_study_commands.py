@@ -1,0 +1,88 @@
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+import aptabm
+from aptabm.cli import app
+
+PLUGIN = """
+import os, time
+
+class Stalling:
+    def __init__(self, gap):
+        self.gap = gap
+
+    def next_interval(self, seen, draws):
+        if self.gap == 4 and os.path.exists("stall"):
+            open("stalled", "w").close()
+            time.sleep(60)
+        return self.gap
+"""
+
+
+@pytest.fixture(autouse=True)
+def _empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def invoke(line):
+    return CliRunner().invoke(app, line.split(), catch_exceptions=False)
+
+
+def test_the_same_command_resumes_a_killed_sweep():
+    line = (
+        "sweep quickstart --plugin own.py --set defender=Stalling --vary defender.gap=1:6:6 "
+        "--replications 2 --workers 1 --json"
+    )
+    Path("own.py").write_text(PLUGIN)
+    Path("stall").touch()
+    with subprocess.Popen([sys.executable, "-m", "aptabm", *line.split(), "--out", "out"]) as child:
+        deadline = time.monotonic() + 120
+        while not Path("stalled").exists() and child.poll() is None and time.monotonic() < deadline:
+            time.sleep(0.05)
+        child.kill()
+    assert not Path("out").exists()
+
+    Path("stall").unlink()
+    resumed = invoke(f"{line} --out out")
+    assert "3 points already finished" in resumed.stderr
+    assert resumed.stdout == invoke(line).stdout
+    assert aptabm.load_result("out").to_json() == json.loads(resumed.stdout)
+    assert not list(Path().glob(".aptabm*"))
+
+
+def test_sweep_prints_its_points_and_saves_them():
+    printed = invoke("sweep quickstart --vary types.cache.scan_interval=6h,1w --metric dwell_time")
+    [folder] = Path("results").iterdir()
+    for row in aptabm.load_result(folder).table.query("metric == 'dwell_time'").itertuples():
+        assert f"{row.mean:.4f}" in printed.stdout
+    assert str(folder) in printed.stderr
+
+
+def test_compare_prints_differences_and_writes_nothing_for_json():
+    line = "compare quickstart --defenders scheduled --defenders greedy --replications 5"
+    [gap] = json.loads(invoke(f"{line} --json").stdout)["differences"]
+    assert not list(Path().iterdir())
+    assert f"{gap['metrics']['data_at_risk']['mean']:.4f}" in invoke(line).stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("sweep quickstart", "--vary"),
+        ("sweep quickstart --vary seed", "KEY=VALUE"),
+        ("sweep quickstart --vary seed=1,2 --seed 3", "both set and varied"),
+        ("sweep quickstart --vary seed=1,2 --set defender.grid=3", "can change nothing"),
+        ("sweep quickstart --vary seed=1,2 --metric dwell", "Did you mean 'dwell_time'"),
+        ("compare quickstart --defenders greedy --set defender.alpha=0.5", "can change nothing"),
+    ],
+)
+def test_bad_commands_are_refused(line, message):
+    with pytest.raises(aptabm.InputError, match=message):
+        invoke(line)
+    assert not list(Path().iterdir())
