@@ -2,7 +2,7 @@
 
 try:
     import gymnasium
-    import pettingzoo  # noqa: F401
+    import pettingzoo
 except ImportError as error:
     raise ImportError("aptabm.rl needs the `rl` extra: pip install 'aptabm[rl]'") from error
 

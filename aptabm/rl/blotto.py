@@ -13,11 +13,11 @@ from aptabm.arrays import Ints
 from aptabm.engine.model import FleetModel
 from aptabm.errors import InputError
 from aptabm.scenario.scenario import Scenario
-from aptabm.strategies.allocation.seat import SIDES
 from aptabm.studies.sources import as_scenario
 from aptabm.theory.blotto.splits import proportional_split
 
 Observation = NDArray[np.float32]
+SIDES: tuple[str, ...] = ("defender", "attacker")
 
 
 class _Hand:
@@ -49,7 +49,8 @@ class BlottoEnv(ParallelEnv[str, Observation, ArrayLike]):
         if not scenario.blotto or scenario.blotto.mode != "contest":
             raise InputError("BlottoEnv needs a scenario with `blotto: {mode: contest}`.")
         devices = len(scenario.fleet)
-        self.possible_agents, self.agents = list(SIDES), []
+        self.possible_agents = list(SIDES)
+        self.agents: list[str] = []
         self.action_spaces = {side: Box(0.0, 1.0, (devices,), np.float32) for side in SIDES}
         self.observation_spaces = {side: Box(0.0, 1.0, (2, devices), np.float32) for side in SIDES}
         self._cpus = {side: getattr(scenario.blotto, side).cpus for side in SIDES}

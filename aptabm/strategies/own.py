@@ -18,6 +18,7 @@ Item = TypeVar("Item")
 
 # The pace is judged over laps of at least `_LAP` moves. `_MAX_MOVES` would take Python a day.
 _LAP, _MAX_MOVES = 20_000, 1e10
+_NUMBERS: Any = (float, Real)  # the first is the usual case, and far quicker to test
 
 
 class ScanObservation(NamedTuple):
@@ -122,10 +123,10 @@ class OwnStrategy:
 
     def _ask(self, method: str, seen: Any, stream: Any) -> float:
         try:
-            gap = getattr(self.strategy, method)(seen, Draws(stream))
+            gap: Any = getattr(self.strategy, method)(seen, Draws(stream))
         except Exception as error:
             raise self._error(seen, f"raised {describe(error)}") from error
-        if isinstance(gap, bool) or not isinstance(gap, float | Real) or not gap >= 0:
+        if isinstance(gap, bool) or not isinstance(gap, _NUMBERS) or not gap >= 0:
             wanted = "a number of time units that is not negative (math.inf for never)"
             raise self._error(seen, f"returned {gap!r:.60} from {method}, not {wanted}")
         return float(gap) if gap < 1e300 else math.inf

@@ -18,7 +18,7 @@ from aptabm.strategies.allocation.prepare import STRATEGIES
 from aptabm.strategies.players import BUILT_IN, METHODS
 from aptabm.studies.execution import Job
 from aptabm.studies.sources import as_scenario
-from aptabm.studies.trials import trials
+from aptabm.studies.conformance_trials import trials
 
 _METHODS = {**METHODS, "allocator": "allocate"}
 _NAMES: dict[str, Iterable[str]] = {**BUILT_IN, "allocator": STRATEGIES}

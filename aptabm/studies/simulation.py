@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator
-from inspect import isgenerator
 from numbers import Integral
 from os import PathLike
 from typing import Any, NamedTuple
@@ -63,7 +62,7 @@ class Simulation:
         return self.env.timeout(self._ticks(duration))
 
     def process(self, generator: Generator[simpy.Event, Any, Any]) -> simpy.Process:
-        if not isgenerator(generator):
+        if not isinstance(generator, Generator):
             raise InputError("process takes a generator: write process(audit()) and use `yield`.")
         return self.env.process(generator)
 

@@ -20,13 +20,14 @@ from aptabm.results.timeline import Timeline
 from aptabm.rules.events import EVENT
 from aptabm.scenario.scenario import load
 from aptabm.studies.comparison import Comparison
+from aptabm.studies.plan_result import Plan
 from aptabm.studies.result import Result
 from aptabm.studies.study import Study
 from aptabm.studies.sweep_result import Sweep
 
 # The tables are for people, who sort and resave them. A result reopens from this file instead.
 _ARRAYS = "arrays.npz"
-_STUDIES: dict[Any, type[Study]] = {"sweep": Sweep, "compare": Comparison}
+_STUDIES: dict[Any, type[Study]] = {"sweep": Sweep, "compare": Comparison, "plan": Plan}
 
 
 def save_result(
@@ -56,7 +57,7 @@ def save_result(
 
 
 def load_result(folder: str | Path) -> Any:
-    """Reopen the results folder of a run, a sweep or a comparison, without simulating again."""
+    """Reopen the results folder of a run or a study, without simulating again."""
     folder = Path(folder)
     summary = read_summary(folder)
     if summary.get("kind") not in ("run", *_STUDIES):
