@@ -29,7 +29,8 @@ def solve(
     solution = solve(scenario)
     if not as_json and solution.blotto:
         print(solution.blotto.summary())
-    elif not as_json:
+    if not as_json and solution.games:
+        print("\nThe timing games:\n\n" if solution.blotto else "", end="")
         _print_games(solution)
     hand_over(solution, out, force, as_json)
 

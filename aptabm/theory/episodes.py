@@ -58,6 +58,23 @@ def blind(interval: Law, wait: Law, duration: Law) -> Episode:
     return sums._replace(cycles=np.ones(len(wait)))
 
 
+@limits_allowed
+def poisson(interval: Law, wait: Law, duration: Law, ending: Floats) -> Episode:
+    """Exponential intervals, and attacks that may survive a scan. The loss has no closed form.
+
+    The scans that end an attack are a Poisson process too, slower by the factor `ending`.
+    """
+    everywhere, mean = np.ones(len(wait), bool), interval.first
+    at_once, rules = wait.fixed_where(everywhere, 0.0), (np.ones(len(wait)), mean * np.nan)
+    launches = watched(interval, wait, at_once, *rules).launches
+    fatal = interval.scaled(1 / np.where(ending > 0, ending, 1.0))
+    finished = np.where(ending > 0, watched(fatal, at_once, duration, *rules).breaches, 1.0)
+    attacking = np.where(ending > 0, (1 - finished) / ending, duration.mean / mean)
+    breaches = launches * finished
+    cycles = 1 - launches + launches * attacking + breaches
+    return Episode(cycles, breaches * mean, mean * np.nan, breaches, launches)
+
+
 def _known(x: Floats, y: Floats, duration: Law, ending: Floats, unseen: Floats) -> Episode:
     """An episode whose interval and wait are given."""
     cycles = np.ones(len(x))

@@ -12,7 +12,7 @@ from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.distributions import Kind
 from aptabm.scenario.parts import Sight
 from aptabm.theory.batching import batches, distinct
-from aptabm.theory.episodes import Episode, blind, watched
+from aptabm.theory.episodes import Episode, blind, poisson, watched
 from aptabm.theory.laws import TIE, Law, limits_allowed
 from aptabm.theory.quadrature import pair_count
 
@@ -40,7 +40,8 @@ REASONS = {
     Gap.LARGE_GROUP: f"hops have a closed form only among at most {LARGEST_GROUP} linked devices",
     Gap.LOCKSTEP: "both players move in lockstep; give one of them `phase: random`",
     Gap.SIGHT: "no closed form covers these scans and waits when the attacker misses some scans",
-    Gap.SURVIVAL: "an attack that can survive a scan has a closed form only with a fixed interval",
+    Gap.SURVIVAL: "an attack that can survive a scan has a closed form only with fixed or "
+    "exponential intervals",
     Gap.STUCK: "scans or attacks can stop for good, so the result depends on the horizon",
     Gap.EFFORT: "its integrals would take too long in a fleet with this many distinct devices",
 }
@@ -100,6 +101,11 @@ class Play:
         return ((self.sees == EVICTIONS) | (self.sees == LAST_SCAN)) & ~self._is_memoryless
 
     @property
+    def survives(self) -> Flags:
+        """An unfinished attack may outlast a scan."""
+        return (self.early_detection < 1) & ~self.duration.always(0) & ~self.wait.always(np.inf)
+
+    @property
     def _is_memoryless(self) -> Flags:
         """Restarting the wait at every scan would change nothing."""
         exponential = (self.wait.kind == Kind.EXPONENTIAL.value) & (self.sees != LAST_SCAN)
@@ -117,19 +123,19 @@ def long_run(play: Play) -> tuple[Rates, Ints]:
     if sizes.sum() > MOST_TERMS:
         cheapest = np.argsort(sizes, kind="stable")
         gaps[cheapest[np.cumsum(sizes[cheapest]) > MOST_TERMS]] = Gap.EFFORT
-    for is_flipit in (False, True):
-        rows = np.flatnonzero((gaps == Gap.NONE) & (play.is_flipit == is_flipit))
+    method = np.select([play.is_flipit, play.survives & ~play.interval.fixed], [1, 2])
+    for number, episode in enumerate((_watched, _blind, _poisson)):
+        rows = np.flatnonzero((gaps == Gap.NONE) & (method == number))
         for batch in batches(sizes[rows]):
             part = play.take(rows[batch])
-            rates.fill(rows[batch], _rates(part, _episode(part, is_flipit)))
+            rates.fill(rows[batch], _rates(part, episode(part)))
     gaps[(gaps == Gap.NONE) & np.isnan(rates.held)] = Gap.STUCK
     return rates, gaps
 
 
 def _gaps(play: Play) -> Ints:
     interval, wait, instant = play.interval, play.wait, play.duration.always(0)
-    survives = (play.early_detection < 1) & ~instant & ~wait.always(np.inf)
-    certain = (play.detection == 1) & ~survives
+    certain = (play.detection == 1) & ~play.survives
     follows_last = wait.fixed & certain & (wait.first >= interval.first * (1 - TIE))
     spans = interval.fixed & np.where(play.sees == LAST_SCAN, follows_last, ~wait.continuous)
     waits_on = play.is_flipit | play.spans_scans
@@ -137,17 +143,23 @@ def _gaps(play: Play) -> Ints:
         Gap.STUCK: (interval.mean == np.inf) | (waits_on & (wait.mean == np.inf)),
         Gap.SIGHT: (play.is_flipit & ~(instant & certain)) | (play.spans_scans & ~spans),
         Gap.LOCKSTEP: play.is_flipit & ~(interval.continuous | wait.continuous | play.out_of_step),
-        Gap.SURVIVAL: survives & ~interval.fixed,
+        Gap.SURVIVAL: play.survives & ~interval.fixed & (interval.kind != Kind.EXPONENTIAL.value),
     }
     return np.select(list(causes.values()), [np.int8(gap) for gap in causes], np.int8(Gap.NONE))
 
 
-def _episode(play: Play, is_flipit: bool) -> Episode:
-    if is_flipit:
-        return blind(play.interval, play.wait, play.duration)
+def _blind(play: Play) -> Episode:
+    return blind(play.interval, play.wait, play.duration)
+
+
+def _poisson(play: Play) -> Episode:
+    return poisson(play.interval, play.wait, play.duration, play.early_detection)
+
+
+def _watched(play: Play) -> Episode:
     # Timed from the scan before its last launch, a wait has already served one of its cycles.
     unseen = np.where(play.spans_scans, play.sees == LAST_SCAN, np.nan)
-    ending = np.where(play.duration.always(0), 1.0, play.early_detection)
+    ending = np.where(play.survives, play.early_detection, 1.0)
     return watched(play.interval, play.wait, play.duration, ending, unseen)
 
 

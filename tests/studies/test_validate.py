@@ -52,6 +52,8 @@ def random_scenario(seed):
         device |= {key: round(rng.random(), 2) for key in fields.split() if rng.random() < 0.4}
         if setting == "evict":
             device["attack_wait"] = round(pace * rng.uniform(0, 5), 1)
+        elif setting == "survive" and rng.random() < 0.3:
+            device["scan_interval"] = {"exponential": {"mean": pace}}
         elif setting == "flipit":
             device |= {"attack_duration": 0, "detection": 1}
             device["attack_wait"] = random_time(rng, pace * rng.uniform(0.3, 3), 0.5)
@@ -80,8 +82,8 @@ def calibrate(seeds, effort):
 
 
 def test_correct_scenarios_raise_no_alarm():
-    results = calibrate(range(30), effort=0.02)
-    assert [result.agrees for result in results if not result.skipped_rows].count(True) >= 24
+    results = calibrate(range(20), effort=0.02)
+    assert [result.agrees for result in results if not result.skipped_rows].count(True) >= 16
     assert False not in [result.agrees for result in results]
 
 

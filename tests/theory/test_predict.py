@@ -80,6 +80,12 @@ def test_surviving_attacks_match_the_geometric_series(early, mean):
     assert found["time_compromised"] == pytest.approx(expected, abs=1e-8)
 
 
+@pytest.mark.parametrize("early", [0, 0.4])
+def test_surviving_attacks_under_exponential_scans_match_a_two_state_chain(early):
+    fields = {"scan_interval": EXPONENTIAL, "attack_duration": {"exponential": {"mean": 2}}}
+    assert share(**fields, detection=0.8, early_detection=early) == pytest.approx(0.5 / 1.3)
+
+
 def test_twelve_linked_devices_match_the_birth_and_death_chain():
     edges = [[f"device-{a}", f"device-{b}"] for a in range(1, 13) for b in range(1, a)]
     fields = {"scan_interval": EXPONENTIAL, "attack_wait": {"exponential": {"mean": 50}}}
@@ -99,7 +105,11 @@ def test_twelve_linked_devices_match_the_birth_and_death_chain():
     [
         ({"defender": {"strategy": "greedy"}}, {}, "players"),
         ({"script": [{"at": 5, "do": "scan"}]}, {}, "script"),
-        ({}, {"scan_interval": EXPONENTIAL, "attack_duration": 1, "detection": 0.5}, "survive"),
+        (
+            {},
+            {"scan_interval": LAWS["uniform"][0], "attack_duration": 1, "detection": 0.5},
+            "survive",
+        ),
         ({}, {"detection": 0}, "for good"),
         ({"attacker": {"sees": "last_scan"}}, {"attack_wait": 0.3}, "misses"),
         (
