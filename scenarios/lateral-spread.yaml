@@ -1,6 +1,6 @@
 # Only the gateway can be attacked from outside. Everything else falls to hops along the links,
 # yet the storage behind it is held for over a third of the time.
-# Nodes retake each other faster than weekly scans clear them, so the spread outlives the entry.
+# The nodes are scanned on different days, so a cleaned one is soon retaken from its neighbours.
 # Try scanning all nodes at one instant, which leaves the attacker nowhere to hide:
 #   aptabm run lateral-spread --set defender.phase=zero
 # The same number of scans then cuts the data at risk to about a tenth of that.

@@ -2,7 +2,7 @@
 # weighs chances subjectively and strikes only when the last interval made it worthwhile.
 # No defender can average a utility above 1.3 here. `adaptive` passes 1.28 by the end, while
 # the paper's Q-learning stays below 1.2:
-#   aptabm compare learning-defender --defenders adaptive,q_learning,greedy
+#   aptabm compare learning-defender --defenders adaptive,q_learning --metric defender_utility
 name: Learning defender
 horizon: 3000
 replications: 20

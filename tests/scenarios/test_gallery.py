@@ -72,3 +72,6 @@ def test_learning_defender():
 
     assert 1.28 < final_utility("adaptive") < 1.305
     assert final_utility("q_learning") < 1.2
+    scenario = aptabm.load("learning-defender")
+    (game,), _ = aptabm.theory.distinct_games(scenario.fleet, scenario.defender, scenario.attacker)
+    assert aptabm.theory.best_long_run_utility(game) == pytest.approx(1.3)
