@@ -11,6 +11,8 @@ import pytest
 import aptabm
 
 PROGRAM = """
+import numba
+numba.njit(lambda: 1)()  # as in a program that has already used Numba for something else
 import aptabm
 scenario = aptabm.Scenario(devices=1, defaults={"attack_duration": 0.25}, horizon=4)
 print(aptabm.run(scenario, "compiled").estimates["time_compromised"].mean)

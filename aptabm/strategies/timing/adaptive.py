@@ -8,7 +8,7 @@ import numpy as np
 from aptabm.arrays import Floats, Ints
 from aptabm.rules.jit import rule
 from aptabm.strategies.timing.brief import Brief, Prepared
-from aptabm.strategies.timing.menu import Menu, play, prepare_learner
+from aptabm.strategies.timing.menu import Menu, hindsight, play, prepare_learner
 
 
 class Adaptive(NamedTuple):
@@ -24,9 +24,7 @@ class Adaptive(NamedTuple):
         slot = seen.slot
         state = self.menu.action[slot]
         if seen.cycle:
-            last = slot, self.menu.revealed[slot], state
-            self.tries[last] += 1
-            self.mean[last] += (seen.utility - self.mean[last]) / self.tries[last]
+            _learn(self, seen, self.menu.revealed[slot] + 0, state + 0)
         action, self.value[slot, state] = _best_action(self, slot, state)
         if draws.random() < self.exploration * math.exp(-seen.cycle / self.fade):
             action = int(draws.random() * self.value.shape[1])
@@ -35,7 +33,7 @@ class Adaptive(NamedTuple):
 
 def prepare_defender(
     brief: Brief,
-    discount: float = 0.7,
+    discount: float = 0.95,  # at Q-learning's 0.7 it is too short-sighted for some games
     exploration: float = 1.0,
     fade: float = 800.0,
     mixing: int | None = None,
@@ -46,6 +44,31 @@ def prepare_defender(
         return Adaptive(menu, discount, exploration, fade, *tables)
 
     return prepare_learner(brief, mixing, lambda _, actions: 16 * actions * (actions + 1), make)
+
+
+@rule
+def _learn(learner: Adaptive, seen: Any, state: int, action: int) -> None:
+    """Score the action taken and, where the scan shows how they would have done, the others.
+
+    Going by its own few tries alone, an action that was unlucky is never taken again.
+    """
+    slot, menu = seen.slot, learner.menu
+    if len(menu.cumulative) or abs(seen.elapsed - seen.interval) > 1e-9:
+        _average_in(learner, (slot, state, action), seen.utility)
+        return
+    # A clean scan says nothing of later ones. Once one has left them out in this state, scoring
+    # them from the other cycles alone would be unfair to them.
+    is_unbiased = learner.tries[slot, state, menu.grid - 1] == learner.tries[slot, state, 0]
+    known = menu.grid if (seen.breached or seen.attacked) and is_unbiased else action + 1
+    for level in range(known):
+        utility = hindsight(seen, menu.levels[level] * seen.max_interval)
+        _average_in(learner, (slot, state, level), utility)
+
+
+@rule
+def _average_in(learner: Adaptive, cell: tuple[int, int, int], utility: float) -> None:
+    learner.tries[cell] += 1
+    learner.mean[cell] += (utility - learner.mean[cell]) / learner.tries[cell]
 
 
 @rule

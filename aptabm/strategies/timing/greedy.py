@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from aptabm.strategies.timing.brief import Brief, Prepared
-from aptabm.strategies.timing.menu import DEFAULT_GRID, TIE
+from aptabm.strategies.timing.menu import DEFAULT_GRID, TIE, hindsight
 
 
 class Greedy(NamedTuple):
@@ -15,7 +15,7 @@ class Greedy(NamedTuple):
         best, best_utility = 0.0, -1.0
         for level in range(self.grid, 0, -1):
             interval = level / self.grid * seen.max_interval
-            utility = min(seen.breach_time / interval, 1.0) + seen.interval_gain * interval
+            utility = hindsight(seen, interval)
             if level == self.grid or utility > best_utility + TIE:
                 best, best_utility = interval, utility
         return best

@@ -36,6 +36,12 @@ def play(menu: Menu, action: int, seen: Any, draws: Any) -> float:
     return menu.levels[level] * seen.max_interval
 
 
+@rule
+def hindsight(seen: Any, interval: float) -> float:
+    """The utility that this interval would have had in the last cycle: equation (3)."""
+    return min(seen.breach_time / interval, 1.0) + seen.interval_gain * interval
+
+
 def prepare_learner(
     brief: Brief,
     mixing: int | None,
