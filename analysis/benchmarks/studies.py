@@ -70,11 +70,11 @@ def rows() -> list[Row]:
     rivals = ["scheduled", "greedy", "q_learning"]
     speeds = [
         two_workers("a run", partial(aptabm.run, scenario(1000, 5000, 20), max_events=0)),
-        two_workers("a SimPy run", partial(aptabm.run, scenario(20, 200, 100), "simpy")),
+        two_workers("a SimPy run", partial(aptabm.run, scenario(20, 200, 48), "simpy")),
         two_workers("a sweep", partial(aptabm.sweep, scenario(10, 100, 20), grid(45))),
-        two_workers("a comparison", partial(aptabm.compare, scenario(100, 1000, 100), rivals)),
+        two_workers("a comparison", partial(aptabm.compare, scenario(100, 1000, 32), rivals)),
         share_simulating(20),
-        share_simulating(100),
+        share_simulating(100, side=32),
     ]
     if sys.platform != "linux":
         return speeds
@@ -83,5 +83,5 @@ def rows() -> list[Row]:
     return [
         *speeds,
         memory("a sweep of 10,000 points against 1,024", sweep, 32, 100),
-        memory("a comparison of 500,000 replications against 50,000", compare, 50_000, 500_000),
+        memory("a comparison of 200,000 replications against 20,000", compare, 20_000, 200_000),
     ]

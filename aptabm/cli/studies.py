@@ -26,5 +26,7 @@ def show_study(
         print(f"\n{figure(result.finding)}")
     print_notes(result.assumptions, "assumed")
     print_notes(result.notes)
+    if result.wanted_metric not in (None, result.metric):
+        print_notes([f"`{result.wanted_metric}` is undefined here, so `{result.metric}` leads."])
     if out or not as_json:
         print_notes([str(out or result.default_folder)], "results")

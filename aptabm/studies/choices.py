@@ -154,9 +154,9 @@ def _rounded(steps: Any) -> list[Any]:
 
 
 def _durations(seconds: Any) -> list[str]:
-    """In the longest unit that needs no fractions, or else the longest that fits."""
+    """In the longest unit that needs no fractions, or else none at the ends of the range."""
     by_unit = {unit: _rounded(seconds / length) for unit, length in _TIME_UNITS.items()}
-    whole = (unit for unit, amounts in by_unit.items() if isinstance(amounts[0], int))
-    fitting = next((unit for unit, amounts in by_unit.items() if max(amounts) >= 1), "s")
-    unit = next((unit for unit in whole if max(by_unit[unit]) <= 1000), fitting)
+    whole = [unit for unit, each in by_unit.items() if type(each[0]) is int and max(each) <= 1000]
+    whole_ends = [unit for unit, each in by_unit.items() if each[0] % 1 == each[-1] % 1 == 0]
+    unit = [*whole, *whole_ends, "s"][0]
     return [f"{amount:.12g}{unit}" for amount in by_unit[unit]]

@@ -116,17 +116,18 @@ class _Points:
         grid, remaining = self.grid, np.flatnonzero(self.replications == 0)
         seconds, suits_threads = self._cost_of_a_point(engine)
         place = _place(len(remaining), seconds, suits_threads, workers, cluster)
+        is_open_ended = goal.half_width < math.inf
         failures: list[Exception] = []
         with place as pool:
             self._check(pool, engine)
             if pool.share and len(remaining) >= pool.size:
                 work = partial(_run_points, grid, engine, goal, 1, None, None)
             else:  # a point at a time, with its replications shared among the workers
-                inner = workers if seconds > _LONG_POINT else 1
+                inner = workers if seconds > _LONG_POINT or is_open_ended else 1
                 work = partial(_run_points, grid, engine, goal, inner, cluster, self._report)
                 pool = pools.Pool()
             size = min(pools.PER_REMOTE_TASK / seconds, len(remaining) / (8 * pool.size))
-            size = 1 if goal.half_width < math.inf else math.ceil(size) or 1
+            size = 1 if is_open_ended else math.ceil(size) or 1
             tasks = (remaining[at : at + size].tolist() for at in range(0, len(remaining), size))
             # After a failure nothing new starts, but what is under way is finished and kept.
             for records, failure in pool.map(work, takewhile(lambda _: not failures, tasks)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from aptabm.errors import InputError
 from aptabm.results.metrics import DEFENDER_GAINS
 from aptabm.viz.palette import GRID, MUTED, SERIES
 from aptabm.viz.style import HELD_COLORMAP, add_legend, add_title, axes_for, dress, plain
+from aptabm.viz.wording import number_words
 
 _MOST_TICKS, _MOST_MARKERS, _MOST_WRITTEN_CELLS = 12, 30, 12
 
@@ -45,15 +47,15 @@ def plot_lines(part: Slice, ax: Axes | None = None) -> Axes:
         raise InputError(f"At most {len(SERIES)} lines can be told apart. Draw a heat map.")
     ax, along = axes_for(ax), keys[0]
     x = np.array(along.amounts or range(len(along.labels)), float)
-    order = x.argsort()
+    order, is_continuous = x.argsort(), len(along.amounts or ()) > 1
     handles = []
     for place, color in enumerate(SERIES[: values.shape[1]]):
         shift = 0 if along.amounts else 0.1 * (place - (values.shape[1] - 1) / 2)
-        _draw_series(ax, x[order] + shift, values[order, place], color, bool(along.amounts))
+        _draw_series(ax, x[order] + shift, values[order, place], color, is_continuous)
         name = f"{keys[1].name} = {_text(keys[1].labels[place])}" if keys[1:] else "Simulated"
         handles.append(Line2D([], [], color=color, marker="o", ms=4, label=plain(name, 60)))
     if not np.isnan(values[..., 4]).all():
-        style: dict[str, Any] = {"ls": "--"} if along.amounts else {"ls": "", "marker": "x"}
+        style: dict[str, Any] = {"ls": "--"} if is_continuous else {"ls": "", "marker": "x"}
         handles.append(Line2D([], [], color=MUTED, label="Closed form", **style))
     if len(handles) > 1:
         add_legend(ax, handles, [handle.get_label() for handle in handles])
@@ -88,7 +90,7 @@ def plot_heat_map(part: Slice, ax: Axes | None = None) -> Axes:
 
 def _draw_series(ax: Axes, x: Floats, values: Floats, color: str, is_continuous: bool) -> None:
     mean, _, low, high, theory = values.T
-    if is_continuous and len(x) > 1:
+    if is_continuous:
         marker = "o" if len(x) <= _MOST_MARKERS else None
         sns.lineplot(x=x, y=mean, ax=ax, color=color, marker=marker, estimator=None)
         ax.fill_between(x, low, high, color=color, alpha=0.2, linewidth=0)
@@ -121,7 +123,9 @@ def _ticks(axis: Any, labels: list[Any], positions: Any) -> None:
 
 
 def _text(label: Any) -> str:
-    return f"{label:.4g}" if isinstance(label, float) else str(label)
+    """With long decimals, as in 2.20512820513h, cut short."""
+    text = f"{label:.12g}" if isinstance(label, float) else str(label)
+    return re.sub(r"\d+\.\d{5,}", lambda number: number_words(float(number[0])), text)
 
 
 def _title(ax: Axes, part: Slice) -> None:
