@@ -53,7 +53,7 @@ def test_adaptive_does_so_on_random_games_too():
         (only,), _ = theory.distinct_games(scenario.fleet, scenario.defender, scenario.attacker)
         shares.append(late_utility(scenario) / theory.best_long_run_utility(only))
     # About one game in a hundred falls a little short, so a stray one is no regression.
-    assert 0.98 <= sorted(shares)[2]
+    assert sorted(shares)[2] >= 0.98
     assert 0.99 <= np.mean(shares) <= 1.001
 
 
