@@ -3,14 +3,13 @@
 import asyncio
 import os
 import pickle
-import shutil
 import signal
 import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -215,8 +214,10 @@ def _follow_parent(parent: int) -> None:
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)
-        for path in _received:  # the parent could not tidy up
-            shutil.rmtree(Path(path).parent, ignore_errors=True)
+        with suppress(OSError):  # the parent could not tidy up
+            for path in map(Path, list(_received)):
+                path.unlink()
+                path.parent.rmdir()
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
