@@ -97,7 +97,7 @@ def _size(
     setup = _SETUP_EVENTS * len(pace) + (_ROUND_EVENTS if scenario.blotto else 0)
     replications = max(style.replications, scenario.replications)
     if style.length:
-        affordable = events / replications / (memory * pace.sum())
+        affordable = events / style.replications / (memory * pace.sum())
         length = np.clip(affordable, style.shortest, style.length * max(events / EVENTS, 1))
         span = min(length * memory, TICK_LIMIT / 2 / scenario.ticks_per_unit)
         warmup = _WARMUP * memory
