@@ -28,8 +28,8 @@ class Measured(NamedTuple):
 
     @classmethod
     def of_metric(cls, result: aptabm.Result, metric: str) -> Measured:
-        estimate = result.estimates[metric]
-        return cls(estimate.mean, estimate.ci_high - estimate.mean)
+        mean, ci_high = result.metrics.loc[metric, ["mean", "ci_high"]]
+        return cls(mean, ci_high - mean)
 
     def change_from(self, base: Measured) -> Measured:
         """As a share of `base`. The margin is first-order, and takes the two as independent."""

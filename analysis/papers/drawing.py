@@ -8,23 +8,33 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from PIL import Image
 
-from analysis.papers.reproduction import CLOSED_FORM, OPTIMUM, PRINTED, SIMULATED, Reproduction
+from analysis.papers.reproduction import (
+    CLOSED_FORM,
+    GAME_VALUE,
+    OPTIMUM,
+    PRINTED,
+    SIMULATED,
+    Reproduction,
+)
 
 _BLUE, _AMBER, _GREEN, _RED = sns.color_palette("colorblind")[:4]
+_EXACT = {"color": "black", "linestyle": (0, (1, 2)), "linewidth": 1.3, "zorder": 3}
 _PAPERS = {"color": _RED, "linestyle": "-", "linewidth": 1.5}
 _OURS = {"color": _BLUE, "linestyle": (0, (5, 1.5)), "linewidth": 2.2}
 _LINES: dict[str, dict[str, Any]] = {
     CLOSED_FORM: {"color": _BLUE},
     "Corollary 2": {"color": _AMBER, "linewidth": 6, "alpha": 0.45},
-    OPTIMUM: {"color": "black", "linestyle": (0, (1, 2)), "linewidth": 1.3, "zorder": 3},
+    OPTIMUM: _EXACT,
+    GAME_VALUE: _EXACT,
     "q_learning": _PAPERS,
     "q_learning_mixed": _PAPERS,
     "phc": _PAPERS,
     "adaptive": _OURS,
     "hedge": _OURS,
-    "greedy": {"color": _GREEN, "linestyle": (0, (6, 2, 1, 2)), "linewidth": 1.3},
+    "greedy": {"color": _GREEN, "linestyle": (0, (6, 2, 1, 2)), "linewidth": 1.3, "zorder": 2.5},
     "random": {"color": "0.65", "linewidth": 1.0, "zorder": 1.5},
 }
 _MARKS: dict[str, dict[str, Any]] = {
@@ -40,7 +50,7 @@ def draw(reproduction: Reproduction) -> Figure:
     settings, quantities = data.setting.unique(), data.quantity.unique()
     size = max(3.2 * len(settings) + 0.4, 8.4), 2.6 * len(quantities) + 0.9
     with sns.axes_style("whitegrid", {"grid.color": "0.92"}), sns.plotting_context("paper", 1.05):
-        figure = Figure(size, layout="constrained")
+        figure = Figure(size, layout=ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.06))
         grid = figure.subplots(len(quantities), len(settings), sharey="row", squeeze=False)
         for row, quantity in zip(grid, quantities, strict=True):
             for ax, setting in zip(row, settings, strict=True):
@@ -48,14 +58,13 @@ def draw(reproduction: Reproduction) -> Figure:
             row[0].set_ylabel(quantity.replace(" (", "\n("))
         for ax, setting in zip(grid[0], settings, strict=True):
             ax.set_title(setting)
-        keys = {}
+        keys: dict[str, Any] = {}
         for ax in grid.flat:
-            handles, labels = ax.get_legend_handles_labels()
-            keys |= zip(labels, handles, strict=True)
+            handles, names = ax.get_legend_handles_labels()
+            keys.update(zip(names, handles, strict=True))
         labels = [name + _ROLES.get(name, "") for name in keys]
         figure.legend(keys.values(), labels, loc="outside lower center", ncols=6, frameon=False)
         figure.suptitle(reproduction.title, fontweight="bold")
-        figure.draw_without_rendering()  # ticks are made late, and must be made in this style
     return figure
 
 

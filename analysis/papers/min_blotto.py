@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 import aptabm
 from analysis.papers.claims import CHANGE, LEVEL, Claim, Measured
 from analysis.papers.reproduction import (
-    CLOSED_FORM,
-    OPTIMUM,
+    GAME_VALUE,
     SIMULATED,
     Point,
     Reproduction,
     printed,
-    run_count,
+    scaled,
 )
 from aptabm.theory.blotto import Contest, solve_game, theorems
 
@@ -24,6 +23,7 @@ ROUNDS, SETTLED = 350, 200
 # The paper states no run count. `phc` settles on a different split in each run against a fixed
 # attacker, so it varies most there, and that is where the claims are judged.
 RUNS, RUNS_JUDGED = 100, 1000
+PRINTED_LEVELS = {50: 0.99, 100: 0.94}  # of Fig. 4, by the attacker's CPUs
 DEFENDERS = ("phc", "greedy", "random", "hedge")
 
 PROTECTION, UTILITY_D = "Protection level R (−1 to 1)", "Defender's utility (data per round)"
@@ -47,9 +47,11 @@ def contest(
 
 @cache
 def learn(attacker_cpus: int, defender: str, attacker: str, effort: float) -> Contested:
-    runs = run_count(RUNS_JUDGED if (defender, attacker) == ("phc", "fixed") else RUNS, effort)
+    is_judged = (defender, attacker) == ("phc", "fixed") and attacker_cpus in PRINTED_LEVELS
+    runs = scaled(RUNS_JUDGED if is_judged else RUNS, effort)
     keys = {"horizon": ROUNDS, "warmup": SETTLED, "replications": runs}
     result = contest(DEVICES, attacker_cpus, defender, attacker, **keys)
+    assert result.rounds is not None and result.rounds.protection is not None
     return Contested(result.rounds.protection, Measured.of_metric(result, "protection_level"))
 
 
@@ -62,13 +64,13 @@ def game_value(devices: int, attacker_cpus: int) -> Measured:
 
 def figure_2(effort: float) -> Reproduction:
     points = []
-    for devices in (20, 40, 80):
-        name, keys = f"{devices} devices", {"horizon": 20, "replications": run_count(RUNS, effort)}
+    for devices in (20, 80):
+        name, keys = f"{devices} devices", {"horizon": 20, "replications": scaled(RUNS, effort)}
         for cpus in range(100, 301, 50):
             result = contest(devices, cpus, "equilibrium", "equilibrium", **keys)
             levels = {
                 "Corollary 2": Measured(theorems(Contest([1] * devices, CPUS, cpus))[1].value),
-                CLOSED_FORM: game_value(devices, cpus),
+                GAME_VALUE: game_value(devices, cpus),
                 SIMULATED: Measured.of_metric(result, "protection_level"),
             }
             for series, level in levels.items():
@@ -79,14 +81,14 @@ def figure_2(effort: float) -> Reproduction:
     points += printed("80 devices", PROTECTION, BUDGET, {100: 0.925})
 
     claims = []
-    for devices, cpus, level in ((20, 100, 0.95), (20, 300, 0.77), (80, 100, 0.925)):
+    for devices, cpus, stated in ((20, 100, 0.95), (20, 300, 0.77), (80, 100, 0.925)):
         exact = game_value(devices, cpus)
         reason = (
             f"The paper's own Corollary 2 gives {1 - cpus / CPUS:g}. "
             f"The share of data kept, (1 + R)/2, is {(1 + exact.value) / 2:.3f}."
         )
         claims.append(
-            Claim(f"R on {devices} devices against {cpus} CPUs", LEVEL, level, exact, reason)
+            Claim(f"R on {devices} devices against {cpus} CPUs", LEVEL, stated, exact, reason)
         )
     return Reproduction("Min et al., Fig. 2: the equilibrium", points, claims)
 
@@ -101,7 +103,7 @@ def figure_3(effort: float) -> Reproduction:
                 point = Point(name, PROTECTION, defender, ROUND, 10 * block + 5, Measured(level))
                 points += _with_utility(point, DEVICES)
         for x in (0, ROUNDS):
-            point = Point(name, PROTECTION, OPTIMUM, ROUND, x, game_value(DEVICES, 100))
+            point = Point(name, PROTECTION, GAME_VALUE, ROUND, x, game_value(DEVICES, 100))
             points += _with_utility(point, DEVICES)
         points += printed(name, PROTECTION, ROUND, {210: 0.91})
 
@@ -118,20 +120,19 @@ def figure_3(effort: float) -> Reproduction:
 
 
 def figure_4(effort: float) -> Reproduction:
-    points, levels = [], {50: 0.99, 100: 0.94}
+    points = []
     for attacker in ("fixed", "best_response"):
         name = f"{attacker} attacker"
         for cpus in (50, 75, 100, 125):
             series = {each: learn(cpus, each, attacker, effort).settled for each in DEFENDERS}
-            series[OPTIMUM] = game_value(DEVICES, cpus)
+            series[GAME_VALUE] = game_value(DEVICES, cpus)
             points += [Point(name, PROTECTION, each, BUDGET, cpus, y) for each, y in series.items()]
-        points += printed(name, PROTECTION, BUDGET, levels)
+        points += printed(name, PROTECTION, BUDGET, PRINTED_LEVELS)
     reason = "`phc` keeps to one of the first splits that it tries, which may leave a device short."
-    claims = [
-        Claim(f"R of `phc` against {cpus} CPUs", LEVEL, level, ours.settled, reason)
-        for cpus, level in levels.items()
-        for ours in [learn(cpus, "phc", "fixed", effort)]
-    ]
+    claims = []
+    for cpus, level in PRINTED_LEVELS.items():
+        ours = learn(cpus, "phc", "fixed", effort).settled
+        claims.append(Claim(f"R of `phc` against {cpus} CPUs", LEVEL, level, ours, reason))
     return Reproduction("Min et al., Fig. 4: mean of rounds 201 to 350", points, claims)
 
 

@@ -18,6 +18,7 @@ DOCS = Path(__file__).resolve().parents[2] / "docs"
 FIGURES = {
     "xiao-2": xiao_static.figure_2,
     "xiao-3": xiao_static.figure_3,
+    "xiao-3-mixed": xiao_static.figure_3_at_figure_6,
     "xiao-4": xiao_learning.figure_4,
     "xiao-5": xiao_learning.figure_5,
     "xiao-6": xiao_learning.figure_6,
@@ -29,7 +30,7 @@ FIGURES = {
 
 
 def publish(out: Path, effort: float = 1.0) -> dict[str, Reproduction]:
-    """Write `out`/papers.md and `out`/images/papers/. `effort` multiplies every run count."""
+    """Write `out`/papers.md and `out`/images/papers/. `effort` scales the runs and grids of α."""
     images = out / "images" / "papers"
     images.mkdir(parents=True, exist_ok=True)
     page, figures = (DOCS / "papers.md").read_text(encoding="utf-8"), {}
@@ -38,7 +39,8 @@ def publish(out: Path, effort: float = 1.0) -> dict[str, Reproduction]:
         figure = figures[name] = reproduce(effort)
         figure.data.to_csv(images / f"{name}.csv", index=False, float_format="%.6g")
         save_small(draw(figure), images / f"{name}.png")
-        page = between_markers(page, name, claim_table(figure.claims))
+        if figure.claims:
+            page = between_markers(page, name, claim_table(figure.claims))
         print(f"{images / name}.png  {time.perf_counter() - started:.0f} s", file=sys.stderr)
 
     claims = [(name, claim) for name, figure in figures.items() for claim in figure.claims]
@@ -69,7 +71,7 @@ def claim_table(claims: Sequence[Claim]) -> str:
 
 def tally(figures: dict[str, Reproduction]) -> str:
     rows = []
-    for figure in figures.values():
+    for figure in (each for each in figures.values() if each.claims):
         counts = Counter(claim.verdict for claim in figure.claims)
         rows.append([figure.title, *(str(counts[verdict]) for verdict in Verdict)])
     return _table(["Figure", "Claims that hold", "Too close to call", "Do not hold"], rows)

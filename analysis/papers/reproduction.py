@@ -1,13 +1,14 @@
 """What reproducing a figure yields: its points and its claims."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from analysis.papers.claims import Claim, Measured
 
 PRINTED, CLOSED_FORM, SIMULATED, OPTIMUM = "printed", "closed form", "simulation", "exact optimum"
+GAME_VALUE = "value of the game"
 
 
 class Point(NamedTuple):
@@ -37,13 +38,11 @@ class Reproduction(NamedTuple):
         return pd.DataFrame(rows, columns=columns).round(9)
 
 
-def printed(
-    setting: str, quantity: str, variable: str, values: Mapping[float, float]
-) -> list[Point]:
+def printed(setting: str, quantity: str, variable: str, values: Mapping[Any, float]) -> list[Point]:
     """Values that the paper's text gives, by x."""
     return [Point(setting, quantity, PRINTED, variable, x, Measured(y)) for x, y in values.items()]
 
 
-def run_count(full: int, effort: float) -> int:
-    """At least the two that an interval needs."""
+def scaled(full: int, effort: float) -> int:
+    """A count of runs or of points, but at least the two that an interval or a line needs."""
     return max(round(full * effort), 2)

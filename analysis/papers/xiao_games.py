@@ -54,8 +54,8 @@ class Setting(NamedTuple):
 # The paper gives no M, N or chances of z for its Cases 1 and 2. Case 2 shares Fig. 2's other
 # parameters, so it takes those chances. For Case 1 both plain readings of "uniform" are run.
 FIGURE_2 = Setting("C = 0.62, G = 0.6", {"levels": [0.46, 0.5, 0.04]}, 0.62, 0.6, 0.3)
-FIGURE_3 = Setting("Fig. 3's z = 0.2, C = 0.5, G = 0.1", 0.2, 0.5, 0.1, 1.0, 2, 1)
-FIGURE_6 = Setting("Fig. 6's z = 0.3, C = 0.6, G = 0.25", 0.3, 0.6, 0.25, 0.8, 2, 1)
+FIGURE_3 = Setting("z = 0.2, C = 0.5, G = 0.1", 0.2, 0.5, 0.1, 1.0, 2, 1)
+FIGURE_6 = Setting("z = 0.3, C = 0.6, G = 0.25", 0.3, 0.6, 0.25, 0.8, 2, 1)
 CASE_1 = Setting("Case 1, z from 0 to 1", {"levels": [1 / 6] * 6}, 0.4, 0.6, 0.8)
 CASE_1_SLOW = Setting("Case 1, z from 0.2 to 1", {"levels": [0] + [1 / 5] * 5}, 0.4, 0.6, 0.8)
 CASE_2 = FIGURE_2._replace(name="Case 2")

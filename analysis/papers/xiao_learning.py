@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 import aptabm
-from analysis.papers.claims import CHANGE, LEVEL, RATE, UTILITY, Claim, Measured, Scale
-from analysis.papers.reproduction import OPTIMUM, Point, Reproduction, printed, run_count
+from analysis.papers.claims import CHANGE, LEVEL, RATE, UTILITY, Claim, Measured, Scale, Verdict
+from analysis.papers.reproduction import OPTIMUM, Point, Reproduction, printed, scaled
 from analysis.papers.xiao_games import (
     ALPHA_A,
     CASE_1,
@@ -27,6 +27,8 @@ RUNS, BATCHES = 1000, 10
 START, LATELY = 20, 100  # slots that stand for "at the beginning" and for "after n slots"
 MIXING = 10  # ζ
 SLOT = "Time slot (scan cycles)"
+
+Row = tuple[str, Scale, float, Measured]  # a claim, less its reason
 
 _GREEDY_CYCLES = (
     "Our `greedy` lengthens its interval after every clean scan, which invites the next attack."
@@ -67,14 +69,14 @@ def play(setting: Setting, slots: int, effort: float) -> Match:
     mixing = {"mixing": MIXING} if mixes else {}
     defenders = {"q_learning_mixed" if mixes else "q_learning": mixing, "greedy": {}}
     attacker = {"strategy": "subjective", "alpha": setting.alpha, "grid": setting.wait_levels}
-    batches = run_count(BATCHES, effort)
-    runs = run_count(RUNS, effort) // batches
+    batches = scaled(BATCHES, effort)
+    runs = scaled(RUNS, effort) // batches
     curves = {}
     for strategy, keys in (defenders | {"adaptive": mixing}).items():
         defender = {"strategy": strategy, "grid": setting.scan_levels, **keys}
         # No interval is longer than 1, so this horizon holds at least that many cycles.
         scenario = setting.scenario(defender, attacker, horizon=slots, replications=runs)
-        frames = [
+        frames: list[Any] = [
             aptabm.run(scenario.replace(seed=seed), workers=None, max_events=0).learning
             for seed in range(batches)
         ]
@@ -94,7 +96,7 @@ def figure_4(effort: float) -> Reproduction:
         points += printed(setting.name, U, SLOT, {0: 1.29, 6000: 1.43})
     points += printed(CASE_2.name, U, SLOT, {8000: 1.6})
 
-    def case_1(match: Match) -> list[tuple[str, Scale, float, Measured]]:
+    def case_1(match: Match) -> list[Row]:
         learner, window = match.learner, (6000 - LATELY, 6000)
         return [
             ("Case 1: R at first", RATE, 0.08, learner.mean(R, 0, START)),
@@ -106,11 +108,13 @@ def figure_4(effort: float) -> Reproduction:
         ]
 
     unstated = "The chances of z are not stated."
-    exploring = "Exploration never fades, and the state omits the last x."
+    best = first.curves["adaptive"].after(R, 6000).value
+    accepted = f"Some attacks are worth suffering: even `adaptive` has R = {best:.1%}."
+    follows = "It follows from the row above."
     beyond = f"No defender can average more than {first.optimum:.3f}."
-    reasons = [unstated, exploring, exploring, unstated, beyond, exploring]
+    reasons = [unstated, accepted, follows, unstated, beyond, follows]
     capped = theory.best_long_run_utility(CASE_2.game(), exploration=0.1)
-    reason = f"Exploring a tenth of the time caps it at {capped:.3f}."
+    reason = f"Exploring a tenth of the time caps the long-run mean at {capped:.3f}."
     claims = [
         *_both_readings(case_1(first), case_1(slow), reasons),
         Claim(
@@ -121,9 +125,10 @@ def figure_4(effort: float) -> Reproduction:
 
 
 def figure_5(effort: float) -> Reproduction:
-    points, readings = [], []
+    points: list[Point] = []
+    readings, alphas = [], np.linspace(0.5, 1, scaled(21, effort))
     for setting in (CASE_1, CASE_1_SLOW):
-        matches = [play(setting.at(alpha), 4000, effort) for alpha in np.linspace(0.5, 1, 21)]
+        matches = [play(setting.at(alpha), 4000, effort) for alpha in alphas]
         points += _by_alpha(matches)
         points += printed(setting.name, R, ALPHA_A, {1: 0.044})
         points += printed(setting.name, U, ALPHA_A, {0.5: 1.39, 1: 1.27})
@@ -148,7 +153,7 @@ def figure_5(effort: float) -> Reproduction:
         "The trend runs the other way: a low α inflates chances below 1/e, so it attacks more."
     )
     unstated = "It rests on the chances of z, which are not stated."
-    claims = _both_readings(*readings, [reverse] * 3 + [unstated] * 4)
+    claims = _both_readings(readings[0], readings[1], [reverse] * 3 + [unstated] * 4)
     return Reproduction("Xiao et al., Fig. 5: mean of the first 4,000 slots", points, claims)
 
 
@@ -174,7 +179,8 @@ def figure_6(effort: float) -> Reproduction:
 
 
 def figure_7(effort: float) -> Reproduction:
-    matches = [play(FIGURE_6.at(alpha), 2500, effort) for alpha in np.linspace(0.2, 1, 17)]
+    alphas = np.linspace(0.2, 1, scaled(17, effort))
+    matches = [play(FIGURE_6.at(alpha), 2500, effort) for alpha in alphas]
     points = [
         *_by_alpha(matches),
         *printed(FIGURE_6.name, R, ALPHA_A, {0.2: 0.03, 1: 0.065}),
@@ -205,12 +211,14 @@ def _nearest(values: Iterable[float], target: float) -> Measured:
     return Measured(min(values, key=lambda value: abs(value - target)))
 
 
-def _both_readings(main: list[tuple], slow: list[tuple], reasons: list[str]) -> list[Claim]:
+def _both_readings(main: list[Row], slow: list[Row], reasons: list[str]) -> list[Claim]:
     """Claims judged with z from 0 to 1, each saying what z from 0.2 to 1 would give."""
-    return [
-        Claim(*row, f"{reason} With z from 0.2: {Claim(*other).ours_text}.")
-        for row, other, reason in zip(main, slow, reasons, strict=True)
-    ]
+    claims = []
+    for row, slow_row, reason in zip(main, slow, reasons, strict=True):
+        other = Claim(*slow_row)
+        holds = ", which holds" if other.verdict is Verdict.YES else ""
+        claims.append(Claim(*row, f"{reason} With z from 0.2: {other.ours_text}{holds}."))
+    return claims
 
 
 def _by_slot(match: Match, slots: int, block: int) -> Iterator[Point]:

@@ -13,7 +13,7 @@ from analysis.papers.reproduction import (
     Point,
     Reproduction,
     printed,
-    run_count,
+    scaled,
 )
 from analysis.papers.xiao_games import (
     ALPHA_A,
@@ -30,6 +30,7 @@ from aptabm import theory
 
 RUNS, HORIZON = 1000, 100
 SHORT_SCAN = "Chance of the short scan (p₁)"
+_HELD = {ALPHA_D: "Objective attacker", ALPHA_A: "Objective defender"}
 
 
 def figure_2(effort: float) -> Reproduction:
@@ -42,13 +43,14 @@ def figure_2(effort: float) -> Reproduction:
     def attacks(alpha: float) -> float:
         return 1 if theory.pure_equilibria(FIGURE_2.at(alpha).game()).attacks else -1
 
+    alphas = np.linspace(0.1, 1, scaled(19, effort))
     turn, name = bisect(attacks, 0.1, 1, xtol=1e-8), FIGURE_2.name
     points = [
         Point(name, quantity, CLOSED_FORM, ALPHA_A, alpha, y)
-        for alpha in sorted([*np.linspace(0.1, 1, 19), turn - 1e-6, turn + 1e-6])
+        for alpha in sorted([*alphas, turn - 1e-6, turn + 1e-6])
         for quantity, y in pure(alpha).items()
     ]
-    for alpha in np.linspace(0.1, 1, 19):
+    for alpha in alphas:
         scenario = FIGURE_2.at(alpha).scenario(horizon=HORIZON)
         points += _simulated(scenario, effort, name, ALPHA_A, alpha)
     before, after = pure(turn - 0.01), pure(turn + 0.01)
@@ -65,19 +67,11 @@ def figure_2(effort: float) -> Reproduction:
 
 
 def figure_3(effort: float) -> Reproduction:
-    points: list[Point] = []
-    for setting in (FIGURE_3, FIGURE_6):
-        for variable, held in ((ALPHA_D, "attacker"), (ALPHA_A, "defender")):
-            name = f"{setting.name}\nobjective {held}"
-            for alpha in np.linspace(0.5, 1, 11):
-                alphas = (alpha, 1.0) if variable == ALPHA_D else (1.0, alpha)
-                exact, scenario = _mixed(setting, *alphas)
-                points += [Point(name, q, CLOSED_FORM, variable, alpha, exact[q]) for q in exact]
-                points += _simulated(scenario, effort, name, variable, alpha)
-            if setting is FIGURE_3:
-                at_half = 0.66 if variable == ALPHA_D else 0.7
-                points += printed(name, UTILITY_D, variable, {0.5: at_half, 1: 0.69})
-
+    points = [
+        *_by_each_alpha(FIGURE_3, effort),
+        *printed(_HELD[ALPHA_D], UTILITY_D, ALPHA_D, {0.5: 0.66, 1: 0.69}),
+        *printed(_HELD[ALPHA_A], UTILITY_D, ALPHA_A, {0.5: 0.7, 1: 0.69}),
+    ]
     objective, defender, attacker = (
         _mixed(FIGURE_3, *alphas)[0] for alphas in ((1, 1), (0.5, 1), (1, 0.5))
     )
@@ -96,7 +90,21 @@ def figure_3(effort: float) -> Reproduction:
         Claim("Utility at α_A = 0.5", UTILITY, 0.7, attacker[UTILITY_D], reason),
         Claim("Utility with both α at 1", UTILITY, 0.69, objective[UTILITY_D], reason),
     ]
-    return Reproduction("Xiao et al., Fig. 3: mixed equilibria", points, claims)
+    return Reproduction(f"Xiao et al., Fig. 3: {FIGURE_3.name}", points, claims)
+
+
+def figure_3_at_figure_6(effort: float) -> Reproduction:
+    """At Fig. 6's parameters the equilibrium really is mixed."""
+    points = list(_by_each_alpha(FIGURE_6, effort))
+    return Reproduction(f"Xiao et al., Fig. 3 redrawn at {FIGURE_6.name}", points, [])
+
+
+def _by_each_alpha(setting: Setting, effort: float) -> Iterator[Point]:
+    for variable, name in _HELD.items():
+        for alpha in np.linspace(0.5, 1, scaled(11, effort)):
+            exact, scenario = _mixed(setting, *((alpha, 1) if variable == ALPHA_D else (1, alpha)))
+            yield from (Point(name, q, CLOSED_FORM, variable, alpha, y) for q, y in exact.items())
+            yield from _simulated(scenario, effort, name, variable, alpha)
 
 
 def _mixed(
@@ -125,6 +133,6 @@ def _exact(worth: tuple) -> dict[str, Measured]:
 def _simulated(
     scenario: aptabm.Scenario, effort: float, setting: str, variable: str, x: float
 ) -> Iterator[Point]:
-    result = aptabm.run(scenario.replace(replications=run_count(RUNS, effort)))
+    result = aptabm.run(scenario.replace(replications=scaled(RUNS, effort)))
     for metric, quantity in QUANTITIES.items():
         yield Point(setting, quantity, SIMULATED, variable, x, Measured.of_metric(result, metric))
