@@ -1,6 +1,8 @@
 """The SimPy engine: one replication as processes that wait for the deadlines of the rules."""
 
-from collections.abc import Callable, Generator
+import gc
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 from dataclasses import make_dataclass
 from operator import attrgetter
 from types import SimpleNamespace
@@ -41,6 +43,12 @@ class LiveRun:
 
     def __init__(self, setup: Setup, batch: Batch) -> None:
         self.setup = setup
+        # Every object made here lasts the whole run, so looking for garbage would only slow it.
+        with _collector_paused():
+            self._build(batch)
+
+    def _build(self, batch: Batch) -> None:
+        setup = self.setup
         self.env = simpy.Environment()
         self.is_steered = False  # by a request, which no closed form knows of
         self.model = FleetModel(setup.scenario, setup.players.allocators, batch.replications[0])
@@ -172,6 +180,17 @@ class LiveRun:
         wake = Wake(self.env)
         self.env.schedule(wake, priority(kind), tick - self.env.now)
         return wake
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _soon(env: simpy.Environment, action: Callable[..., None], *arguments: Any) -> None:

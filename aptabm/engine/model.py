@@ -9,7 +9,7 @@ import numpy as np
 from mesa.discrete_space import Cell, FixedAgent
 
 from aptabm.arrays import Ints
-from aptabm.errors import InputError, StrategyError
+from aptabm.errors import InputError, StrategyError, describe
 from aptabm.rules.events import OFFLINE, STATE_NAMES
 from aptabm.rules.rounds import RoundObservation, checked_split
 from aptabm.rules.state import Device
@@ -75,7 +75,7 @@ class PlayerAgent(mesa.Agent):
         try:
             self.split = checked_split(self.strategy.allocate(seen, self.draws), seen)
         except Exception as error:
-            cause = error if isinstance(error, StrategyError) else f"raised {error!r}"
+            cause = error if isinstance(error, StrategyError) else f"raised {describe(error)}"
             who = f"The {('defender', 'attacker')[side]}'s {type(self.strategy).__name__}"
             raise StrategyError(f"{who}, at time {now:g}, {cause}.") from error
 

@@ -17,7 +17,7 @@ from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.parts import Step
 from aptabm.scenario.scenario import Scenario
 
-MAX_BINS, MAX_BIN_CELLS = 1024, 10_000_000
+MIN_BINS, MAX_BINS, MAX_BIN_CELLS = 100, 1024, 10_000_000
 STREAMS = {"scan_interval": "intervals", "attack_wait": "waits", "attack_duration": "durations"}
 _ORDERS = {
     "scan_interval": interventions.NEW_INTERVALS,
@@ -140,7 +140,9 @@ class Setup:
         ).ctypes.data
 
     def _bin_ticks(self) -> int:
-        bins = min(MAX_BINS, max(MAX_BIN_CELLS // len(self.order), 1))
+        devices = len(self.order)
+        useful = max(int(self.scenario.expected_events) // (10 * devices), MIN_BINS)
+        bins = min(useful, MAX_BINS, max(MAX_BIN_CELLS // devices, 1))
         ticks, unit = -(-self.horizon // bins), self.scenario.ticks_per_unit
         # Whole time units, where they fit, keep regular scans from beating against the bins.
         return ticks if ticks < unit else min(-(-ticks // unit) * unit, self.horizon)

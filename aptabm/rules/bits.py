@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from aptabm.rules.jit import keep_out_of_line, rule, subroutine
+from aptabm.rules.jit import keep_out_of_line, rarely, rule, subroutine
 
 STEP = np.uint64(0x9E3779B97F4A7C15)
 
@@ -62,6 +62,7 @@ def _ziggurat(bits: Any, is_normal: bool) -> float:
     layer, x = _point(bits, is_normal)
     if x < _WIDTHS[int(is_normal), layer + 1]:
         return x
+    rarely()
     return _at_the_edge(bits, is_normal)
 
 

@@ -2,7 +2,7 @@
 
 from aptabm.rules.clocks import NEVER
 from aptabm.rules.events import OFFLINE
-from aptabm.rules.jit import rule
+from aptabm.rules.jit import rarely, rule
 from aptabm.rules.state import Device, World
 
 # Learning curves add whole multiples of 1/CURVE_SCALE, whose sum is the same in any order.
@@ -13,6 +13,7 @@ CURVE_COLUMNS = ("cycles", "attack_rate", "defender_utility", "attacker_utility"
 @rule
 def log(device: Device, now: int, rank: int, kind: int, detail: int, world: World) -> None:
     """Record an event. `rank` is the kind in whose turn it came, for sorting the log."""
+    rarely()
     if now * 8 + rank > device.last_moment:
         device.last_moment = now * 8 + rank
     state = OFFLINE if device.offline else device.state
@@ -34,6 +35,7 @@ def book_hold(device: Device, now: int, world: World) -> None:
 def close_bins(device: Device, held_since: int, now: int, world: World) -> None:
     """Note the total time held at each edge of the timeline's bins that has passed."""
     while device.bin_edge <= now:
+        rarely()
         edge = device.bin_edge
         world.held_totals[device.slot, device.bin] = device.all_ticks_held + max(
             edge - held_since, 0

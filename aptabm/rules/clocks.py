@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from aptabm.rules.jit import rule
+from aptabm.rules.jit import rarely, rule
 
 NEVER = 2**60 - 1  # leaves three bits for `moment`
 _FAR = float(2**60)
@@ -23,13 +23,19 @@ def moment(tick: int, kind: int) -> int:
 @rule
 def to_ticks(time: float, ticks_per_unit: float) -> int:
     ticks = time * ticks_per_unit + 0.5
-    return int(ticks) if ticks < _FAR else NEVER
+    if ticks < _FAR:
+        return int(ticks)
+    rarely()
+    return NEVER
 
 
 @rule
 def later(tick: int, delay: int) -> int:
     total = tick + delay
-    return total if total < NEVER else NEVER
+    if total < NEVER:
+        return total
+    rarely()
+    return NEVER
 
 
 @rule
@@ -37,7 +43,9 @@ def start(clock: Any, now: int, work: int) -> None:
     """Count down `work`, in ticks at one CPU."""
     if clock.pace == 1:
         clock.due = later(now, work)
-    elif clock.pace == 0 or work == NEVER:
+        return
+    rarely()
+    if clock.pace == 0 or work == NEVER:
         clock.due, clock.rest = NEVER, work
     else:
         ticks = -(-work // clock.pace)

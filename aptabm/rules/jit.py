@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
+from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, overload, overload_method, register_jitable
 
@@ -61,6 +62,26 @@ def keep_out_of_line(typing_context: Any) -> Any:
 
     def generate(context: Any, builder: Any, *_: Any) -> Any:
         builder.function.attributes.add("noinline")
+        return context.get_dummy_value()
+
+    return types.none(), generate
+
+
+def rarely() -> None:
+    """Mark a branch as unusual. Kernels then bet against it, and do not wait for its test."""
+
+
+@overload(rarely, jit_options=_INLINED)
+def _rarely() -> Any:
+    return lambda: _cold_marker()
+
+
+@_intrinsic
+def _cold_marker(typing_context: Any) -> Any:
+    def generate(context: Any, builder: Any, *_: Any) -> Any:
+        signature = ir.FunctionType(ir.VoidType(), [])
+        marker = builder.module.declare_intrinsic("llvm.sideeffect", fnty=signature)
+        builder.call(marker, []).attributes.update(["cold"])  # `add` knows too few attributes
         return context.get_dummy_value()
 
     return types.none(), generate

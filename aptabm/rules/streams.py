@@ -31,26 +31,39 @@ def seed(stream: Any, key: Any, purpose: int) -> None:
 class Stream:
     """The same values as a STREAM record gives, fetched in blocks from the compiled sampler."""
 
-    __slots__ = ("_coins", "_draws", "_fixed")
+    # A block holds the values before its counter that are not used yet, the next one last.
+    __slots__ = ("_block_size", "_coin", "_coins", "_counter", "_draws", "_fixed", "_shape")
 
     def __init__(self, *record: Any) -> None:
-        *shape, counter, coin, _ = record
-        self._draws = _Block(shape, counter)
-        self._coins = _Block((UNIFORM, 0.0, 1.0, 0), coin)
-        self.reshape(shape)
+        self._counter, self._coin = record[len(SHAPE) : len(SHAPE) + 2]
+        self._draws: Any = ()
+        self._coins: Any = ()
+        self._block_size = 8
+        self.reshape(record[: len(SHAPE)])
 
     def draw(self) -> float:
         if self._fixed is not None:
             return self._fixed
-        return (self._draws.values or self._draws.refill()).pop()
+        if not self._draws:
+            self._draws, self._counter = self._fetch(self._shape, self._counter)
+        return self._draws.pop()
 
     def random(self) -> float:
-        return (self._coins.values or self._coins.refill()).pop()
+        if not self._coins:
+            self._coins, self._coin = self._fetch((UNIFORM, 0.0, 1.0, 0), self._coin)
+        return self._coins.pop()
 
-    def reshape(self, shape: Any) -> None:
+    def reshape(self, shape: tuple[Any, ...]) -> None:
         """Follow another distribution from the same position."""
-        self._fixed = shape[1] if shape[0] == FIXED else None
-        self._draws = _Block(shape, self._draws.counter_at(-len(self._draws.values)))
+        self._shape, self._fixed = shape, shape[1] if shape[0] == FIXED else None
+        if self._draws:
+            self._draws, self._counter = (), _moved(self._counter, -len(self._draws))
+
+    def _fetch(self, shape: tuple[Any, ...], counter: int) -> tuple[list[float], int]:
+        self._block_size = min(2 * self._block_size, 64)  # a short run should not pay for more
+        block = np.empty(self._block_size)
+        _fill_backwards(block, *shape, np.uint64(counter))
+        return block.tolist(), _moved(counter, len(block))
 
 
 def draws_of(stream: Any) -> Any:
@@ -99,24 +112,8 @@ tuple_method("draw", 0)
 tuple_method("random", 0)
 
 
-class _Block:
-    """The values before `counter` that are not used yet, the next one last."""
-
-    __slots__ = ("counter", "shape", "size", "values")
-
-    def __init__(self, shape: Any, counter: int) -> None:
-        self.shape, self.counter, self.size = shape, counter, 8
-        self.values: list[float] = []
-
-    def counter_at(self, offset: int) -> int:
-        return (self.counter + offset * int(STEP)) % 2**64
-
-    def refill(self) -> list[float]:
-        self.size = min(2 * self.size, 128)  # a short run should not pay for a long block
-        block = np.empty(self.size)
-        _fill_backwards(block, *self.shape, np.uint64(self.counter))
-        self.counter, self.values = self.counter_at(self.size), block.tolist()
-        return self.values
+def _moved(counter: int, positions: int) -> int:
+    return (counter + positions * int(STEP)) % 2**64
 
 
 @kernel

@@ -10,7 +10,7 @@ from typing import Any
 from aptabm.rules.books import book_cycle, book_downtime, book_hold, close_bins, log
 from aptabm.rules.clocks import NEVER, later, start, to_ticks
 from aptabm.rules.events import ATTACKED, BREACH, HELD, HOP, LAUNCH, RETURN, SAFE, SCAN
-from aptabm.rules.jit import rule, tuple_method
+from aptabm.rules.jit import rarely, rule, tuple_method
 from aptabm.rules.observations import NO_SCAN_SEEN, NO_WAIT_SEEN, attacker_sees, defender_sees
 from aptabm.rules.sampling import pick
 from aptabm.rules.state import EVERY_SCAN, EVICTIONS, LAST_SCAN, Device, World
@@ -24,6 +24,7 @@ tuple_method("next_wait", 2)
 def next_event(device: Device, may_hop: bool = True) -> tuple[int, int]:
     """The tick and kind of the device's earliest deadline. The defender wins ties."""
     if device.offline:
+        rarely()
         return device.back_at, RETURN
     tick, kind = device.scan_clock.due, SCAN
     if device.launch_at < tick:
@@ -68,6 +69,7 @@ def scan(device: Device, now: int, world: World) -> None:
 
     downtime = device.scan_downtime + (device.restore_downtime if caught == HELD else 0)
     if downtime:
+        rarely()
         _go_offline(device, now, min(downtime, NEVER), world)
     if device.logged:
         log(device, now, SCAN, SCAN, caught, world)
@@ -102,6 +104,7 @@ def launch(device: Device, now: int, world: World) -> None:
     if device.logged:
         log(device, now, LAUNCH, LAUNCH, -1, world)
     if device.sees >= LAST_SCAN:
+        rarely()
         plan_launch(device, now, device.cycle_start if device.sees == LAST_SCAN else now, world)
 
 
@@ -146,8 +149,13 @@ def plan_scan(device: Device, now: int, world: World) -> None:
     interval = device.interval = world.defender.next_interval(seen, draws_of(device.intervals))
     device.shortened = device.scan_phase < 1.0 and interval < math.inf
     if device.shortened:
+        rarely()
         interval, device.scan_phase = interval * device.scan_phase, 1.0
-    start(device.scan_clock, now, to_ticks(interval, world.ticks_per_unit) or 1)
+    ticks = to_ticks(interval, world.ticks_per_unit)
+    if ticks == 0:
+        rarely()
+        ticks = 1
+    start(device.scan_clock, now, ticks)
 
 
 @rule
@@ -156,10 +164,14 @@ def plan_launch(device: Device, now: int, since: int, world: World) -> None:
     seen = NO_WAIT_SEEN if world.blind_attacker else attacker_sees(device, now, world)
     wait = device.wait = world.attacker.next_wait(seen, draws_of(device.waits))
     if device.launch_phase < 1.0 and wait < math.inf:
+        rarely()
         wait, device.launch_phase = wait * device.launch_phase, 1.0
     ticks = to_ticks(wait, world.ticks_per_unit)
     due = later(since if since + ticks > now else now, ticks)
-    device.launch_at = due if due > device.launched_at else due + 1
+    if due <= device.launched_at:
+        rarely()
+        due += 1
+    device.launch_at = due
     device.wait_due = False
 
 
@@ -194,6 +206,7 @@ def _take(device: Device, now: int, world: World) -> None:
     if device.sees <= EVICTIONS:
         device.launch_at, device.wait_due = NEVER, False
     if device.last_arc > device.first_arc:
+        rarely()
         _plan_hop(device, now, world)
 
 

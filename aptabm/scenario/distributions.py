@@ -99,7 +99,9 @@ class Distributions:
     def mean(self) -> Floats:
         """Infinite where `never` is a possible outcome."""
         mean = self._by_table([np.dot(table.values, table.probs) for table in self.tables])
-        for kind in np.unique(self.kind):
+        for kind in np.flatnonzero(np.bincount(self.kind)).tolist():
+            if kind in (Kind.FIXED, Kind.EXPONENTIAL):
+                continue
             rows = self.kind == kind
             first, second = self.first[rows], self.second[rows]
             with np.errstate(over="ignore"):
@@ -119,14 +121,18 @@ class Distributions:
     def longest(self) -> Floats:
         """The longest outcome other than `never`: infinite if unbounded, 0 if there is none."""
         finite = [max(v for v in table.values if v < np.inf) for table in self.tables]
-        longest = np.nan_to_num(self._by_table(finite), posinf=0.0)
-        longest = np.where(self.kind == Kind.UNIFORM, self.second, longest)
-        unbounded = (Kind.EXPONENTIAL, Kind.GAMMA, Kind.WEIBULL, Kind.LOGNORMAL)
-        return np.where(np.isin(self.kind, unbounded), np.inf, longest)
+        longest = self._by_table(finite)
+        longest[longest == np.inf] = 0.0
+        is_continuous = (self.kind > Kind.FIXED.value) & (self.kind < Kind.DISCRETE.value)
+        if is_continuous.any():
+            is_uniform = self.kind == Kind.UNIFORM.value
+            longest[is_continuous] = np.where(is_uniform, self.second, np.inf)[is_continuous]
+        return longest
 
     def _by_table(self, per_table: Sequence[float]) -> Floats:
         """A copy of `first` in which each table's place gives way to its entry in `per_table`."""
         column = self.first.copy()
-        tabled = self.kind >= Kind.DISCRETE
-        column[tabled] = np.asarray(per_table, float)[column[tabled].astype(np.intp)]
+        if self.tables:
+            tabled = self.kind >= Kind.DISCRETE
+            column[tabled] = np.asarray(per_table, float)[column[tabled].astype(np.intp)]
         return column

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from aptabm.errors import StrategyError
+from aptabm.errors import StrategyError, describe
 from aptabm.rules.observations import ScanSeen, WaitSeen
 from aptabm.rules.state import LAST_SCAN
 from aptabm.scenario.scenario import Scenario
-from aptabm.strategies.plugins import describe, fresh_copy
+from aptabm.strategies.plugins import fresh_copy
 
 Item = TypeVar("Item")
 

@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from numbers import Real
 from typing import Any
 
@@ -55,10 +55,11 @@ def is_built_in(side: str, player: Player) -> bool:
     return isinstance(player.strategy, str) and player.strategy in BUILT_IN[side]
 
 
-def own_parameters(side: str, strategy: str) -> list[str]:
+@cache
+def own_parameters(side: str, strategy: str) -> tuple[str, ...]:
     """The keys that a built-in strategy takes besides those of every player."""
     parameters = inspect.signature(BUILT_IN[side][strategy]).parameters.values()
-    return [each.name for each in parameters if each.default is not each.empty]
+    return tuple(each.name for each in parameters if each.default is not each.empty)
 
 
 class Players:

@@ -3,7 +3,6 @@
 import importlib.util
 import inspect
 import sys
-import traceback
 from collections.abc import Mapping
 from copy import deepcopy
 from functools import cache
@@ -11,7 +10,7 @@ from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from pathlib import Path
 from typing import Any
 
-from aptabm.errors import InputError, near_match
+from aptabm.errors import InputError, describe, near_match
 from aptabm.scenario.scenario import Scenario
 
 DECISION_METHODS = ("next_interval", "next_wait", "allocate")
@@ -95,15 +94,6 @@ def fresh_copy(strategy: Any) -> Any:
     except Exception as error:
         name = type(strategy).__name__
         raise InputError(f"{name} cannot be copied for each replication: {error}.") from error
-
-
-def describe(error: Exception) -> str:
-    """An exception from a user's code, with its line, since the command line shows no traceback."""
-    _caller, *frames = traceback.extract_tb(error.__traceback__)
-    frames = [frame for frame in frames if not frame.filename.startswith("<frozen")]
-    own = [frame for frame in frames if frame.filename == frames[0].filename]
-    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-    return f"{type(error).__name__}: {str(error).rstrip('.')}".removesuffix(": ") + place
 
 
 def _parameters(strategy: Any) -> Mapping[str, inspect.Parameter]:

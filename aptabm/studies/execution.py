@@ -20,6 +20,7 @@ Progress = Callable[[float], None]  # told the share of the work that is done
 
 # A batch's devices and learners' tables should fit in the processor's cache.
 _BATCH_DEVICES, _BATCH_TABLE_BYTES = 4096, 64e6
+_LIVE_DEVICE_BYTES = 10_000
 # Rough seconds, to judge whether starting workers pays.
 _PER_EVENT = {"compiled": 6e-9, "simpy": 2e-6}
 _PER_ROUND, _TO_START_THREADS = 1e-4, 2e-3
@@ -39,10 +40,14 @@ class Job:
                 "cannot run. Use the engine `auto` or `simpy`."
             )
         self.engine = "simpy" if engine == "simpy" or self.players.own_names else "compiled"
-        size = self.players.bytes_per_device * len(scenario.fleet)
-        if self.engine == "simpy" and size > MAX_TABLE_BYTES:
-            message = f"on the SimPy engine, the learner's tables would need {size / 1e9:.3g} GB."
-            raise scenario.error(("defender",), message)
+        size = (self.players.bytes_per_device + _LIVE_DEVICE_BYTES) * len(scenario.fleet)
+        if (self.engine == "simpy" or scenario.blotto) and size > MAX_TABLE_BYTES:
+            raise scenario.error(
+                ("devices",),
+                f"as SimPy processes and Mesa agents, {len(scenario.fleet):,} devices would need "
+                f"{size / 1e9:.3g} GB, past the limit of {MAX_TABLE_BYTES / 1e9:g} GB. Larger "
+                "fleets run on the compiled engine, without Blotto rounds.",
+            )
         self.setup = Setup(scenario, self.players)
 
     @property
