@@ -9,44 +9,45 @@ from aptabm.version import __version__
 if TYPE_CHECKING:
     from aptabm.scenario.scenario import Scenario, load
     from aptabm.strategies.plugins import load_plugin
-    from aptabm.studies.compare import compare
-    from aptabm.studies.comparison import Comparison
-    from aptabm.studies.conformance import check_strategy
-    from aptabm.studies.plan import plan
-    from aptabm.studies.plan_result import Plan
+    from aptabm.studies.compare.result import Comparison
+    from aptabm.studies.compare.study import compare
+    from aptabm.studies.conformance.check import check_strategy
+    from aptabm.studies.plan.result import Plan
+    from aptabm.studies.plan.study import plan
     from aptabm.studies.precision import Precision
     from aptabm.studies.result import Result
     from aptabm.studies.run import run
     from aptabm.studies.simulation import BlottoModel, Simulation
-    from aptabm.studies.solve import Solution, solve
+    from aptabm.studies.solve.result import Solution
+    from aptabm.studies.solve.study import solve
     from aptabm.studies.storage import load_result
-    from aptabm.studies.sweep import sweep
-    from aptabm.studies.sweep_result import Sweep
-    from aptabm.studies.validate import validate
-    from aptabm.studies.validation import Validation
+    from aptabm.studies.sweep.result import Sweep
+    from aptabm.studies.sweep.study import sweep
+    from aptabm.studies.validate.result import Validation
+    from aptabm.studies.validate.study import validate
 
 # Each name loads on first use, so that `import aptabm` and `aptabm --help` are instant.
 _HOMES = {
     "BlottoModel": "studies.simulation",
-    "Comparison": "studies.comparison",
-    "Plan": "studies.plan_result",
+    "Comparison": "studies.compare.result",
+    "Plan": "studies.plan.result",
     "Precision": "studies.precision",
     "Result": "studies.result",
     "Scenario": "scenario.scenario",
     "Simulation": "studies.simulation",
-    "Solution": "studies.solve",
-    "Sweep": "studies.sweep_result",
-    "Validation": "studies.validation",
-    "compare": "studies.compare",
-    "check_strategy": "studies.conformance",
+    "Solution": "studies.solve.result",
+    "Sweep": "studies.sweep.result",
+    "Validation": "studies.validate.result",
+    "compare": "studies.compare.study",
+    "check_strategy": "studies.conformance.check",
     "load": "scenario.scenario",
     "load_plugin": "strategies.plugins",
     "load_result": "studies.storage",
-    "plan": "studies.plan",
+    "plan": "studies.plan.study",
     "run": "studies.run",
-    "solve": "studies.solve",
-    "sweep": "studies.sweep",
-    "validate": "studies.validate",
+    "solve": "studies.solve.study",
+    "sweep": "studies.sweep.study",
+    "validate": "studies.validate.study",
 }
 __all__ = ["AptabmError", "InputError", "StrategyError", "__version__"]
 __all__ += list(_HOMES)

@@ -8,6 +8,7 @@ import typer
 
 from aptabm.cli.compare import compare
 from aptabm.cli.init import init
+from aptabm.cli.options import with_shared_options
 from aptabm.cli.plan import plan
 from aptabm.cli.report import report
 from aptabm.cli.run import run
@@ -24,8 +25,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (run, validate, solve, sweep, compare, plan, report, init):
-    app.command()(command)
+for study in (run, validate, solve, sweep, compare, plan):
+    app.command()(with_shared_options(study))
+app.command()(report)
+app.command()(init)
 
 
 def _show_version(wanted: bool) -> None:

@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from aptabm.cli import options
-from aptabm.cli.printing import figure, print_table, progress_bar, span
-from aptabm.cli.studies import Metric, show_study
+from aptabm.cli.options import Metric, Refining
+from aptabm.cli.printing import figure, print_table, span
 
 if TYPE_CHECKING:
-    from aptabm.studies.comparison import Comparison
+    from aptabm.studies.compare.result import Comparison
 
 Strategies = Annotated[
     list[str] | None,
@@ -18,47 +17,24 @@ Strategies = Annotated[
 
 
 def compare(
-    source: options.Source,
+    options: Refining,
     defenders: Strategies = None,
     attackers: Strategies = None,
     metric: Metric = None,
-    settings: options.Settings = None,
-    seed: options.Seed = None,
-    replications: options.Replications = None,
-    precision: options.HalfWidth = None,
-    max_replications: options.MaxReplications = None,
-    engine: options.EngineName = "auto",
-    workers: options.Workers = None,
-    cluster: options.Cluster = None,
-    plugins: options.Plugins = None,
-    out: options.Out = None,
-    force: options.Force = False,
-    as_json: options.AsJson = False,
 ) -> None:
-    """Play defenders against attackers, and show which differences are real."""
-    scenario = options.read_scenario(source, settings, seed, replications, plugins)
+    """Play defenders against attackers, and test the differences."""
+    scenario = options.scenario()
 
-    from aptabm.studies.compare import compare
-    from aptabm.studies.pairings import Pairings
+    from aptabm.studies.compare.pairings import Pairings
+    from aptabm.studies.compare.study import compare
     from aptabm.studies.remarks import refuse_idle
 
     sides = [",".join(lists) if lists else None for lists in (defenders, attackers)]
-    if fixed := options.pairs(settings, "--set"):
-        refuse_idle(Pairings(scenario, *sides).scenarios.values(), fixed)
-    with progress_bar("Comparing") as progress:
-        result = compare(
-            scenario,
-            *sides,
-            engine=engine,
-            workers=workers,
-            cluster=cluster,
-            precision=options.read_precision(precision, max_replications),
-            metric=metric,
-            out=out or not as_json,
-            force=force,
-            progress=progress,
-        )
-    show_study(result, _print_tournament, out, as_json)
+    if options.settings:
+        refuse_idle(Pairings(scenario, *sides).scenarios.values(), options.changes())
+    with options.working("Comparing") as keywords:
+        result = compare(scenario, sides[0], sides[1], metric=metric, **keywords)
+    options.show(result, _print_tournament)
 
 
 def _print_tournament(result: "Comparison") -> None:
@@ -80,7 +56,6 @@ def _print_tournament(result: "Comparison") -> None:
         labels=2,
     )
     if len(rows := differences[differences["metric"] == metric]):
-        print()
         print_table(
             ("side", "paired difference", "against", metric, "95% interval", "significant"),
             (

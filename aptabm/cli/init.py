@@ -21,7 +21,7 @@ def init(
         Path | None, Option(metavar="FILE", help="GraphML, GML, node-link JSON or an edge list.")
     ] = None,
 ) -> None:
-    """Write a commented scenario to start from, and list the bundled ones."""
+    """Write a scenario to start from, and list the bundled ones."""
     from aptabm.scenario.bundled import bundled_names
     from aptabm.scenario.template import starter_scenario
 

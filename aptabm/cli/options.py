@@ -1,51 +1,139 @@
-"""The options that commands share, and the scenario that they describe."""
+"""The options that the studies' commands share, and what those commands do with them alike."""
 
-from __future__ import annotations
-
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from aptabm.cli.printing import print_answer, print_folder, progress_bar
 from aptabm.errors import InputError
 
 if TYPE_CHECKING:
     from aptabm.scenario.scenario import Scenario
-    from aptabm.studies.precision import Precision
+    from aptabm.studies.answer import Answer
 
-Source = Annotated[
-    str, Argument(metavar="SCENARIO", help="A YAML or JSON file, or a bundled scenario's name.")
+Metric = Annotated[
+    str | None, Option(metavar="NAME", help="The metric to print and draw. All are saved.")
 ]
-Settings = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Change a key, such as attacker.alpha=0.5."),
-]
-Seed = Annotated[int | None, Option(help="Replace the scenario's seed.")]
-Replications = Annotated[int | None, Option(help="Replace the scenario's replications.")]
-EngineName = Annotated[
-    Literal["auto", "simpy", "compiled"], Option(help="Either gives the same result.")
-]
-Workers = Annotated[int | None, Option(help="Cores to use.  [default: all that help]")]
-Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
-Plugins = Annotated[
-    list[Path] | None, Option("--plugin", metavar="FILE.py", help="Load your own strategies.")
-]
-Out = Annotated[
-    Path | None, Option(metavar="DIR", help="Results folder.  [default: results/NAME-HASH]")
-]
-Force = Annotated[bool, Option("--force", help="Replace different results in --out.")]
-AsJson = Annotated[
-    bool, Option("--json", help="Print one JSON object, and write files only with --out.")
-]
-HalfWidth = Annotated[
-    str | None,
-    Option(
-        "--precision",
-        metavar="[METRIC=]WIDTH",
-        help="Add replications until the 95% interval of METRIC (data_at_risk) is within ±WIDTH.",
-    ),
-]
-MaxReplications = Annotated[int | None, Option(help="The cap for --precision.  [default: 10000]")]
+
+
+@dataclass
+class Common:
+    """The options of every study."""
+
+    source: Annotated[
+        str, Argument(metavar="SCENARIO", help="A YAML or JSON file, or a bundled scenario's name.")
+    ]
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Change a key, such as attacker.alpha=0.5."),
+    ] = None
+    plugins: Annotated[
+        list[Path] | None, Option("--plugin", metavar="FILE.py", help="Load your own strategies.")
+    ] = None
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Results folder.  [default: results/NAME-HASH]")
+    ] = None
+    force: Annotated[bool, Option("--force", help="Replace different results in --out.")] = False
+    as_json: Annotated[
+        bool, Option("--json", help="Print one JSON object, and write files only with --out.")
+    ] = False
+
+    def changes(self) -> dict[str, Any]:
+        """The scenario's keys that the options set."""
+        return pairs(self.settings, "--set")
+
+    def scenario(self) -> "Scenario":
+        from aptabm.scenario.scenario import load
+        from aptabm.strategies.plugins import load_plugin
+
+        for path in self.plugins or ():
+            load_plugin(path)
+        return load(self.source, self.changes())
+
+    def keywords(self) -> dict[str, Any]:
+        """The options as the study's function takes them."""
+        return {"out": self.out or not self.as_json, "force": self.force}
+
+    def show(self, answer: "Answer", print_tables: Callable[[Any], None]) -> None:
+        print_answer(answer, print_tables, self.as_json)
+        if self.out or not self.as_json:
+            print_folder(self.out or answer.default_folder)
+
+
+@dataclass
+class Simulating(Common):
+    """Those of a study that simulates."""
+
+    seed: Annotated[int | None, Option(help="Replace the scenario's seed.")] = None
+    replications: Annotated[int | None, Option(help="Replace the scenario's replications.")] = None
+    engine: Annotated[
+        Literal["auto", "simpy", "compiled"], Option(help="Either gives the same result.")
+    ] = "auto"
+    workers: Annotated[int | None, Option(help="Cores to use.  [default: all that help]")] = None
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
+    ] = None
+
+    def changes(self) -> dict[str, Any]:
+        own = {"seed": self.seed, "replications": self.replications}
+        return super().changes() | {key: value for key, value in own.items() if value is not None}
+
+    def keywords(self) -> dict[str, Any]:
+        own = {"engine": self.engine, "workers": self.workers, "cluster": self.cluster}
+        return super().keywords() | own
+
+    @contextmanager
+    def working(self, label: str) -> Iterator[dict[str, Any]]:
+        """The keywords, with a progress bar."""
+        with progress_bar(label) as progress:
+            yield self.keywords() | {"progress": progress}
+
+
+@dataclass
+class Refining(Simulating):
+    """Those of a study that can add replications until it is precise enough."""
+
+    precision: Annotated[
+        str | None,
+        Option(
+            metavar="[METRIC=]WIDTH",
+            help="Add replications until METRIC (data_at_risk) is known to ±WIDTH.",
+        ),
+    ] = None
+    max_replications: Annotated[
+        int | None, Option(help="The cap for --precision.  [default: 10000]")
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        from aptabm.studies.precision import Precision
+
+        cap = {} if self.max_replications is None else {"max_replications": self.max_replications}
+        if self.precision is not None:
+            return super().keywords() | {"precision": Precision.of(self.precision, **cap)}
+        if cap:
+            raise InputError("--max-replications caps --precision, which was not given.")
+        return super().keywords()
+
+
+def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of the command's first parameter, one of the classes above."""
+    first, *own = inspect.signature(command).parameters.values()
+    group = first.annotation
+
+    def expanded(**values: Any) -> None:
+        command(group(**{each.name: values.pop(each.name) for each in fields(group)}), **values)
+
+    every = [*own, *inspect.signature(group).parameters.values()]
+    signature = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in every])
+    vars(expanded)["__signature__"] = signature
+    expanded.__annotations__ = {each.name: each.annotation for each in every}
+    expanded.__name__, expanded.__doc__ = command.__name__, command.__doc__
+    return expanded
 
 
 def pairs(texts: list[str] | None, option: str) -> dict[str, str]:
@@ -59,31 +147,3 @@ def pairs(texts: list[str] | None, option: str) -> dict[str, str]:
             raise InputError(f"{option} names `{key}` twice.")
         found[key] = value
     return found
-
-
-def read_scenario(
-    source: str,
-    settings: list[str] | None,
-    seed: int | None,
-    replications: int | None,
-    plugins: list[Path] | None,
-) -> Scenario:
-    from aptabm.scenario.scenario import load
-    from aptabm.strategies.plugins import load_plugin
-
-    for path in plugins or ():
-        load_plugin(path)
-    changes: dict[str, Any] = {**pairs(settings, "--set")}
-    for key, value in (("seed", seed), ("replications", replications)):
-        if value is not None:
-            changes[key] = value
-    return load(source, changes)
-
-
-def read_precision(text: str | None, cap: int | None) -> Precision | None:
-    from aptabm.studies.precision import Precision
-
-    if text is None and cap is not None:
-        raise InputError("--max-replications caps --precision, which was not given.")
-    caps = {} if cap is None else {"max_replications": cap}
-    return None if text is None else Precision.of(text, **caps)

@@ -3,16 +3,33 @@
 import json
 import math
 import sys
+import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from aptabm.studies.answer import Answer
 
 _PATIENCE = 1.0  # seconds of work before a progress bar is worth showing
 
 
-def print_json(answer: dict[str, Any]) -> None:
-    print(json.dumps(answer, indent=2, allow_nan=False))
+def print_answer(answer: "Answer", print_tables: Callable[[Any], None], as_json: bool) -> None:
+    """The remarks come first, so that the finding is what stays on the screen."""
+    print_notes(answer.assumptions, "assumed")
+    print_notes(answer.notes)
+    if as_json:
+        print(json.dumps(answer.to_json(), indent=2, allow_nan=False))
+        return
+    print_tables(answer)
+    for paragraph in filter(None, (answer.finding, " ".join(answer.details))):
+        print(textwrap.fill(figure(paragraph), 100, break_on_hyphens=False))
+
+
+def print_folder(folder: Path) -> None:
+    print_notes([f"{figure(folder)} (open report.html)"], "results")
 
 
 def print_notes(notes: Iterable[str], label: str = "note") -> None:
@@ -21,8 +38,10 @@ def print_notes(notes: Iterable[str], label: str = "note") -> None:
         print(f"{label}: {note}", file=sys.stderr)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], labels: int = 1) -> None:
-    """The first `labels` columns are set to the left, and the others to the right."""
+def print_table(
+    header: Sequence[str], rows: Iterable[Sequence[Any]], labels: int = 1, more: str = ""
+) -> None:
+    """The first `labels` columns are set to the left, and `more` tells of rows left out."""
     from rich.cells import cell_len
 
     cells = [list(header), *([figure(cell) for cell in row] for row in rows)]
@@ -35,6 +54,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], labels: in
             for place, (cell, gap) in enumerate(zip(row, gaps, strict=True))
         )
         print("  ".join(padded).rstrip())
+    print(f"... and {more}\n" if more else "")
 
 
 def figure(value: Any) -> str:

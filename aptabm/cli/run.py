@@ -1,64 +1,40 @@
 """`aptabm run`."""
 
-from hashlib import sha256
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
-from aptabm.cli import options
-from aptabm.cli.printing import figure, print_json, print_notes, print_table, progress_bar, span
+from typer import Option
+
+from aptabm.cli.options import Refining
+from aptabm.cli.printing import figure, print_table, span
 
 if TYPE_CHECKING:
     from aptabm.studies.result import Result
 
+_FEW_DEVICES, _RACING_DEVICES = 5, 20  # a race is run to see what intervals come about
 
-def run(
-    source: options.Source,
-    settings: options.Settings = None,
-    seed: options.Seed = None,
-    replications: options.Replications = None,
-    precision: options.HalfWidth = None,
-    max_replications: options.MaxReplications = None,
-    engine: options.EngineName = "auto",
-    workers: options.Workers = None,
-    cluster: options.Cluster = None,
-    plugins: options.Plugins = None,
-    out: options.Out = None,
-    force: options.Force = False,
-    as_json: options.AsJson = False,
-) -> None:
-    """Simulate a scenario, and print its metrics beside their closed forms."""
-    scenario = options.read_scenario(source, settings, seed, replications, plugins)
+MaxEvents = Annotated[
+    int | None, Option(min=0, help="Past these, the timeline is binned.  [default: 1000000]")
+]
 
-    from aptabm.results.folder import check_destination, default_folder
+
+def run(options: Refining, max_events: MaxEvents = None) -> None:
+    """Simulate, and print metrics beside their closed forms."""
+    scenario = options.scenario()
+
     from aptabm.studies.remarks import refuse_idle
     from aptabm.studies.run import run
 
-    refuse_idle([scenario], options.pairs(settings, "--set"))
-    goal = options.read_precision(precision, max_replications)
-    folder = digest = None
-    if out or not as_json:
-        digest = scenario.digest
-        if goal:
-            digest = sha256(f"{digest} {goal}".encode()).hexdigest()
-        folder = out or default_folder(scenario.name, digest)
-        check_destination(folder, digest, force)
-    with progress_bar("Simulating") as progress:
-        result = run(scenario, engine, workers, cluster=cluster, precision=goal, progress=progress)
-    if not as_json:
-        _print_result(result)
-    if folder:
-        from aptabm.studies.storage import save_result
-
-        save_result(result, folder, force, digest)
-    if as_json:
-        print_json(result.to_json())
-    else:
-        print(f"\nResults are in {folder}: see timeline.png and report.html.")
-    print_notes(result.assumptions, "assumed")
-    print_notes(result.notes)
+    refuse_idle([scenario], options.changes())
+    with options.working("Simulating") as keywords:
+        if max_events is not None:
+            keywords["max_events"] = max_events
+        result = run(scenario, **keywords)
+    options.show(result, _print_result)
 
 
 def _print_result(result: "Result") -> None:
     from aptabm.scenario.problems import counted
+    from aptabm.viz.findings import exposed_table
 
     scenario = result.scenario
     print(
@@ -74,3 +50,15 @@ def _print_result(result: "Result") -> None:
             if each.mean is not None
         ),
     )
+    is_race = scenario.blotto and scenario.blotto.mode == "race"
+    if is_race or len(scenario.fleet) > 1:
+        most = _RACING_DEVICES if is_race else _FEW_DEVICES
+        table = exposed_table(scenario, result.device_columns, most)
+        table["Data"] = [f"{data:,.6g}" for data in table["Data"]]
+        hidden = len(scenario.fleet) - len(table)
+        print_table(
+            ["most exposed", *map(str.lower, table.columns[1:])],
+            table.itertuples(index=False),
+            labels=1 + ("Type" in table),
+            more=f"{hidden:,} more in devices.csv" if hidden else "",
+        )

@@ -3,63 +3,59 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from aptabm.cli import options
+from aptabm.cli.options import Common
 from aptabm.cli.printing import figure, print_table
-from aptabm.cli.validate import hand_over
 
 if TYPE_CHECKING:
-    from aptabm.studies.solve import Solution, SolvedGame
+    from aptabm.studies.solve.blotto import BlottoSolution
+    from aptabm.studies.solve.result import Solution, SolvedGame
 
-_GAMES_SHOWN = 12
+_GAMES_SHOWN = _DEVICES_SHOWN = 12
 
 
-def solve(
-    source: options.Source,
-    settings: options.Settings = None,
-    plugins: options.Plugins = None,
-    out: options.Out = None,
-    force: options.Force = False,
-    as_json: options.AsJson = False,
-) -> None:
-    """Find the equilibria of each device's timing game, or of the Blotto game."""
-    scenario = options.read_scenario(source, settings, None, None, plugins)
+def solve(options: Common) -> None:
+    """Find the equilibria of the timing game or the Blotto game."""
+    scenario = options.scenario()
 
-    from aptabm.studies.solve import solve
+    from aptabm.studies.solve.study import refuse_unused, solve
 
-    solution = solve(scenario)
-    if not as_json and solution.blotto:
-        print(solution.blotto.summary())
-    if not as_json and solution.games:
-        print("\nThe timing games:\n\n" if solution.blotto else "", end="")
+    refuse_unused(scenario, options.changes())
+    options.show(solve(scenario, **options.keywords()), _print_solution)
+
+
+def _print_solution(solution: "Solution") -> None:
+    if solution.blotto:
+        _print_cpus(solution.blotto)
+    if solution.games:
+        print("The timing games, with * on what the `equilibrium` strategy plays:\n")
         _print_games(solution)
-    hand_over(solution, out, force, as_json)
+
+
+def _print_cpus(blotto: "BlottoSolution") -> None:
+    shown = blotto.devices.nlargest(_DEVICES_SHOWN, "data")
+    hidden = len(blotto.devices) - len(shown)
+    pattern = "{}", "{:,.6g}", "{:,.2f}", "{:.0%}", "{:,.2f}", "{:.0%}"
+    print_table(
+        ("device", "data", "defender's CPUs", "present", "attacker's CPUs", "present"),
+        (list(map(str.format, pattern, row)) for row in shown.itertuples(index=False)),
+        more=f"{hidden:,} more, with no more data than these, in blotto.csv" if hidden else "",
+    )
 
 
 def _print_games(solution: "Solution") -> None:
     for number, game in enumerate(solution.games[:_GAMES_SHOWN]):
         ids = solution.scenario.fleet.id[solution.game_of == number]
-        print(
-            figure(ids[0]) + (f" and {len(ids) - 1:,} like it" if len(ids) > 1 else ""), end="\n\n"
-        )
-        header = (
-            "equilibrium",
-            "scan interval",
-            "attack wait",
-            "attack rate",
-            "defender",
-            "attacker",
-        )
-        print_table(header, _rows(game), labels=3)
-        if game.selected.kind == "mixed":
-            print("There is no pure equilibrium.")
-        print(_deterrence(game.pure.deterring_interval), end="\n\n")
+        others = f" and {len(ids) - 1:,} like it" if len(ids) > 1 else ""
+        purity = " There is no pure equilibrium." if game.selected.kind == "mixed" else ""
+        print(f"{figure(ids[0])}{others}: {_deterrence(game.pure.deterring_interval)}{purity}\n")
+        times, worth = ("scan interval", "attack wait"), ("attack rate", "defender", "attacker")
+        print_table(("equilibrium", *times, *worth), _rows(game), labels=3)
     if (hidden := len(solution.games) - _GAMES_SHOWN) > 0:
         print(f"{hidden:,} more games are in equilibria.csv.")
-    print(f"{solution.finding} The `equilibrium` strategy plays the one marked *.")
 
 
 def _rows(game: "SolvedGame") -> Iterator[tuple[Any, ...]]:
-    from aptabm.studies.solve import played
+    from aptabm.studies.solve.result import played
 
     mixed = game.mixed
     times = [(f"{x:.6g}", f"{y:.6g}") for x, y in game.pure.attacks]

@@ -4,13 +4,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from aptabm.cli import options
-from aptabm.cli.printing import figure, print_notes, print_table, progress_bar, span
-from aptabm.cli.studies import Metric, show_study
+from aptabm.cli.options import Metric, Refining, pairs
+from aptabm.cli.printing import figure, print_notes, print_table, span
 from aptabm.errors import InputError
 
 if TYPE_CHECKING:
-    from aptabm.studies.sweep_result import Sweep
+    from aptabm.studies.sweep.result import Sweep
 
 _MOST_ROWS = 100
 
@@ -20,53 +19,28 @@ Vary = Annotated[
 ]
 
 
-def sweep(
-    source: options.Source,
-    vary: Vary = None,
-    metric: Metric = None,
-    settings: options.Settings = None,
-    seed: options.Seed = None,
-    replications: options.Replications = None,
-    precision: options.HalfWidth = None,
-    max_replications: options.MaxReplications = None,
-    engine: options.EngineName = "auto",
-    workers: options.Workers = None,
-    cluster: options.Cluster = None,
-    plugins: options.Plugins = None,
-    out: options.Out = None,
-    force: options.Force = False,
-    as_json: options.AsJson = False,
-) -> None:
-    """Run a scenario over a grid of values. Repeat the command to resume it."""
-    scenario = options.read_scenario(source, settings, seed, replications, plugins)
+def sweep(options: Refining, vary: Vary = None, metric: Metric = None) -> None:
+    """Run a scenario over a grid of values.
 
-    from aptabm.studies.grid import Grid
+    Repeat the command to resume a sweep that was cut short.
+    """
+    scenario = options.scenario()
+
     from aptabm.studies.remarks import refuse_idle
-    from aptabm.studies.sweep import sweep
+    from aptabm.studies.sweep.grid import Grid
+    from aptabm.studies.sweep.study import sweep
 
-    varied, fixed = options.pairs(vary, "--vary"), list(options.pairs(settings, "--set"))
-    given = {"seed": seed, "replications": replications}
+    varied, fixed = pairs(vary, "--vary"), options.changes()
     for key in varied:
-        if key in fixed or given.get(key) is not None:
+        if key in fixed:
             raise InputError(f"`{key}` is both set and varied.")
-    if fixed:
+    if options.settings:
         refuse_idle(Grid(scenario, varied).scenarios(), fixed)
-    with progress_bar("Sweeping") as progress:
-        result = sweep(
-            scenario,
-            varied,
-            engine=engine,
-            workers=workers,
-            cluster=cluster,
-            precision=options.read_precision(precision, max_replications),
-            metric=metric,
-            out=out or not as_json,
-            force=force,
-            progress=progress,
-        )
+    with options.working("Sweeping") as keywords:
+        result = sweep(scenario, varied, metric=metric, **keywords)
     if result.resumed:
         print_notes([f"Resumed with {result.resumed:,} points already finished."])
-    show_study(result, _print_points, out, as_json)
+    options.show(result, _print_points)
 
 
 def _print_points(result: "Sweep") -> None:
@@ -86,6 +60,5 @@ def _print_points(result: "Sweep") -> None:
             for row in rows.head(_MOST_ROWS).to_dict("records")
         ),
         labels=len(result.vary),
+        more=f"{len(rows) - _MOST_ROWS:,} more in sweep.csv" if len(rows) > _MOST_ROWS else "",
     )
-    if len(rows) > _MOST_ROWS:
-        print(f"... and {len(rows) - _MOST_ROWS:,} more in sweep.csv")

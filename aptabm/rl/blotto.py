@@ -1,6 +1,5 @@
 """A Blotto contest as a PettingZoo parallel environment, over the Mesa model."""
 
-from os import PathLike
 from typing import Any, ClassVar
 
 import gymnasium
@@ -12,8 +11,7 @@ from pettingzoo import ParallelEnv
 from aptabm.arrays import Ints
 from aptabm.engine.model import FleetModel
 from aptabm.errors import InputError
-from aptabm.scenario.scenario import Scenario
-from aptabm.studies.sources import as_scenario
+from aptabm.studies.inputs import Source, as_scenario
 from aptabm.theory.blotto.splits import proportional_split
 
 Observation = NDArray[np.float32]
@@ -44,7 +42,7 @@ class BlottoEnv(ParallelEnv[str, Observation, ArrayLike]):
     metadata: ClassVar[dict[str, Any]] = {"name": "aptabm_blotto_v0", "render_modes": []}
     render_mode = None
 
-    def __init__(self, scenario: Scenario | str | PathLike[str]) -> None:
+    def __init__(self, scenario: Source) -> None:
         self.scenario = scenario = as_scenario(scenario)
         if not scenario.blotto or scenario.blotto.mode != "contest":
             raise InputError("BlottoEnv needs a scenario with `blotto: {mode: contest}`.")

@@ -1,6 +1,5 @@
 """The timing game as a Gymnasium environment, in which the agent is the defender."""
 
-from os import PathLike
 from typing import Any
 
 import gymnasium
@@ -10,10 +9,9 @@ from numpy.typing import NDArray
 
 from aptabm.errors import InputError
 from aptabm.rl.episode import Episode, Turn
-from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.timing.menu import DEFAULT_GRID
+from aptabm.studies.inputs import Source, as_scenario
 from aptabm.studies.result import Result
-from aptabm.studies.sources import as_scenario
 
 Observation = NDArray[np.float32]
 FEATURES = ("interval", "elapsed", "breached", "attacked", "breach_time", "first", "device", "data")
@@ -26,7 +24,7 @@ class DefenderEnv(gymnasium.Env[Observation, np.int64]):
     The reward is the utility of the cycle that closed: equation (3) of Xiao et al.
     """
 
-    def __init__(self, scenario: Scenario | str | PathLike[str]) -> None:
+    def __init__(self, scenario: Source) -> None:
         self.scenario = as_scenario(scenario)
         if self.scenario.blotto and self.scenario.blotto.mode == "contest":
             raise InputError("A Blotto contest has no scans to time. Use BlottoEnv.")

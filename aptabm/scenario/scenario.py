@@ -92,6 +92,12 @@ class Scenario:
             document = apply_settings(self._document, settings)
         return self._derive(document)
 
+    @property
+    def overrides(self) -> dict[str, dict[str, Any]]:
+        """A copy of the `overrides` key as it was written: device fields by id."""
+        written = self._document.get("overrides") or {}
+        return {device: dict(fields) for device, fields in written.items()}
+
     def _derive(self, document: Any) -> Scenario:
         return object.__new__(Scenario)._build(document, self._file, self._resolution)
 

@@ -1,15 +1,17 @@
-"""What the results of `validate` and `solve` share: saving and display."""
+"""What every study returns: a finding, tables and pictures, which can be shown and saved."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from html import escape
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
-from aptabm.results.folder import default_folder, write_summary, writing
+import numpy as np
+
+from aptabm.results.folder import check_destination, default_folder, write_summary, writing
 from aptabm.results.tables import write_table
 from aptabm.scenario.scenario import Scenario
 
@@ -17,71 +19,164 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-_ROWS_SHOWN = 200
+    from aptabm.results.timeline import Timeline
+
+Out = str | PathLike[str] | bool | None  # True stands for the default folder
+Stored = Mapping[str, Any]  # a summary, or arrays, by name
+
+# The tables are for people, who sort and resave them. An answer reopens from this and its summary.
+ARRAYS = "arrays.npz"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+class Picture(NamedTuple):
+    name: str  # of its file
+    heading: str | None  # in the report; None where that has an interactive one instead
+    ax: Axes
+
+
+def destination(out: Out, scenario: Scenario, inputs: str | None, force: bool) -> Path | None:
+    """The folder that `out` asks for, refused now if it could not take the results."""
+    if out is None or out is False:
+        return None
+    digest = inputs or scenario.digest
+    folder = default_folder(scenario.name, digest) if out is True else Path(out)
+    check_destination(folder, digest, force)
+    return folder
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Answer(ABC):
-    kind: ClassVar[str]
+    kind: ClassVar[str]  # the name of the study
 
     scenario: Scenario
-    digest: str  # a hash of all the inputs
-    notes: tuple[str, ...]
+    inputs: str | None = None  # a hash of them all, where there were more than the scenario
+    assumptions: tuple[str, ...] = ()  # the modelling defaults that it relied on
+    notes: tuple[str, ...] = ()
 
     @property
     @abstractmethod
     def finding(self) -> str:
         """The outcome in a sentence or two."""
 
+    @property
+    def details(self) -> list[str]:
+        """Further sentences, which follow the finding."""
+        return []
+
+    @property
+    def digest(self) -> str:
+        return self.inputs or self.scenario.digest
+
+    @property
+    def default_folder(self) -> Path:
+        return default_folder(self.scenario.name, self.digest)
+
+    def to_json(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return self._header() | self._json()
+
+    def save(self, folder: str | PathLike[str] | None = None, force: bool = False) -> Path:
+        """Write the results folder, by default results/<name>-<hash>, and return its path."""
+        folder = self.default_folder if folder is None else Path(folder)
+        with writing(folder, self.digest, force) as staging:
+            self.scenario.save(staging)
+            np.savez(staging / ARRAYS, **self._arrays())
+            for name, frame in self._tables().items():
+                write_table(frame, staging / f"{name}.csv")
+            for name, content in self.drawings().items():
+                (staging / name).write_bytes(content)
+            write_summary(staging, self.kind, self.digest, self._summary())
+        return folder
+
+    @classmethod
+    def reopen(cls, scenario: Scenario, summary: Stored, arrays: Stored) -> Self:
+        return cls(
+            scenario=scenario,
+            inputs=summary["digest"],
+            assumptions=tuple(summary["assumptions"]),
+            notes=tuple(summary["notes"]),
+            **cls._fields(scenario, summary, arrays),
+        )
+
+    def drawings(self) -> dict[str, bytes]:
+        """The pictures and the report, by file name."""
+        from aptabm.viz.report import report_page
+        from aptabm.viz.style import figure_of, png_of
+
+        files, shown = {}, {}
+        for name, heading, ax in self._pictures():
+            files[f"{name}.png"] = png = png_of(figure_of(ax))
+            if heading:
+                shown[heading] = png
+        report = report_page(
+            self.scenario.name,
+            [self.finding, *self.details],
+            self._overviews(),
+            shown,
+            [*self._provenance(), *self.assumptions, *self.notes],
+            self._explorable(),
+        )
+        return files | {"report.html": report.encode()}
+
+    def _repr_html_(self) -> str:
+        from aptabm.viz.report import notebook_page
+        from aptabm.viz.style import figure_of, png_of
+
+        first = next(self._pictures(), None)
+        png = first and png_of(figure_of(first.ax))
+        return notebook_page([self.finding, *self.details], self._first_overview(), png, self.notes)
+
+    def __repr__(self) -> str:
+        title = f"{type(self).__name__} of {self.scenario.name!r}"
+        return f"{title}: {self.finding}\n{self._first_overview()}"
+
+    def _first_overview(self) -> pd.DataFrame:
+        return next(iter(self._overviews().values()))
+
+    def _header(self) -> dict[str, Any]:
+        return {
+            "name": self.scenario.name,
+            "seed": self.scenario.seed,
+            "horizon": self.scenario.horizon,
+            "device_count": len(self.scenario.fleet),
+            "finding": self.finding,
+            "assumptions": list(self.assumptions),
+            "notes": list(self.notes),
+        }
+
+    # What each kind of answer supplies.
+
     @abstractmethod
-    def to_json(self) -> dict[str, Any]: ...
+    def _json(self) -> dict[str, Any]: ...
+
+    def _summary(self) -> dict[str, Any]:
+        return self.to_json()
+
+    def _arrays(self) -> dict[str, Any]:
+        """Whatever reopening needs that the summary lacks."""
+        return {}
+
+    @classmethod
+    @abstractmethod
+    def _fields(cls, scenario: Scenario, summary: Stored, arrays: Stored) -> dict[str, Any]:
+        """Its own fields, from what was saved."""
 
     @abstractmethod
     def _tables(self) -> dict[str, pd.DataFrame]:
         """By file name."""
 
     @abstractmethod
-    def _pictures(self) -> dict[str, Axes]:
-        """By file name."""
+    def _overviews(self) -> dict[str, pd.DataFrame]:
+        """The report's tables, by heading. A notebook shows the first."""
 
-    def save(self, folder: str | PathLike[str] | None = None, force: bool = False) -> Path:
-        """Write the results folder, by default results/<name>-<hash>, and return its path."""
-        from aptabm.viz.report import study_report
-        from aptabm.viz.style import figure_of, png_of
+    @abstractmethod
+    def _pictures(self) -> Iterator[Picture]:
+        """A notebook shows the first."""
 
-        folder = default_folder(self.scenario.name, self.digest) if folder is None else Path(folder)
-        with writing(folder, self.digest, force) as staging:
-            self.scenario.save(staging)
-            for name, frame in self._tables().items():
-                write_table(frame, staging / f"{name}.csv")
-            figures = {name: figure_of(ax) for name, ax in self._pictures().items()}
-            for name, figure in figures.items():
-                (staging / f"{name}.png").write_bytes(png_of(figure))
-            headed = {name.capitalize(): figure for name, figure in figures.items()}
-            page = study_report(self.scenario.name, self.finding, self._shown(), headed, self.notes)
-            (staging / "report.html").write_text(page, encoding="utf-8")
-            write_summary(staging, self.kind, self.digest, self.to_json())
-        return folder
+    def _provenance(self) -> list[str]:
+        """How it was made, for the report."""
+        return [f"The seed is {self.scenario.seed}."]
 
-    def _shown(self) -> dict[str, pd.DataFrame]:
-        """The tables that have rows, by heading, cut to a length that a page can show."""
-        shown = {}
-        for name, frame in self._tables().items():
-            part = f" ({_ROWS_SHOWN} of {len(frame):,} rows)" if len(frame) > _ROWS_SHOWN else ""
-            if len(frame):
-                heading = name.replace("_", " ").capitalize() + part
-                shown[heading] = frame.head(_ROWS_SHOWN).dropna(axis="columns", how="all")
-        return shown
-
-    def _header(self) -> dict[str, Any]:
-        return {"name": self.scenario.name, "seed": self.scenario.seed, "notes": list(self.notes)}
-
-    def _repr_html_(self) -> str:
-        tables = (
-            f"<h4>{heading}</h4>{frame.to_html(index=False, max_rows=20, na_rep='')}"
-            for heading, frame in self._shown().items()
-        )
-        return f"<p>{escape(self.finding)}</p>{''.join(tables)}"
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__} of {self.scenario.name!r}: {self.finding}"
+    def _explorable(self) -> Timeline | None:
+        """A timeline for the report's reader to explore."""
+        return None

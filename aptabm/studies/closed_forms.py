@@ -12,7 +12,7 @@ def closed_forms(scenario: Scenario) -> tuple[Mapping[str, float | None], Mappin
     """The long-run values of the fleet's metrics and of each device's, as far as they are known."""
     split = None
     if scenario.blotto:
-        from aptabm.studies.blotto_checks import expected_protection, fixed_split
+        from aptabm.studies.steady_rounds import expected_protection, fixed_split
 
         if scenario.blotto.mode == "contest":
             return _contest(scenario, expected_protection(scenario)), {}

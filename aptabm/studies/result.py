@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from aptabm.arrays import Floats
 from aptabm.errors import InputError
+from aptabm.results.folder import read_summary
 from aptabm.results.rounds import Rounds
 from aptabm.results.statistics import Estimate
 from aptabm.results.timeline import Timeline
+from aptabm.rules.events import EVENT
 from aptabm.scenario.scenario import Scenario
+from aptabm.studies.answer import Answer, Picture, Stored
+from aptabm.viz import findings
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     import pandas as pd
     from matplotlib.axes import Axes
 
@@ -24,10 +31,11 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Answer):
     """A run's metrics over all replications, and the timeline of the first."""
 
-    scenario: Scenario
+    kind = "run"
+
     engine: str
     replications: int
     estimates: Mapping[str, Estimate]  # every metric, whether or not it applies
@@ -35,9 +43,16 @@ class Result:
     device_columns: Mapping[str, Floats]
     learning_columns: Mapping[str, Any] | None
     rounds: Rounds | None
-    assumptions: tuple[str, ...]  # the modelling defaults that the run relied on
-    notes: tuple[str, ...]
     make_timeline: Callable[[], Timeline]  # sorting the events can outlast the run, so it waits
+
+    @property
+    def finding(self) -> str:
+        return findings.finding(self.scenario, self.estimates)
+
+    @property
+    def details(self) -> list[str]:
+        shares = self.device_columns["time_compromised"]
+        return findings.details(self.scenario, self.estimates, shares, self.replications)
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
@@ -84,28 +99,14 @@ class Result:
         """Both sides' CPUs by Blotto round and device. None without rounds."""
         return self.rounds.allocation_frame() if self.rounds else None
 
-    def to_json(self) -> dict[str, Any]:
-        scenario = self.scenario
-        return {
-            "name": scenario.name,
-            "engine": self.engine,
-            "seed": scenario.seed,
-            "replications": self.replications,
-            "horizon": scenario.horizon,
-            "warmup": scenario.warmup,
-            "device_count": len(scenario.fleet),
-            "link_count": len(scenario.links),
-            "counts": dict(self.counts),
-            "metrics": {name: estimate._asdict() for name, estimate in self.estimates.items()},
-            "assumptions": list(self.assumptions),
-            "notes": list(self.notes),
-        }
-
-    def save(self, folder: str | Path | None = None, force: bool = False) -> Path:
-        """Write the results folder, by default results/<name>-<hash>, and return its path."""
-        from aptabm.studies.storage import save_result
-
-        return save_result(self, folder, force)
+    def save(self, folder: str | PathLike[str] | None = None, force: bool = False) -> Path:
+        folder = self.default_folder if folder is None else Path(folder)
+        if not force and self._differs_from(folder):
+            raise InputError(
+                f"{folder} holds different results of the same scenario. Choose another folder, "
+                "or use --force (force=True in Python) to replace them."
+            )
+        return super().save(folder, force)
 
     def plot_timeline(
         self,
@@ -159,12 +160,112 @@ class Result:
             raise InputError("The scenario has no `blotto` section, so there are no rounds.")
         return self.rounds
 
-    def _repr_html_(self) -> str:
-        from aptabm.viz.report import notebook_summary
+    def _differs_from(self, folder: Path) -> bool:
+        """A live simulation can take one scenario to different ends."""
+        with suppress(InputError):
+            earlier = read_summary(folder)
+            outcome = earlier.get("replications"), earlier.get("counts")
+            is_same = outcome == (self.replications, self.counts)
+            return earlier.get("digest") == self.digest and not is_same
+        return False
 
-        return notebook_summary(
-            self.timeline, self.metrics, self.devices, self.replications, self.notes
-        )
+    def _json(self) -> dict[str, Any]:
+        scenario = self.scenario
+        answer = {
+            "engine": self.engine,
+            "replications": self.replications,
+            "warmup": scenario.warmup,
+            "link_count": len(scenario.links),
+            "counts": dict(self.counts),
+            "metrics": {name: estimate._asdict() for name, estimate in self.estimates.items()},
+        }
+        if scenario.blotto and scenario.blotto.mode == "race":  # where CPUs set the intervals
+            means = zip(
+                scenario.fleet.id, self.device_columns["mean_interval"].tolist(), strict=True
+            )
+            answer["devices"] = [
+                {"id": device, "mean_interval": None if np.isnan(mean) else mean}
+                for device, mean in means
+            ]
+        return answer
 
-    def __repr__(self) -> str:
-        return f"Result of {self.scenario.name!r}\n{self.metrics}"
+    def _summary(self) -> dict[str, Any]:
+        return self.to_json() | {"binned": self.timeline.events is None}
+
+    def _arrays(self) -> dict[str, Any]:
+        timeline, events = self.timeline, self.timeline.events
+        groups: dict[str, Stored] = {
+            "timeline": {"held": timeline.held, "bin_ticks": timeline.bin_ticks},
+            "events": {} if events is None else {name: events[name] for name in EVENT.names or ()},
+            "devices": self.device_columns,
+            "learning": self.learning_columns or {},
+            "rounds": vars(self.rounds) | {"devices": None} if self.rounds else {},
+        }
+        return {
+            f"{group}.{name}": array
+            for group, arrays in groups.items()
+            for name, array in arrays.items()
+            if array is not None
+        }
+
+    @classmethod
+    def _fields(cls, scenario: Scenario, summary: Stored, arrays: Stored) -> dict[str, Any]:
+        def group(prefix: str) -> dict[str, Any]:
+            return {
+                name.removeprefix(prefix): array if array.ndim else array.item()
+                for name, array in arrays.items()
+                if name.startswith(prefix)
+            }
+
+        events = None
+        if columns := group("events."):
+            events = np.zeros(len(columns["tick"]), EVENT)
+            for name, column in columns.items():
+                events[name] = column
+        rounds = group("rounds.")
+        absent: dict[str, Any] = {"protection": None, "value": None}
+        bins = arrays["timeline.held"], int(arrays["timeline.bin_ticks"])
+        return {
+            **{key: summary[key] for key in ("engine", "replications", "counts")},
+            "estimates": {name: Estimate(**each) for name, each in summary["metrics"].items()},
+            "device_columns": group("devices."),
+            "learning_columns": group("learning.") or None,
+            "rounds": Rounds(scenario.fleet.id, **absent | rounds) if rounds else None,
+            "make_timeline": partial(Timeline, scenario, events, *bins),
+        }
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        names = "devices", "intervals", "events", "learning", "allocations"
+        tables = {name: frame for name in names if (frame := getattr(self, name)) is not None}
+        if self.rounds and self.rounds.protection is not None:
+            tables["rounds"] = self.rounds.protection_frame()
+        return tables
+
+    def _overviews(self) -> dict[str, pd.DataFrame]:
+        return {
+            "Metrics": findings.metric_table(self.estimates),
+            "The most exposed devices": findings.exposed_table(self.scenario, self.device_columns),
+        }
+
+    def _pictures(self) -> Iterator[Picture]:
+        from aptabm.viz.graph import plot_graph
+        from aptabm.viz.learning import plot_learning
+        from aptabm.viz.rounds import plot_allocations, plot_protection
+        from aptabm.viz.timeline import plot_timeline
+
+        yield Picture("timeline", None, plot_timeline(self.timeline))
+        if len(self.scenario.links):
+            exposure = self.device_columns["time_compromised"]
+            yield Picture("graph", None, plot_graph(self.timeline, exposure=exposure))
+        if self.learning is not None:
+            yield Picture("learning", "Learning", plot_learning(self.learning))
+        if self.rounds and self.rounds.protection is not None:
+            yield Picture("protection", "Protection", plot_protection(self.rounds))
+        if self.rounds:
+            yield Picture("allocations", "Allocations", plot_allocations(self.rounds))
+
+    def _provenance(self) -> list[str]:
+        return [findings.provenance(self.scenario, self.replications, self.engine)]
+
+    def _explorable(self) -> Timeline:
+        return self.timeline

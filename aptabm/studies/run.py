@@ -1,43 +1,52 @@
 """`run`: simulate a scenario, and set each metric beside its closed form."""
 
-from os import PathLike
+from dataclasses import replace
 from typing import Any
 
 from aptabm.results.history import MAX_EVENTS, History
 from aptabm.results.ledger import Ledger
-from aptabm.scenario.scenario import Scenario
+from aptabm.studies.answer import Out, destination
 from aptabm.studies.closed_forms import beside_theory, closed_forms
 from aptabm.studies.execution import Engine, Job, Progress
+from aptabm.studies.inputs import Source, as_scenario, hash_of
 from aptabm.studies.precision import Precision
 from aptabm.studies.remarks import assumptions, idle_notes
 from aptabm.studies.result import Result
-from aptabm.studies.sources import as_scenario
 
 
 def run(
-    scenario: Scenario | str | PathLike[str],
+    scenario: Source,
     engine: Engine = "auto",
     workers: int | None = 1,
     *,
     cluster: Any = None,
     precision: Precision | float | str | None = None,
     max_events: int = MAX_EVENTS,
+    out: Out = None,
+    force: bool = False,
     progress: Progress | None = None,
 ) -> Result:
     """Simulate every replication. Neither `engine` nor `workers` changes the result.
 
     `workers=None` uses every core, and `cluster` a Dask scheduler's address or a `Client`.
     `precision` adds replications until a metric's interval is narrow enough. A first replication
-    with more than `max_events` events keeps only a binned timeline.
+    with more than `max_events` events keeps only a binned timeline. `out` saves the results in a
+    folder, or with True in results/<name>-<hash>, and `force` lets them replace different ones.
+    `progress` is called with the share of the work that is done.
     """
     job = Job(as_scenario(scenario), engine)
     ledger, history = Ledger(job.scenario), History(job.scenario, max_events)
     goal = Precision.of(precision)
+    inputs = None if precision is None else hash_of(job.scenario.digest, goal)
+    folder = destination(out, job.scenario, inputs, force)
     for replications in goal.stages(ledger):
         for outcome in job.outcomes(replications, workers, cluster, lambda: history.room, progress):
             ledger.add(outcome)
             history.add(outcome)
-    return conclude(job, ledger, history, goal.notes(ledger))
+    result = replace(conclude(job, ledger, history, goal.notes(ledger)), inputs=inputs)
+    if folder:
+        result.save(folder, force)
+    return result
 
 
 def conclude(
@@ -54,7 +63,8 @@ def conclude(
     if history.room < 0:
         notes.append(
             "The first replication has too many events to keep, so the timeline is binned and "
-            "the tables of intervals and events are empty. Raise `max_events` to keep them."
+            "the tables of intervals and events are empty. To keep them, shorten the `horizon` or "
+            "raise --max-events (max_events in Python)."
         )
     columns = ledger.device_means()
     if device_theory:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator
 from numbers import Integral
-from os import PathLike
 from typing import Any, NamedTuple
 
 import mesa
@@ -18,12 +17,11 @@ from aptabm.results.history import MAX_EVENTS, History
 from aptabm.results.ledger import Ledger
 from aptabm.rules.clocks import NEVER
 from aptabm.rules.events import ATTACKED, EVENT_NAMES, HELD, HOP, SAFE, SCAN, STATE_NAMES
-from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.players import Players
 from aptabm.studies.execution import Job
+from aptabm.studies.inputs import Source, as_scenario
 from aptabm.studies.result import Result
 from aptabm.studies.run import conclude
-from aptabm.studies.sources import as_scenario
 
 _CAUGHT = {SAFE: "nothing", ATTACKED: "attack", HELD: "breach"}
 
@@ -42,7 +40,7 @@ class Event(NamedTuple):
 class Simulation:
     """One replication on the SimPy engine. `env` counts ticks; all else speaks time units."""
 
-    def __init__(self, scenario: Scenario | str | PathLike[str], replication: int = 0) -> None:
+    def __init__(self, scenario: Source, replication: int = 0) -> None:
         self.scenario = as_scenario(scenario)
         self._job = Job(self.scenario, "simpy")
         only = range(_checked(replication), replication + 1)
@@ -123,7 +121,7 @@ class Simulation:
 class BlottoModel(FleetModel):
     """A scenario's Blotto rounds as a Mesa model to step alone. It plays the same splits."""
 
-    def __init__(self, scenario: Scenario | str | PathLike[str], replication: int = 0) -> None:
+    def __init__(self, scenario: Source, replication: int = 0) -> None:
         scenario = as_scenario(scenario)
         if not scenario.blotto:
             raise InputError("BlottoModel plays Blotto rounds, but the scenario has no `blotto`.")

@@ -12,12 +12,13 @@ from aptabm.viz.style import add_legend, add_title, axes_for
 if TYPE_CHECKING:
     import pandas as pd
 
+AGREEMENT_SIZE = 5.6, 5.6
 _COLORS = [color for color in SERIES if color != ATTACKER]  # that one marks a disagreement
 
 
 def plot_agreement(checks: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """A point per row of `Validation.checks`, with bars of two standard errors."""
-    ax = axes_for(ax, (5.6, 5.6))
+    ax = axes_for(ax, AGREEMENT_SIZE)
     values = checks[["theory", "simulated"]].to_numpy()
     margin = max(0.06 * (values.max() - values.min()), 0.02)
     limits = values.min() - margin, values.max() + margin

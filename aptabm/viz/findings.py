@@ -2,55 +2,50 @@
 
 from __future__ import annotations
 
-import pandas as pd
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from aptabm.arrays import Floats
+from aptabm.results.metrics import METRICS
+from aptabm.results.statistics import Estimate
+from aptabm.scenario.problems import counted
 from aptabm.scenario.scenario import Scenario
-from aptabm.viz.wording import count_words, duration_words, number_words, one_line, share_words
+from aptabm.viz.wording import duration_words, number_words, one_line, share_words
 
-_MOST_EXPOSED = 10
-_MEANINGS = {
-    "attack_rate": "Share of a scan cycle for which the attacker holds the device",
-    "time_compromised": "Share of time for which a device is held",
-    "data_at_risk": "Share of the data that is held at an average moment",
-    "time_offline": "Share of time for which a device is offline",
-    "defender_utility": "The defender's payoff, summed over devices",
-    "attacker_utility": "The attacker's payoff, summed over devices",
-    "defender_benefit": "Data kept, less the price of scans",
-    "attacker_benefit": "Data held, less the price of launches",
-    "dwell_time": "Time held per breach, in time units",
-    "protection_level": "Share of data won less share lost, per Blotto round",
-}
+if TYPE_CHECKING:
+    import pandas as pd
+
+Estimates = Mapping[str, Estimate]
 
 
-def finding(scenario: Scenario, metrics: pd.DataFrame) -> str:
+def finding(scenario: Scenario, estimates: Estimates) -> str:
     span = duration_words(scenario.horizon - scenario.warmup, scenario.time_unit)
-    metric, whole = _headline(metrics)
-    share = metrics.at[metric, "mean"]
-    if share == 0:
+    headline, whole = _headline(estimates)
+    if not headline.mean:
         return f"Over {span}, the attacker held none of the {whole}."
-    return f"Over {span}, the attacker held {share_words(share)} of the {whole} on average."
+    return f"Over {span}, the attacker held {share_words(headline.mean)} of the {whole} on average."
 
 
 def details(
-    scenario: Scenario, metrics: pd.DataFrame, devices: pd.DataFrame, replications: int
+    scenario: Scenario, estimates: Estimates, shares: Floats, replications: int
 ) -> list[str]:
-    """How sure the finding is, how long breaches last and where the risk is greatest."""
-    row = metrics.loc[_headline(metrics)[0]]
-    if pd.isna(row["ci_low"]):
+    """How sure the finding is, how long breaches last and which device is held the most."""
+    mean, _, ci_low, ci_high, theory = _headline(estimates)[0]
+    if mean is None or ci_low is None or ci_high is None:
         sentences = ["This is a single replication, so it has no confidence interval."]
     else:
-        low, high = share_words(max(row["ci_low"], 0)), share_words(min(row["ci_high"], 1))
-        runs = count_words(replications, "replication")
+        low, high = share_words(max(ci_low, 0)), share_words(min(ci_high, 1))
         reach = f"{low} to {high}"
         if low == high:
-            reach = f"± {100 * (row['ci_high'] - row['mean']):.2g} percentage points"
+            reach = f"± {100 * (ci_high - mean):.2g} percentage points"
+        runs = counted(replications, "replication")
         sentences = [f"The 95% confidence interval from {runs} is {reach}."]
-    if pd.notna(row["theory"]):
-        sentences.append(f"Theory gives {share_words(row['theory'])} in the long run.")
-    if "dwell_time" in metrics.index:
-        dwell = duration_words(metrics.at["dwell_time", "mean"], scenario.time_unit)
-        sentences.append(f"A breach lasted {dwell} on average.")
-    shares = devices["time_compromised"].to_numpy()
+    if theory is not None:
+        sentences.append(f"Theory gives {share_words(theory)} in the long run.")
+    if (dwell := estimates["dwell_time"].mean) is not None:
+        sentences.append(f"A breach lasted {duration_words(dwell, scenario.time_unit)} on average.")
     if len(shares) > 1 and shares.max() > 0:
         sentences.append(
             f"The most exposed of the {len(shares):,} devices is "
@@ -60,39 +55,70 @@ def details(
     return sentences
 
 
-def metric_table(metrics: pd.DataFrame) -> pd.DataFrame:
-    intervals = [
-        f"{number_words(low)} to {number_words(high)}" if pd.notna(low) else None
-        for low, high in zip(metrics["ci_low"], metrics["ci_high"], strict=True)
-    ]
-    table = {
-        "Metric": metrics.index,
-        "Simulated": metrics["mean"].to_numpy(),
-        "95% interval": intervals,
-        "Theory": metrics["theory"].to_numpy(),
-        "Meaning": [_MEANINGS.get(name) for name in metrics.index],
-    }
-    return pd.DataFrame(table).dropna(axis="columns", how="all")
+def provenance(scenario: Scenario, replications: int, engine: str) -> str:
+    horizon, warmup, unit = (
+        duration_words(time, scenario.time_unit) for time in (scenario.horizon, scenario.warmup, 1)
+    )
+    return (
+        f"{counted(replications, 'replication')} of {horizon}"
+        f"{f', less a warm-up of {warmup}' if scenario.warmup else ''}, with seed {scenario.seed}, "
+        f"on the {engine} engine. The time unit is {unit}."
+    )
 
 
-def exposed_table(scenario: Scenario, devices: pd.DataFrame) -> pd.DataFrame:
-    fleet, shares = scenario.fleet, devices["time_compromised"].to_numpy()
-    rows = (-shares).argsort(kind="stable")[:_MOST_EXPOSED]
+def metric_table(estimates: Estimates) -> pd.DataFrame:
+    rows = {name: each for name, each in estimates.items() if each.mean is not None}
+    return _filled_columns(
+        {
+            "Metric": list(rows),
+            "Simulated": [each.mean for each in rows.values()],
+            "95% interval": [
+                None
+                if low is None or high is None
+                else f"{number_words(low)} to {number_words(high)}"
+                for _, _, low, high, _ in rows.values()
+            ],
+            "Theory": [each.theory for each in rows.values()],
+            "Meaning": [METRICS[name] for name in rows],
+        }
+    )
+
+
+def exposed_table(
+    scenario: Scenario, columns: Mapping[str, Floats], most: int = 10
+) -> pd.DataFrame:
+    """The devices that are held the most. `columns` are a result's, by device."""
+    fleet, shares = scenario.fleet, columns["time_compromised"]
+    rows = (-shares).argsort(kind="stable")[:most]
     at_risk = fleet.data * shares
-    table = {
-        "Device": fleet.name[rows],
-        "Type": [kind or None for kind in fleet.type[rows]],
-        "Data": fleet.data[rows],
-        "Time held": [share_words(share) for share in shares[rows]],
-        "Part of all data at risk": [
-            share_words(part) for part in at_risk[rows] / (at_risk.sum() or 1)
-        ],
-    }
-    return pd.DataFrame(table).dropna(axis="columns", how="all")
+    intervals = None  # a contest has no scans
+    if "mean_interval" in columns:
+        intervals = [
+            "no scans" if np.isnan(mean) else duration_words(mean, scenario.time_unit)
+            for mean in columns["mean_interval"][rows]
+        ]
+    return _filled_columns(
+        {
+            "Device": fleet.name[rows],
+            "Type": [kind or None for kind in fleet.type[rows]],
+            "Data": fleet.data[rows],
+            "Mean interval": intervals,
+            "Time held": [share_words(share) for share in shares[rows]],
+            "Part of all data at risk": [
+                share_words(part) for part in at_risk[rows] / (at_risk.sum() or 1)
+            ],
+        }
+    )
 
 
-def _headline(metrics: pd.DataFrame) -> tuple[str, str]:
+def _filled_columns(columns: dict[str, Any]) -> pd.DataFrame:
+    import pandas as pd
+
+    return pd.DataFrame(columns).dropna(axis="columns", how="all")
+
+
+def _headline(estimates: Estimates) -> tuple[Estimate, str]:
     """The metric to lead with, and what it is a share of. A fleet may have no data at all."""
-    if "data_at_risk" in metrics.index:
-        return "data_at_risk", "data"
-    return "time_compromised", "devices"
+    if estimates["data_at_risk"].mean is not None:
+        return estimates["data_at_risk"], "data"
+    return estimates["time_compromised"], "devices"

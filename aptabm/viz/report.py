@@ -12,86 +12,65 @@ from jinja2 import Environment, PackageLoader, Template
 from markupsafe import Markup, escape
 
 from aptabm.version import __version__
-from aptabm.viz import findings, palette
-from aptabm.viz.style import figure_of, png_of
-from aptabm.viz.timeline import plot_timeline
+from aptabm.viz import palette
+from aptabm.viz.style import DPI
 from aptabm.viz.view import choose_view
 from aptabm.viz.wording import number_words
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from aptabm.results.timeline import Timeline
 
 _MOST_ROWS = 200
-_PIXELS_PER_INCH = 100
 
 
-def run_report(
-    timeline: Timeline,
-    metrics: pd.DataFrame,
-    devices: pd.DataFrame,
-    replications: int,
-    figures: Mapping[str, Figure],
+def report_page(
+    title: str,
+    sentences: Sequence[str],
+    tables: Mapping[str, pd.DataFrame],
+    pictures: Mapping[str, bytes],
     assumptions: Sequence[str],
+    timeline: Timeline | None = None,
 ) -> str:
-    """The page of a run, with a timeline and a network to explore. The frames are a `Result`'s."""
-    from aptabm.viz.page.network import network_panel
-    from aptabm.viz.page.plots import library
-    from aptabm.viz.page.timeline import timeline_panel
+    """The first sentence is the finding, and the keys head the tables and the PNG pictures.
 
-    scenario = timeline.scenario
-    tables = {
-        "Metrics": findings.metric_table(metrics),
-        "The most exposed devices": findings.exposed_table(scenario, devices),
-    }
-    return _page(
-        scenario.name,
-        findings.finding(scenario, metrics),
-        tables,
-        figures,
-        assumptions,
-        details=findings.details(scenario, metrics, devices, replications),
-        timeline=timeline_panel(choose_view(timeline)),
-        network=network_panel(timeline),
-        library=library(),
+    All words are plain text. A `timeline` adds itself and its network, to explore.
+    """
+    return _template("report.html").render(
+        title=title,
+        finding=sentences[0],
+        details=sentences[1:],
+        tables=[_table(heading, frame) for heading, frame in tables.items()],
+        pictures=[_picture(heading, png) for heading, png in pictures.items()],
+        assumptions=assumptions,
+        palette=palette,
+        version=__version__,
+        **(_panels(timeline) if timeline else {}),
     )
 
 
-def study_report(
-    title: str,
-    finding: str,
-    tables: Mapping[str, pd.DataFrame],
-    figures: Mapping[str, Figure],
-    assumptions: Sequence[str],
+def notebook_page(
+    sentences: Sequence[str], table: pd.DataFrame, png: bytes | None, notes: Sequence[str]
 ) -> str:
-    """The page of a study. The keys head its figures and tables; all words are plain text."""
-    return _page(title, finding, tables, figures, assumptions)
-
-
-def notebook_summary(
-    timeline: Timeline,
-    metrics: pd.DataFrame,
-    devices: pd.DataFrame,
-    replications: int,
-    notes: Sequence[str],
-) -> str:
-    """A fragment of HTML with a run's finding, metrics and timeline. It runs no script."""
-    scenario = timeline.scenario
+    """A fragment of HTML that runs no script."""
     return _template("notebook.html").render(
-        finding=findings.finding(scenario, metrics),
-        details=findings.details(scenario, metrics, devices, replications),
-        table=_table("Metrics", findings.metric_table(metrics)),
-        timeline=_picture("Who holds each device", figure_of(plot_timeline(timeline))),
+        finding=sentences[0],
+        details=sentences[1:],
+        table=_table("", table),
+        picture=png and _picture(sentences[0], png),
         notes=notes,
     )
 
 
-def study_summary(finding: str, table: pd.DataFrame, figure: Figure, notes: Sequence[str]) -> str:
-    """The same fragment for a study."""
-    return _template("notebook.html").render(
-        finding=finding, table=_table("", table), timeline=_picture(finding, figure), notes=notes
-    )
+def _panels(timeline: Timeline) -> dict[str, Any]:
+    from aptabm.viz.page.network import network_panel
+    from aptabm.viz.page.plots import library
+    from aptabm.viz.page.timeline import timeline_panel
+
+    return {
+        "timeline": timeline_panel(choose_view(timeline)),
+        "network": network_panel(timeline),
+        "library": library(),
+    }
 
 
 def _template(name: str) -> Template:
@@ -105,29 +84,9 @@ def _keys_as_code(text: str) -> Markup:
     return Markup(re.sub(r"`([\w.-]+)`", r"<code>\1</code>", str(escape(text))))
 
 
-def _page(
-    title: str,
-    finding: str,
-    tables: Mapping[str, pd.DataFrame],
-    figures: Mapping[str, Figure],
-    assumptions: Sequence[str],
-    **panels: Any,
-) -> str:
-    return _template("report.html").render(
-        title=title,
-        finding=finding,
-        tables=[_table(heading, frame) for heading, frame in tables.items()],
-        pictures=[_picture(heading, figure) for heading, figure in figures.items()],
-        assumptions=assumptions,
-        palette=palette,
-        version=__version__,
-        **panels,
-    )
-
-
-def _picture(title: str, figure: Figure) -> dict[str, Any]:
-    width = round(_PIXELS_PER_INCH * figure.get_figwidth())
-    return {"title": title, "width": width, "png": b64encode(png_of(figure)).decode()}
+def _picture(title: str, png: bytes) -> dict[str, Any]:
+    inches = int.from_bytes(png[16:20]) / DPI  # where a PNG keeps its width
+    return {"title": title, "width": round(100 * inches), "png": b64encode(png).decode()}
 
 
 def _table(title: str, frame: pd.DataFrame) -> dict[str, Any]:

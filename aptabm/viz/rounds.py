@@ -85,7 +85,7 @@ def plot_marginals(
     described = np.column_stack([-fleet.data, defender, attacker]).round(9)
     _, rows, counts = np.unique(described, axis=0, return_index=True, return_counts=True)
     shown = np.linspace(0, len(rows) - 1, min(len(rows), _MOST_LANES)).round().astype(int)
-    ax = style.axes_for(ax, (8, max(3.2, 1.5 + 0.6 * len(shown))))
+    ax = style.axes_for(ax, marginals_size(fleet))
     floors = -1.2 * np.arange(len(shown))
     reach = 1
     for (name, color), marginals in zip(_SIDES, (defender, attacker), strict=True):
@@ -112,6 +112,10 @@ def plot_marginals(
     style.add_legend(ax, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
     style.add_title(ax, "Chance of placing at least so many CPUs", pad=24)
     return ax
+
+
+def marginals_size(fleet: Fleet) -> style.Size:
+    return 8, max(3.2, 1.5 + 0.6 * min(len(fleet), _MOST_LANES))
 
 
 def _count_rounds(ax: Axes) -> None:

@@ -11,9 +11,10 @@ from matplotlib.ticker import MaxNLocator
 
 from aptabm.arrays import Floats
 from aptabm.results.timeline import Timeline
+from aptabm.scenario.problems import counted
 from aptabm.viz import lanes, palette, style
 from aptabm.viz.view import MOST_LANES, Sort, Time, View, choose_view
-from aptabm.viz.wording import count_words, duration_words, share_words, step_words
+from aptabm.viz.wording import duration_words, share_words, step_words
 
 _MOST_HEAT_ROWS = 400
 # Heights, in inches, of what stands above the lanes, from the top down.
@@ -145,7 +146,7 @@ def _name_lanes(ax: Axes, view: View, lane_points: float) -> None:
     ax.set_yticks(np.subtract(ranks, 1), [f"{rank:,.0f}" for rank in ranks])
     order = ", most exposed first" if view.by_exposure and lane_points * count > 160 else ""
     middle = 0.5 * count / abs(np.diff(ax.get_ylim())[0])
-    ax.set_ylabel(count_words(count, "device") + order, y=middle)
+    ax.set_ylabel(counted(count, "device") + order, y=middle)
 
 
 def _name_groups(ax: Axes, view: View, lane_points: float) -> None:

@@ -29,10 +29,6 @@ def share_words(share: float) -> str:
     return f"{share:.1%}" if share >= 0.01 else f"{100 * share:.2g}%"
 
 
-def count_words(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def step_words(step: Step) -> str:
     """What an entry of the script does."""
     changes = [f"new {field.replace('_', ' ')}" for field in step.set]

@@ -23,6 +23,28 @@ def test_it_prints_metrics_beside_closed_forms_and_writes_the_results(command):
     assert set(wanted.split()) <= {path.name for path in folder.iterdir()}
 
 
+def test_it_ends_with_the_most_exposed_devices_and_the_finding(command):
+    Path("s.yaml").write_text(GOOD.replace("{id: b}", "{id: b, scan_interval: 2}"))
+    _, out, err = command("run", "s.yaml", "--out", "out", "--max-events", 5)
+    assert "b 1 48 hours 85.0% 54.8% a 1 24 hours 70.0% 45.2% Over 200 days" in " ".join(
+        out.split()
+    )
+    assert "raise --max-events" in err
+    assert err.splitlines()[-1] == "results: out (open report.html)"
+
+
+def test_a_race_reports_the_intervals_that_came_about(command):
+    defender = "{cpus: 4, strategy: fixed, allocation: {a: 4}}"
+    race = f"{{mode: race, defender: {defender}, attacker: {{cpus: 2, strategy: fixed}}}}"
+    Path("s.yaml").write_text(f"{GOOD}blotto: {race}\n")
+    assert json.loads(command("run", "s.yaml", "--json")[1])["devices"] == [
+        {"id": "a", "mean_interval": 0.25},
+        {"id": "b", "mean_interval": None},
+    ]
+    printed = " ".join(command("run", "s.yaml")[1].split())
+    assert "a 1 6 hours" in printed and "b 1 no scans" in printed
+
+
 def test_json_is_one_object_and_writes_nothing(command):
     Path("s.yaml").write_text(GOOD)
     code, out, _ = command("run", "s.yaml", "--json", "--set", "horizon=10", "--replications", 3)

@@ -80,9 +80,19 @@ def test_compare_prints_differences_and_writes_nothing_for_json():
         ("sweep quickstart --vary seed=1,2 --set defender.grid=3", "can change nothing"),
         ("sweep quickstart --vary seed=1,2 --metric dwell", "Did you mean 'dwell_time'"),
         ("compare quickstart --defenders greedy --set defender.alpha=0.5", "can change nothing"),
+        ("solve truce --set horizon=5", "can change nothing"),
+        ("solve truce --set defaults.detection=0.5", "can change nothing"),
+        ("solve blotto --set blotto.defender.strategy=hedge", "can change nothing"),
+        ("solve blotto --set defaults.attack_cost=1", "can change nothing"),
+        ("plan truce --scans 1 --set defaults.attack_cost=1", "can change nothing"),
     ],
 )
 def test_bad_commands_are_refused(line, message):
     with pytest.raises(aptabm.InputError, match=message):
         invoke(line)
     assert not list(Path().iterdir())
+
+
+def test_no_summary_in_the_help_is_cut_off():
+    summaries = invoke("--help").stdout.partition("Commands:")[2]
+    assert "validate" in summaries and "..." not in summaries

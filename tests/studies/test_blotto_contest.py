@@ -6,7 +6,9 @@ import pytest
 
 import aptabm
 from aptabm.strategies.allocation import STRATEGIES
-from aptabm.studies.blotto import blotto_checks, expected_protection, fixed_split, solve_blotto
+from aptabm.studies.solve.blotto import solve_blotto
+from aptabm.studies.steady_rounds import expected_protection, fixed_split
+from aptabm.studies.validate.blotto import blotto_checks
 
 
 def contest(data, defender, attacker, **keys):
@@ -78,17 +80,17 @@ def test_every_strategy_meets_its_exact_expectation(name):
     attacker = "phc" if name == "best_response" else "best_response"
     # The warmup and horizon cut rounds short, which counts for time but not for R.
     scenario = contest([2, 3, 4], (8, name), (8, attacker), warmup=2.5, horizon=40.25)
-    checks, skipped = blotto_checks(scenario)
+    checks, skipped = blotto_checks(scenario, aptabm.run(scenario))
     assert not skipped
-    assert [check["agrees"] for check in checks] == [True] * 5
+    assert [check.agrees for check in checks] == [True] * 5
 
 
 def test_the_checks_standard_errors_are_true_to_size():
     scores = []
     for seed in range(60):
         scenario = contest([1, 2], (4, "hedge"), (4, "phc"), horizon=40, replications=1, seed=seed)
-        checks = blotto_checks(scenario).checks
-        scores.append([(each["simulated"] - each["theory"]) / each["stderr"] for each in checks])
+        checks = blotto_checks(scenario, aptabm.run(scenario))[0]
+        scores.append([(each.simulated - each.theory) / each.stderr for each in checks])
     assert np.std(scores, axis=0) == pytest.approx(1, abs=4 / np.sqrt(2 * 60))
 
 
@@ -100,7 +102,7 @@ def test_a_wrong_result_fails_the_check():
     checks, _ = blotto_checks(
         scenario, dataclasses.replace(result, estimates=result.estimates | wrong)
     )
-    assert [check["agrees"] for check in checks] == [False, True, True, True, True]
+    assert [check.agrees for check in checks] == [False, True, True, True, True]
 
 
 def test_a_strategy_without_marginals_runs_but_cannot_be_checked():
@@ -110,8 +112,8 @@ def test_a_strategy_without_marginals_runs_but_cannot_be_checked():
 
     scenario = contest([3, 1], (4, FirstDevice()), (2, "fixed"))
     assert aptabm.run(scenario).estimates["protection_level"].mean == 0.5
-    checks, skipped = blotto_checks(scenario)
-    assert not checks and "FirstDevice" in skipped[0]["reason"]
+    checks, skipped = blotto_checks(scenario, aptabm.run(scenario))
+    assert not checks and "FirstDevice" in skipped[0].reason
     assert expected_protection(scenario) is None
 
 
@@ -134,7 +136,7 @@ def test_a_solution_sets_the_theorems_beside_the_exact_value():
     assert second["error"] == pytest.approx(0.25 - 11 / 45)
     assert second["mean_cpus"]["defender"] == pytest.approx(22.5)
     assert solution.devices["attacker_cpus"].tolist() == pytest.approx([3] * 5)
-    assert "0.244444" in solution.summary() and "Theorem 2 gives 0.250000" in solution.summary()
+    assert "0.244444" in str(solution) and "Theorem 2 gives 0.250000" in str(solution)
 
 
 def test_a_solver_out_of_time_says_so():
@@ -142,7 +144,7 @@ def test_a_solver_out_of_time_says_so():
     scenario = scenario.with_settings({"blotto.time_limit": 0.001})
     solution, result = solve_blotto(scenario), aptabm.run(scenario)
     assert solution.lower < solution.upper and not solution.to_json()["certified"]
-    assert "NOT certified" in solution.summary()
+    assert "NOT certified" in str(solution)
     assert any("time_limit" in note for note in result.notes)
     assert result.rounds.value is None
 

@@ -6,7 +6,9 @@ from scipy.optimize import linprog
 
 import aptabm
 from aptabm.strategies.allocation import STRATEGIES
-from aptabm.studies.blotto import blotto_checks, fixed_split, solve_blotto
+from aptabm.studies.solve.blotto import solve_blotto
+from aptabm.studies.steady_rounds import fixed_split
+from aptabm.studies.validate.blotto import blotto_checks
 
 
 def race(devices, defender, attacker, round=1, **keys):
@@ -77,7 +79,7 @@ def test_a_fixed_split_runs_at_the_closed_form():
     assert result.devices["time_compromised"].tolist()[1:3] == [1, 0]
     assert result.devices.loc["d0", "mean_interval"] == 0.5
     assert "protection_level" not in result.metrics.index
-    assert not blotto_checks(scenario).checks
+    assert not blotto_checks(scenario, result)[0]
 
 
 def test_with_long_rounds_equilibrium_play_earns_the_value():

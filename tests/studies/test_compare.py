@@ -12,8 +12,8 @@ import aptabm
 from aptabm import InputError, Scenario, StrategyError, compare
 from aptabm.results.ledger import Ledger
 from aptabm.results.metrics import METRICS
+from aptabm.studies.compare.pairings import Pairings
 from aptabm.studies.execution import Job
-from aptabm.studies.pairings import Pairings
 from aptabm.studies.storage import redraw
 
 DEFAULTS = {"attack_duration": {"exponential": {"mean": 0.5}}}
@@ -44,7 +44,7 @@ def by_replication(scenario):
 
 
 def test_pairings_are_runs_and_differences_are_paired_t_intervals(monkeypatch):
-    monkeypatch.setattr(import_module("aptabm.studies.compare"), "_BLOCK", 5)
+    monkeypatch.setattr(import_module("aptabm.studies.compare.study"), "_BLOCK", 5)
     result = compare(BASE, ["scheduled", "greedy"], "scheduled")
     for row in result.to_json()["rows"]:
         assert row["metrics"] == aptabm.run(BASE.replace(**row["settings"])).to_json()["metrics"]

@@ -10,7 +10,7 @@ import pytest
 from aptabm import InputError, Scenario, StrategyError, check_strategy
 from aptabm.strategies.allocation.prepare import STRATEGIES
 from aptabm.strategies.players import BUILT_IN
-from aptabm.studies.conformance_trials import trials
+from aptabm.studies.conformance.trials import trials
 
 ROLES = ["defender", "attacker", "allocator"]
 EVERY_BUILT_IN = [(role, name) for role in BUILT_IN for name in BUILT_IN[role]] + [

@@ -1,21 +1,32 @@
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from markupsafe import escape
 from matplotlib import pyplot
 
 import aptabm
 from aptabm import InputError, Scenario, load_result
 from aptabm.results.tables import read_table
-from aptabm.studies import storage
+from aptabm.studies.storage import redraw
 from tests.results.timelines import AWKWARD_NAMES
 
-FORMAT_1 = Path(__file__).with_name("format-1")
+STORED = Path(__file__).with_name("format-1")
+FORMAT_1 = STORED / "run"
 FRAMES = ("metrics", "devices", "intervals", "events", "learning", "allocations")
 TIMING = {"horizon": 10, "replications": 2, "defaults": {"attack_duration": {"samples": [0.3, 2]}}}
 SIDES = {side: {"cpus": 5, "strategy": "random"} for side in ("defender", "attacker")}
+STUDIES = {
+    "run": (aptabm.run, []),
+    "validate": (partial(aptabm.validate, effort=1e-3), []),
+    "solve": (aptabm.solve, []),
+    "sweep": (aptabm.sweep, [{"defaults.detection": [0.5, 1]}]),
+    "compare": (aptabm.compare, ["scheduled,greedy"]),
+    "plan": (aptabm.plan, [1]),
+}
 
 
 class Steady:
@@ -29,7 +40,7 @@ def run(max_events=1000, **keys):
 
 @pytest.fixture
 def undrawn(monkeypatch):
-    monkeypatch.setattr(storage, "drawings", lambda result: {})
+    monkeypatch.setattr(aptabm.Result, "drawings", lambda result: {})
 
 
 def assert_reopens(result, folder):
@@ -100,6 +111,59 @@ def test_another_outcome_of_the_same_scenario_needs_force(tmp_path, undrawn):
     with pytest.raises(InputError, match="different results"):
         live.save(tmp_path)
     assert_reopens(live, live.save(tmp_path, force=True))
+
+
+@pytest.mark.parametrize(
+    ("kind", "keys"),
+    [
+        *((kind, {}) for kind in STUDIES),
+        ("validate", {"defaults": {}, "blotto": SIDES}),
+        ("validate", {"defender": "greedy"}),
+        ("solve", {"defaults": {}, "blotto": SIDES}),
+        ("solve", {"blotto": {"mode": "race", **SIDES}}),
+    ],
+)
+def test_every_study_saves_reopens_and_redraws_alike(tmp_path, kind, keys):
+    study, arguments = STUDIES[kind]
+    scenario = Scenario(**TIMING | {"devices": [{"id": "<b>"}, {"id": "b", "data": 2}]} | keys)
+    answer = study(scenario, *arguments, out=tmp_path)
+    saved = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    again = load_result(tmp_path)
+    assert (type(again), again.digest) == (type(answer), answer.digest)
+    assert again.to_json() == answer.to_json()
+    for name, frame in answer._tables().items():
+        pd.testing.assert_frame_equal(again._tables()[name], frame, check_exact=True)
+    html = again._repr_html_()
+    assert str(escape(answer.finding)) in html and "<b>" not in html
+    assert answer.finding in repr(again)
+
+    (tmp_path / "report.html").unlink()
+    assert str(escape(answer.finding)) in redraw(tmp_path).read_text(encoding="utf-8")
+    assert all(path.read_bytes() == saved[path] for path in tmp_path.glob("*.png"))
+
+
+@pytest.mark.parametrize("kind", STUDIES)
+def test_a_destination_is_refused_before_any_work(tmp_path, monkeypatch, kind):
+    monkeypatch.delattr("aptabm.studies.execution.Job.outcomes")
+    monkeypatch.delattr("aptabm.studies.solve.study._solve")
+    (tmp_path / "mine.txt").touch()
+    study, arguments = STUDIES[kind]
+    with pytest.raises(InputError, match="holds other files"):
+        study(Scenario(**TIMING, devices=2), *arguments, out=tmp_path)
+
+
+@pytest.mark.parametrize("folder", sorted(STORED.iterdir()), ids=lambda folder: folder.name)
+def test_every_kind_in_format_1_still_opens(folder):
+    read = partial(json.loads, parse_float=lambda text: round(float(text), 9))
+    answer = load_result(folder)
+    then, now = read((folder / "summary.json").read_bytes()), read(json.dumps(answer.to_json()))
+    shared = (then.keys() & now.keys()) - {"finding"}
+    assert answer.kind == then["kind"]
+    assert {key: now[key] for key in shared} == {key: then[key] for key in shared}
+    for name, frame in answer._tables().items():
+        numbers = frame.select_dtypes("float").reset_index(drop=True)
+        stored = read_table(folder / f"{name}.csv")[numbers.columns]
+        pd.testing.assert_frame_equal(numbers, stored, check_dtype=False)
 
 
 def test_a_folder_in_format_1_still_opens():

@@ -103,7 +103,7 @@ def test_an_error_of_a_hundredth_is_caught(device, top, monkeypatch):
     assert honest.agrees
     assert honest.detectable < 0.01
 
-    module = import_module("aptabm.studies.validate")
+    module = import_module("aptabm.studies.validate.study")
     right = module.predict(scenario)
     shifted = right.devices | {"time_compromised": right.devices["time_compromised"] + 0.01}
     monkeypatch.setattr(module, "predict", lambda *_: replace(right, devices=shifted))

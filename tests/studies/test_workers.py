@@ -113,7 +113,7 @@ def test_a_worker_killed_midway_changes_nothing(client):
 @pytest.mark.parametrize("listens", [False, True])
 def test_an_unreachable_scheduler_is_an_error(listens, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(workers, "_SCHEDULER_PATIENCE", 0.3)
+    monkeypatch.setattr(workers.cluster, "_SCHEDULER_PATIENCE", 0.3)
     with socket.socket() as mute:
         mute.bind(("127.0.0.1", 0))
         if listens:
@@ -124,7 +124,7 @@ def test_an_unreachable_scheduler_is_an_error(listens, monkeypatch):
 
 def test_a_scheduler_without_workers_is_an_error(monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(workers, "_WORKER_PATIENCE", 1)
+    monkeypatch.setattr(workers.cluster, "_WORKER_PATIENCE", 1)
     with (
         distributed.LocalCluster(n_workers=0, **LOOPBACK) as cluster,
         pytest.raises(InputError, match="has no workers"),

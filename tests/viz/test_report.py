@@ -4,18 +4,28 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from aptabm.viz import style
-from aptabm.viz.report import run_report, study_report
+from aptabm.results.metrics import METRICS
+from aptabm.results.statistics import Estimate
+from aptabm.viz import findings, style
+from aptabm.viz.report import report_page
 from tests.results.timelines import AWKWARD_NAMES, binned, daily, scenario_of, story
 
 MODEL = "name => Bokeh.documents.map(d => d.get_model_by_name(name)).find(Boolean)"
 
 
 def report_of(timeline):
-    estimate = {"mean": 0.425, "stderr": 0.01, "ci_low": 0.4, "ci_high": 0.45, "theory": 0.43}
-    metrics = pd.DataFrame(estimate, ["data_at_risk"])
-    devices = pd.DataFrame({"time_compromised": timeline.exposure(0, timeline.scenario.horizon)})
-    return run_report(timeline, metrics, devices, 20, {}, ["Scans <never> miss."])
+    scenario, estimates = timeline.scenario, dict.fromkeys(METRICS, Estimate(*[None] * 5))
+    estimates["data_at_risk"] = Estimate(0.425, 0.01, 0.4, 0.45, 0.43)
+    shares = timeline.exposure(0, scenario.horizon)
+    words = (
+        findings.finding(scenario, estimates),
+        *findings.details(scenario, estimates, shares, 20),
+    )
+    tables = {
+        "Metrics": findings.metric_table(estimates),
+        "Devices": findings.exposed_table(scenario, {"time_compromised": shares}),
+    }
+    return report_page(scenario.name, words, tables, {}, ["Scans <never> miss."], timeline)
 
 
 class Reader:
@@ -128,7 +138,8 @@ def test_ten_times_the_devices_give_no_larger_a_report():
 
 def test_a_study_report_escapes_its_words_and_shortens_long_tables():
     table = pd.DataFrame({"<a>": ["<b>"] * 250, "share": 1 / 3, "agrees": True, "gap": np.nan})
-    html = study_report("<c>", "<d>", {"<e>": table}, {'"<f>': style.new_figure((1, 1))}, ["<g>"])
+    png = style.png_of(style.new_figure((1, 1)))
+    html = report_page("<c>", ["<d>"], {"<e>": table}, {'"<f>': png}, ["<g>"])
     assert all(f"<{tag}>" not in html and f"&lt;{tag}&gt;" in html for tag in "abcdefg")
     assert all(f">{cell}</td>" in html for cell in ("0.3333", "yes", "–"))
     assert "The first 200 of 250 rows" in html

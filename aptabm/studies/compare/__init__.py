@@ -1,0 +1,1 @@
+"""`compare`: a tournament of strategies."""

@@ -1,0 +1,189 @@
+"""What `compare` returns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import combinations, product
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from aptabm.arrays import Floats
+from aptabm.errors import InputError
+from aptabm.results.metrics import DEFENDER_GAINS, METRICS
+from aptabm.scenario.scenario import Scenario
+from aptabm.studies.answer import Picture, Stored
+from aptabm.studies.experiment import Experiment, metrics_json, of_metric, tidy
+from aptabm.viz.wording import number_words
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+_RATES = ("scan_rate", "launch_rate")
+_MOST_SENTENCES = 3
+
+
+def rivalries(defenders: int, attackers: int) -> list[tuple[int, int]]:
+    """Each two pairings that share an attacker, then each two that share a defender."""
+    pairings = np.arange(defenders * attackers).reshape(defenders, attackers)
+    groups = [*pairings.T.tolist(), *pairings.tolist()]
+    return [(later, earlier) for group in groups for earlier, later in combinations(group, 2)]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Experiment):
+    """Every metric of every pairing, and the paired differences between rivals."""
+
+    kind = "compare"
+
+    defenders: tuple[str, ...]
+    attackers: tuple[str, ...]
+    replications: int
+    rates: Floats  # pairings × _RATES
+    gaps: Floats  # rivalries × METRICS × (mean, stderr, ci_low, ci_high)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row per pairing and metric, with scans and launches per device and time unit."""
+        labels = dict(zip(("defender", "attacker"), zip(*self._pairs, strict=True), strict=True))
+        return tidy(labels, self.values, dict(zip(_RATES, self.rates.T, strict=True)))
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        """A row per two rivals and metric: `strategy` less `baseline`, both facing `opponent`.
+
+        `significant` says that the 95% interval leaves out 0.
+        """
+        keys = ("side", "strategy", "baseline", "opponent")
+        table = tidy({key: [each[key] for each in self._rivals] for key in keys}, self.gaps, {})
+        return table.assign(significant=(table["ci_low"] > 0) | (table["ci_high"] < 0))
+
+    @property
+    def finding(self) -> str:
+        metric = self.metric
+        if len(self._pairs) == 1:
+            mean = number_words(self.values[0, list(METRICS).index(metric), 0])
+            return f"{metric} is {mean} for {self.defenders[0]} against {self.attackers[0]}."
+        pairings = np.arange(len(self._pairs)).reshape(len(self.defenders), -1)
+        side, groups = (0, pairings.T) if len(self.defenders) > 1 else (1, pairings)
+        return " ".join(self._verdict(metric, side, group) for group in groups[:_MOST_SENTENCES])
+
+    def plot(self, ax: Axes | None = None, metric: str | None = None) -> Axes:
+        """Every pairing's mean and interval."""
+        from aptabm.viz.comparison import plot_pairings
+        from aptabm.viz.style import shown_axes
+
+        metric = self._chosen(metric)
+        return plot_pairings(self.table, metric, partial(shown_axes, ax))
+
+    def plot_differences(self, ax: Axes | None = None, metric: str | None = None) -> Axes:
+        """Each strategy's paired difference from the first of its side."""
+        from aptabm.viz.comparison import plot_differences
+        from aptabm.viz.style import shown_axes
+
+        metric = self._chosen(metric)
+        if not self._has_differences(metric):
+            raise InputError(f"No two rivals both have `{metric}`, so there is no difference.")
+        return plot_differences(self.differences, metric, partial(shown_axes, ax))
+
+    @cached_property
+    def _pairs(self) -> list[tuple[str, str]]:
+        return list(product(self.defenders, self.attackers))
+
+    @cached_property
+    def _rivalries(self) -> list[tuple[int, int]]:
+        return rivalries(len(self.defenders), len(self.attackers))
+
+    @cached_property
+    def _rivals(self) -> list[dict[str, Any]]:
+        rivals = []
+        for first, second in self._rivalries:
+            one, other = self._pairs[first], self._pairs[second]
+            side = int(one[0] == other[0])
+            rivals.append(
+                {
+                    "side": ("defender", "attacker")[side],
+                    "strategy": one[side],
+                    "baseline": other[side],
+                    "opponent": one[1 - side],
+                }
+            )
+        return rivals
+
+    def _has_differences(self, metric: str) -> bool:
+        return bool((self.differences["metric"] == metric).any())
+
+    def _verdict(self, metric: str, side: int, group: Any) -> str:
+        """The best of these pairings for one side, and whether it is surely ahead of the next."""
+        column = list(METRICS).index(metric)
+        means, against = self.values[:, column, 0], f"Against {self._pairs[group[0]][1 - side]}"
+        wants_high = (metric in DEFENDER_GAINS) == (side == 0)
+        ranked = sorted(group[~np.isnan(means[group])].tolist(), key=means.item, reverse=wants_high)
+        if len(ranked) < 2:
+            return f"{against}, no two rivals both have a {metric}."
+        best, second = ranked[:2]
+        leader, rival = self._pairs[best][side], self._pairs[second][side]
+        gap = self.gaps[self._rivalries.index((max(best, second), min(best, second))), column]
+        lead = (
+            f"{against}, {leader} has the {'highest' if wants_high else 'lowest'} {metric}, "
+            f"{number_words(means[best], 3)}"
+        )
+        if means[best] == means[second]:
+            return f"{lead}, level with {rival}."
+        if not (gap[2] > 0 or gap[3] < 0):
+            return f"{lead}, but {rival} ({number_words(means[second], 3)}) may be as good."
+        size, reach = number_words(abs(gap[0]), 3), number_words(gap[3] - gap[0], 2)
+        return f"{lead}, ahead of {rival} by {size} ± {reach}."
+
+    def _json(self) -> dict[str, Any]:
+        rates = np.where(np.isnan(self.rates), None, self.rates).tolist()  # type: ignore[call-overload]
+        rows = [
+            {
+                "settings": {"defender": defender, "attacker": attacker},
+                **dict(zip(_RATES, moves, strict=True)),
+                "metrics": metrics_json(values),
+            }
+            for (defender, attacker), moves, values in zip(
+                self._pairs, rates, self.values, strict=True
+            )
+        ]
+        differences = [
+            rivals | {"metrics": metrics_json(gaps)}
+            for rivals, gaps in zip(self._rivals, self.gaps, strict=True)
+        ]
+        return {
+            "defenders": list(self.defenders),
+            "attackers": list(self.attackers),
+            "replications": self.replications,
+            "rows": rows,
+            "differences": differences,
+        }
+
+    @classmethod
+    def _fields(cls, scenario: Scenario, summary: Stored, arrays: Stored) -> dict[str, Any]:
+        sides = {side: tuple(summary[side]) for side in ("defenders", "attackers")}
+        own = {**sides, "replications": summary["replications"]}
+        return super()._fields(scenario, summary, arrays) | own
+
+    def _arrays(self) -> dict[str, Any]:
+        return super()._arrays() | {"rates": self.rates, "gaps": self.gaps}
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        return {"compare": self.table, "differences": self.differences}
+
+    def _overviews(self) -> dict[str, pd.DataFrame]:
+        overviews = {"Pairings": of_metric(self.table, self.metric)}
+        if self._has_differences(self.metric):
+            overviews["Paired differences"] = of_metric(self.differences, self.metric)
+        return overviews
+
+    def _pictures(self) -> Iterator[Picture]:
+        from aptabm.viz.comparison import plot_differences, plot_pairings
+
+        yield Picture("compare", "The tournament", plot_pairings(self.table, self.metric))
+        if self._has_differences(self.metric):
+            picture = plot_differences(self.differences, self.metric)
+            yield Picture("differences", "Which differences are real", picture)

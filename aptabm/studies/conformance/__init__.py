@@ -1,0 +1,1 @@
+"""`check_strategy`: the contract that every strategy keeps."""

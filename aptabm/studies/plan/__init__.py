@@ -1,0 +1,1 @@
+"""`plan`: scan intervals for a budget."""

@@ -1,0 +1,1 @@
+"""`solve`: the equilibria of the games."""

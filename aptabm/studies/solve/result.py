@@ -1,0 +1,207 @@
+"""What `solve` returns."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from aptabm.arrays import Floats, Ints
+from aptabm.errors import InputError
+from aptabm.scenario.problems import counted
+from aptabm.scenario.scenario import Scenario
+from aptabm.studies.answer import Answer, Picture, Stored
+from aptabm.theory.mixed import MixedEquilibrium
+from aptabm.theory.payoffs import Utilities
+from aptabm.theory.pure import PureEquilibria
+from aptabm.viz.wording import duration_words
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from aptabm.studies.solve.blotto import BlottoSolution
+
+
+class Outcome(NamedTuple):
+    """One equilibrium. A range of truces is given by its longest, and a mixture by its means."""
+
+    kind: str  # attack, truce or mixed
+    scan_interval: float
+    attack_wait: float
+    attack_rate: float
+    defender_utility: float
+    attacker_utility: float
+    defender_weighted: float
+    attacker_weighted: float
+
+
+@dataclass(frozen=True, eq=False)
+class SolvedGame:
+    pure: PureEquilibria
+    mixed: MixedEquilibrium
+    outcomes: list[Outcome]  # the attacks, the truces and the mixed one, in that order
+
+    @property
+    def selected(self) -> Outcome:
+        """The one that the `equilibrium` strategy plays."""
+        return self.outcomes[(len(self.pure.attacks) or len(self.pure.truces) or 1) - 1]
+
+    def to_json(self) -> dict[str, Any]:
+        deterring, mixed = self.pure.deterring_interval, self.mixed
+        return {
+            "attack_equilibria": [list(pair) for pair in self.pure.attacks],
+            "truces": [list(ends) for ends in self.pure.truces],
+            "mixed": {
+                "intervals": mixed.intervals.tolist(),
+                "defender": mixed.defender.tolist(),
+                "waits": mixed.waits.tolist(),
+                "attacker": mixed.attacker.tolist(),
+                "regret": mixed.regret,
+            },
+            "deterring_interval": deterring if math.isfinite(deterring) else None,
+            "selected": self.selected._asdict(),
+            "outcomes": [outcome._asdict() for outcome in self.outcomes],
+        }
+
+    @classmethod
+    def from_json(cls, row: Stored) -> SolvedGame:
+        outcomes = [Outcome(**each) for each in row["outcomes"]]
+        deterring, mixed = row["deterring_interval"], row["mixed"]
+        pure = PureEquilibria(
+            [(x, y) for x, y in row["attack_equilibria"]],
+            [(low, high) for low, high in row["truces"]],
+            math.inf if deterring is None else deterring,
+        )
+        mixture = MixedEquilibrium(
+            **{key: np.array(mixed[key]) for key in ("intervals", "defender", "waits", "attacker")},
+            regret=mixed["regret"],
+            utilities=Utilities._make(np.array(outcomes[-1][3:])),
+        )
+        return cls(pure, mixture, outcomes)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution(Answer):
+    """`solution[id]` is a device's game; `devices`, `equilibria` and `mixed` are pandas frames."""
+
+    kind = "solve"
+
+    games: list[SolvedGame]  # the distinct ones; none in a Blotto contest
+    game_of: Ints  # by device
+    blotto: BlottoSolution | None
+
+    def __getitem__(self, device_id: str) -> SolvedGame:
+        if not self.games:
+            raise InputError("A Blotto contest has no timing game. See the solution's `blotto`.")
+        return self.games[self.game_of[self.scenario.row(device_id)]]
+
+    @property
+    def finding(self) -> str:
+        return self.blotto.finding if self.blotto else self._timing_finding
+
+    @property
+    def details(self) -> list[str]:
+        if not self.blotto:
+            return []
+        timing = (
+            [f"With one CPU a side on each device: {self._timing_finding}"] if self.games else []
+        )
+        return [*self.blotto.details, *timing]
+
+    @property
+    def _timing_finding(self) -> str:
+        kinds: Counter[str] = Counter()
+        for game, devices in zip(self.games, np.bincount(self.game_of).tolist(), strict=True):
+            kinds[game.selected.kind] += devices
+        words = {"attack": "an attack", "truce": "a truce", "mixed": "only a mixed equilibrium"}
+        parts = [f"{words[kind]} on {counted(kinds[kind], 'device')}" for kind in kinds]
+        return f"At equilibrium there is {', and '.join(parts)}."
+
+    @cached_property
+    def devices(self) -> pd.DataFrame:
+        """A row per device: its selected equilibrium, and the longest interval that deters."""
+        rows = [[(*game.selected, game.pure.deterring_interval)] for game in self.games]
+        frame = self._by_device(rows, [*Outcome._fields, "deterring_interval"])
+        return frame.set_index("id", drop=False).rename_axis(None)
+
+    @cached_property
+    def equilibria(self) -> pd.DataFrame:
+        """A row per device and equilibrium."""
+        return self._by_device([game.outcomes for game in self.games], list(Outcome._fields))
+
+    @cached_property
+    def mixed(self) -> pd.DataFrame:
+        """A row per device, side and level that the mixed equilibrium plays."""
+        rows = [
+            [("defender", *pair) for pair in played(game.mixed.intervals, game.mixed.defender)]
+            + [("attacker", *pair) for pair in played(game.mixed.waits, game.mixed.attacker)]
+            for game in self.games
+        ]
+        return self._by_device(rows, ["side", "time", "chance"])
+
+    def _json(self) -> dict[str, Any]:
+        games = [game.to_json() for game in self.games]
+        pairs = zip(self.scenario.fleet.id, self.game_of.tolist(), strict=False)
+        return {
+            "devices": [{"id": device, **games[game]} for device, game in pairs],
+            "blotto": self.blotto and self.blotto.to_json(),
+        }
+
+    def _arrays(self) -> dict[str, Any]:
+        return {"game_of": self.game_of, **(self.blotto.marginals if self.blotto else {})}
+
+    @classmethod
+    def _fields(cls, scenario: Scenario, summary: Stored, arrays: Stored) -> dict[str, Any]:
+        game_of, blotto = arrays["game_of"], None
+        firsts = np.unique(game_of, return_index=True)[1]
+        if summary["blotto"]:
+            from aptabm.studies.solve.blotto import BlottoSolution
+
+            blotto = BlottoSolution.reopen(scenario, summary["blotto"], arrays)
+        games = [SolvedGame.from_json(summary["devices"][row]) for row in firsts]
+        return {"games": games, "game_of": game_of, "blotto": blotto}
+
+    def _by_device(self, rows_by_game: list[Any], columns: list[str]) -> pd.DataFrame:
+        import pandas as pd
+
+        rows = [(game, *row) for game, rows in enumerate(rows_by_game) for row in rows]
+        ids = self.scenario.fleet.id[: len(self.game_of)]
+        devices = pd.DataFrame({"id": ids, "game": self.game_of})
+        by_game = pd.DataFrame(rows, columns=["game", *columns]).astype({"game": int})
+        return devices.merge(by_game, how="left").drop(columns="game")
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        tables = {"blotto": self.blotto.devices} if self.blotto else {}
+        if self.games:
+            tables |= {"devices": self.devices, "equilibria": self.equilibria, "mixed": self.mixed}
+        return tables
+
+    def _overviews(self) -> dict[str, pd.DataFrame]:
+        overviews = {"CPUs at equilibrium": self.blotto.devices} if self.blotto else {}
+        if self.games:
+            weighted = ["defender_weighted", "attacker_weighted"]
+            overviews["The selected equilibrium"] = self.devices.drop(columns=weighted)
+            overviews["Every equilibrium"] = self.equilibria.drop(columns=weighted)
+            overviews["What the mixed equilibrium plays"] = self.mixed
+        return {heading: frame.reset_index(drop=True) for heading, frame in overviews.items()}
+
+    def _pictures(self) -> Iterator[Picture]:
+        if self.blotto:
+            from aptabm.viz.rounds import plot_marginals
+
+            defender, attacker = self.blotto.marginals.values()
+            ax = plot_marginals(self.scenario.fleet, defender, attacker)
+            yield Picture("marginals", "Where the CPUs go", ax)
+
+    def _provenance(self) -> list[str]:
+        return [f"Times are in units of {duration_words(1, self.scenario.time_unit)}."]
+
+
+def played(levels: Floats, chances: Floats) -> list[tuple[float, float]]:
+    """Each level that has any chance, with that chance."""
+    return list(zip(levels[chances > 0].tolist(), chances[chances > 0].tolist(), strict=True))

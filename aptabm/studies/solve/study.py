@@ -1,0 +1,111 @@
+"""`solve`: the equilibria of each device's timing game, and of the Blotto game."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+import numpy as np
+
+from aptabm.errors import InputError
+from aptabm.scenario.scenario import Scenario
+from aptabm.studies.answer import Out, destination
+from aptabm.studies.inputs import Source, as_scenario, hash_of
+from aptabm.studies.remarks import refuse_idle
+from aptabm.studies.solve.result import Outcome, Solution, SolvedGame
+from aptabm.theory.game import Games
+from aptabm.theory.mixed import solve_mixed
+from aptabm.theory.payoffs import utilities_by_game
+from aptabm.theory.pure import solve_pure
+
+_PRICES = {"scan_price", "launch_price"}
+_LEFT_OUT = {"attack_wait", "detection", "early_detection", "scan_downtime", "restore_downtime"}
+_LEFT_OUT |= {"hop_rate", "directed"}
+
+
+def solve(scenario: Source, *, out: Out = None, force: bool = False) -> Solution:
+    """Solve the games, whichever strategies the scenario names. Equal devices are solved once.
+
+    `out` and `force` are those of `run`.
+    """
+    scenario = as_scenario(scenario)
+    digest = hash_of("solve", scenario.digest)
+    folder = destination(out, scenario, digest, force)
+    notes, blotto = scenario.notes, None
+    if scenario.blotto:
+        from aptabm.studies.solve.blotto import solve_blotto
+
+        blotto = solve_blotto(scenario)
+        notes += blotto.notes
+    solved, game_of = [], np.zeros(0, int)
+    if not (scenario.blotto and scenario.blotto.mode == "contest"):
+        games, game_of = Games.distinct(scenario.fleet, scenario.defender, scenario.attacker)
+        solved, notes = _solve(games), (*notes, *_caveats(scenario))
+    result = Solution(
+        scenario=scenario, inputs=digest, notes=notes, games=solved, game_of=game_of, blotto=blotto
+    )
+    if folder:
+        result.save(folder, force)
+    return result
+
+
+def refuse_unused(scenario: Scenario, keys: Collection[str]) -> None:
+    """Refuse to set a key that plays no part in this scenario's games."""
+    mode = scenario.blotto.mode if scenario.blotto else None
+    for key in keys:
+        if _is_unused(key, mode == "race"):
+            raise InputError(f"`{key}` can change nothing in an equilibrium; `run` uses it.")
+    if mode == "contest":
+        refuse_idle([scenario], (key for key in keys if key != "blotto.time_limit"))
+
+
+def _is_unused(key: str, is_race: bool) -> bool:
+    head, *rest = key.split(".")
+    if head == "blotto":
+        return len(rest) > 1 and rest[1] != "cpus"
+    if head in ("seed", "replications") or not _PRICES.isdisjoint(rest):
+        return True
+    if is_race:  # its payoffs are the closed forms of a whole run
+        return False
+    if head in ("defender", "attacker"):
+        return bool(rest) and rest[0] not in ("alpha", "weighting", "grid")
+    return head in ("horizon", "warmup", "script") or not _LEFT_OUT.isdisjoint(rest)
+
+
+def _solve(games: Games) -> list[SolvedGame]:
+    mixtures, solutions = solve_mixed(games), solve_pure(games)
+    pures = [solutions[row] for row in range(len(games))]
+    points = [
+        (row, kind, x, y)
+        for row, pure in enumerate(pures)
+        for kind, pairs in (("attack", pure.attacks), ("truce", [(t, t) for _, t in pure.truces]))
+        for x, y in pairs
+    ]
+    outcomes: list[list[Outcome]] = [[] for _ in pures]
+    if points:
+        rows, _, intervals, waits = map(np.array, zip(*points, strict=True))
+        worth = np.column_stack(utilities_by_game(games.take(rows), intervals, waits))
+        for (row, *point), values in zip(points, worth.tolist(), strict=True):
+            outcomes[row].append(Outcome._make([*point, *values]))
+    for found, mixed in zip(outcomes, mixtures, strict=True):
+        means = mixed.intervals @ mixed.defender, mixed.waits @ mixed.attacker
+        found.append(Outcome._make(["mixed", *map(float, (*means, *mixed.utilities))]))
+    return [SolvedGame(*parts) for parts in zip(pures, mixtures, outcomes, strict=True)]
+
+
+def _caveats(scenario: Scenario) -> list[str]:
+    fleet = scenario.fleet
+    left_out = {
+        "missed scans": (np.minimum(fleet.detection, fleet.early_detection) < 1).any(),
+        "downtime": (fleet.scan_downtime + fleet.restore_downtime > 0).any(),
+        "hops": scenario.habits.linked.any(),
+        "the script": bool(scenario.script),
+        "CPUs (it gives each side one per device)": scenario.blotto is not None,
+    }
+    caveats = []
+    if names := [name for name, present in left_out.items() if present]:
+        caveats.append(f"The timing game leaves out {', '.join(names)}.")
+    if not fleet.interval_gain.any():
+        caveats.append("`interval_gain` is 0, so scanning more often costs the defender nothing.")
+    if not fleet.attack_cost.any():
+        caveats.append("`attack_cost` is 0, so attacking costs nothing.")
+    return caveats

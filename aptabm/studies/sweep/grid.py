@@ -1,0 +1,168 @@
+"""The points of a sweep, and the checks that they pass before any is simulated."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+from aptabm.errors import AptabmError, InputError
+from aptabm.scenario.scenario import Scenario
+from aptabm.studies import choices
+from aptabm.studies.execution import Engine, Job
+from aptabm.studies.inputs import hash_of
+from aptabm.studies.remarks import refuse_idle
+
+_MAX_KEYS = 20
+_MAX_EVENTS = 1e13
+_SAMPLED_POINTS = 20
+
+
+class Grid:
+    """Points are numbered with the last key changing fastest, and made only when asked for."""
+
+    def __init__(self, scenario: Scenario, vary: Mapping[str, Any]) -> None:
+        if not isinstance(vary, Mapping) or not 1 <= len(vary) <= _MAX_KEYS:
+            raise InputError(
+                f"A sweep varies from 1 to {_MAX_KEYS} keys, as in --vary attacker.alpha=0.2:1:9 "
+                '(vary={"attacker.alpha": "0.2:1:9"} in Python).'
+            )
+        self.base = choices.with_classes(scenario)
+        self.values: dict[str, list[Any]] = {}
+        self.labels: dict[str, list[Any]] = {}
+        for key, given in vary.items():
+            self._add_key(str(key), choices.values_of(key, given, scenario.time_unit))
+        self._prepared: set[tuple[Any, ...]] = set()
+
+    def __len__(self) -> int:
+        return math.prod(map(len, self.values.values()))
+
+    def places(self, point: int) -> dict[str, int]:
+        """Which of its values each key has at this point."""
+        backwards = {}
+        for key in reversed(self.values):
+            point, backwards[key] = divmod(point, len(self.values[key]))
+        return dict(reversed(backwards.items()))
+
+    def scenario(self, point: int, moved: Mapping[str, int] | None = None) -> Scenario:
+        """The scenario at a point, with any `moved` keys at other places."""
+        places = {**self.places(point), **(moved or {})}
+        try:
+            return self.base.with_settings(
+                {key: self.values[key][at] for key, at in places.items()}
+            )
+        except InputError as error:
+            raise InputError(f"at {self._name(places)}: {error}") from None
+
+    def scenarios(self) -> Iterator[Scenario]:
+        return map(self.scenario, range(len(self)))
+
+    @contextmanager
+    def naming(self, point: int) -> Iterator[None]:
+        """Say at which point the block failed."""
+        try:
+            yield
+        except AptabmError as error:
+            raise type(error)(f"at {self._name(self.places(point))}: {error}") from error
+        except Exception as error:
+            error.add_note(f"at {self._name(self.places(point))}")
+            raise
+
+    def job(self, point: int, engine: Engine) -> Job:
+        scenario = self.scenario(point)
+        with self.naming(point):
+            return Job(scenario, engine)
+
+    def check_keys(self) -> None:
+        """Refuse a key that can change nothing."""
+        if "name" in self.values:
+            raise InputError("`name` can change nothing here: it only labels the results.")
+        refuse_idle(self.scenarios(), self.values)
+        for key, values in self.values.items():
+            if len(values) > 1 and not self._changes_scenario(key):
+                cause = "all its values give the same scenario"
+                if key.startswith("defaults."):
+                    field = key.removeprefix("defaults.")
+                    cause += f". If types or devices set their own, vary types.NAME.{field}"
+                raise InputError(f"`{key}` can change nothing here: {cause}.")
+
+    def check_points(self, engine: Engine, points: range) -> float:
+        """Refuse a point that could not run. Returns the events that these points should take."""
+        events = 0.0
+        for point in points:
+            scenario = self.scenario(point)
+            events += scenario.expected_events * scenario.replications
+            # Preparing a strategy can mean solving a game, so do it only for what is new to it.
+            if not (wishes := set(_wishes(scenario))) <= self._prepared:
+                self.job(point, engine)
+                self._prepared |= wishes
+        return events
+
+    def check_size(self, events: float) -> None:
+        if events > _MAX_EVENTS:
+            raise InputError(
+                f"These {len(self):,} points would take over {events:.1e} events, past the limit "
+                f"of {_MAX_EVENTS:.0e}. Use fewer points or replications, or a shorter horizon."
+            )
+
+    def fingerprint(self, point: int) -> str:
+        """Stands for a point's values in any grid over the same scenario and keys."""
+        return "|".join(self._fingerprints[key][at] for key, at in self.places(point).items())
+
+    def digest(self, *others: object) -> str:
+        return hash_of(self.base.digest, self._fingerprints, *others)
+
+    @cached_property
+    def _fingerprints(self) -> dict[str, list[str]]:
+        def of(key: str, place: int, value: Any) -> str:
+            may_be_file = isinstance(value, str) and key.startswith(("devices", "network"))
+            if isinstance(value, str | int | float) and not may_be_file:
+                return repr(value)
+            return hash_of(self.labels[key][place], self.scenario(0, {key: place}).digest)
+
+        return {
+            key: [of(key, place, value) for place, value in enumerate(values)]
+            for key, values in self.values.items()
+        }
+
+    def _add_key(self, key: str, values: list[Any]) -> None:
+        if len(self) * len(values) > choices.MAX_POINTS:
+            raise InputError(
+                f"With `{key}` the grid has {len(self) * len(values):,} points or more, past the "
+                f"limit of {choices.MAX_POINTS:,}."
+            )
+        plain = Counter(value for value in values if isinstance(value, str | int | float))
+        for value, count in plain.most_common(1):
+            if count > 1:
+                raise InputError(f"`{key}` is given the value {value} more than once.")
+        for other in self.values:
+            if other.startswith(f"{key}."):
+                raise InputError(f"`{key}` would undo `{other}`. Name `{key}` first.")
+        self.labels[key] = choices.distinct([choices.label(value) for value in values])
+        if (seat := key.removesuffix(".strategy")) in choices.SEATS:
+            values = [choices.as_class(seat, value) for value in values]
+        self.values[key] = values
+
+    def _changes_scenario(self, key: str) -> bool:
+        count = len(self.values[key])
+        for point in range(0, len(self), len(self) // _SAMPLED_POINTS + 1):
+            first = self.scenario(point, {key: 0}).digest
+            others = range(count - 1, 0, -(count // _SAMPLED_POINTS + 1))
+            if any(self.scenario(point, {key: at}).digest != first for at in others):
+                return True
+        return False
+
+    def _name(self, places: Mapping[str, int]) -> str:
+        return ", ".join(f"{key}={self.labels[key][at]}" for key, at in places.items())
+
+
+def _wishes(scenario: Scenario) -> Iterator[tuple[Any, ...]]:
+    """What the scenario asks of its strategies, which only preparing them can check."""
+    for seat, player in choices.seated(scenario).items():
+        strategy = str(choices.label(player.strategy))
+        yield seat, strategy, getattr(player, "grid", None)
+        if strategy in ("fixed", "theorem"):
+            yield seat, strategy, *(side.cpus for side in [*choices.seated(scenario).values()][2:])
+        for key, value in player.parameters.items():
+            yield seat, strategy, key, repr(value)

@@ -1,0 +1,156 @@
+"""Runs the points of a sweep that are not yet finished, wherever there are workers."""
+
+import math
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aptabm.errors import AptabmError
+from aptabm.results.ledger import Ledger
+from aptabm.results.metrics import METRICS
+from aptabm.results.statistics import Estimate
+from aptabm.studies import workers as pools
+from aptabm.studies.closed_forms import beside_theory, closed_forms
+from aptabm.studies.execution import Engine, Progress
+from aptabm.studies.precision import Precision
+from aptabm.studies.sweep.grid import Grid
+from aptabm.studies.sweep.journal import Journal
+
+# Rough seconds: a point's fixed cost, and a point long enough to share among threads by itself.
+_PER_POINT, _LONG_POINT = 1.5e-3, 0.1
+_CHECKED_AT_ONCE = 200
+
+
+class _Record(NamedTuple):
+    """What is kept of a point."""
+
+    estimates: list[Estimate]  # in the order of METRICS
+    replications: int
+    is_precise: bool
+    notes: Sequence[str]
+
+
+class Points:
+    """Gathers the points, from the journal and then from the workers."""
+
+    def __init__(self, grid: Grid, journal: Journal | None, progress: Progress | None) -> None:
+        self.grid, self.journal, self._progress = grid, journal, progress
+        self.values = np.full((len(grid), len(METRICS), len(Estimate._fields)), np.nan)
+        self.replications = np.zeros(len(grid), np.int64)  # 0 until the point is finished
+        self.notes: set[str] = set()
+        self.imprecise = self._finished = 0
+        if journal and journal.path.exists():
+            wanted = {grid.fingerprint(point): point for point in range(len(grid))}
+            for fingerprint, record in journal.read():
+                if fingerprint in wanted:
+                    self._keep(wanted.pop(fingerprint), _Record(*record))
+        self.resumed = self._finished
+
+    def finish(self, engine: Engine, goal: Precision, workers: int | None, cluster: Any) -> None:
+        grid, remaining = self.grid, np.flatnonzero(self.replications == 0)
+        seconds, suits_threads = self._cost_of_a_point(engine)
+        place = _place(len(remaining), seconds, suits_threads, workers, cluster)
+        is_open_ended = goal.half_width < math.inf
+        failures: list[Exception] = []
+        with place as pool:
+            self._check(pool, engine)
+            if pool.share and len(remaining) >= pool.size:
+                work = partial(_run_points, grid, engine, goal, 1, None, None)
+            else:  # a point at a time, with its replications shared among the workers
+                inner = workers if seconds > _LONG_POINT or is_open_ended else 1
+                work = partial(_run_points, grid, engine, goal, inner, cluster, self._report)
+                pool = pools.Pool()
+            size = min(pools.PER_REMOTE_TASK / seconds, len(remaining) / (8 * pool.size))
+            size = 1 if is_open_ended else math.ceil(size) or 1
+            tasks = (remaining[at : at + size].tolist() for at in range(0, len(remaining), size))
+            # After a failure nothing new starts, but what is under way is finished and kept.
+            for records, failure in pool.map(work, takewhile(lambda _: not failures, tasks)):
+                self._add(records)
+                failures.extend([failure] if failure else [])
+        if failures:
+            failure = failures[0]
+            if isinstance(failure, AptabmError) and self.journal and self._finished:
+                kept = f"Finished points ({self._finished:,}) are kept, and a rerun resumes."
+                raise type(failure)(f"{failure} {kept}") from failure.__cause__
+            raise failure
+
+    def _cost_of_a_point(self, engine: Engine) -> tuple[float, bool]:
+        """Its rough seconds, and whether they are spent in kernels."""
+        jobs = [self.grid.job(0, engine)]
+        started = time.perf_counter()  # only now, since the first job also pays for imports
+        jobs.append(self.grid.job(len(self.grid) - 1, engine))
+        preparing = time.perf_counter() - started
+        running = sum(job.seconds_per_replication * job.scenario.replications for job in jobs) / 2
+        in_kernels = all(job.suits_threads for job in jobs) and running > 10 * preparing
+        return _PER_POINT + preparing + running, in_kernels
+
+    def _check(self, pool: pools.Pool, engine: Engine) -> None:
+        every, events = range(len(self.grid)), 0.0
+        parts = (every[at : at + _CHECKED_AT_ONCE] for at in every[::_CHECKED_AT_ONCE])
+        for more in pool.map(partial(self.grid.check_points, engine), parts):
+            self.grid.check_size(events := events + more)
+
+    def _add(self, records: Mapping[int, _Record]) -> None:
+        if self.journal and records:
+            self.journal.add({self.grid.fingerprint(at): each for at, each in records.items()})
+        for point, record in records.items():
+            self._keep(point, record)
+        self._report(0)
+
+    def _keep(self, point: int, record: _Record) -> None:
+        self.values[point], self.replications[point] = record.estimates, record.replications
+        self.imprecise += not record.is_precise
+        self.notes.update(record.notes)
+        self._finished += 1
+
+    def _report(self, under_way: float) -> None:
+        if self._progress:
+            self._progress((self._finished + under_way) / len(self.grid))
+
+
+def _place(
+    points: int, seconds: float, suits_threads: bool, workers: int | None, cluster: Any
+) -> AbstractContextManager[pools.Pool]:
+    """Where whole points are sent, if anywhere."""
+    count = pools.worker_count(workers)
+    if cluster is not None:
+        return pools.dask_cluster(cluster)
+    pays = workers or points * seconds * (1 - 1 / count) > pools.TO_START_PROCESSES
+    if count > 1 and points >= count and pays and not (suits_threads and seconds > _LONG_POINT):
+        return pools.processes(count)
+    return nullcontext(pools.Pool())
+
+
+def _run_points(
+    grid: Grid,
+    engine: Engine,
+    goal: Precision,
+    workers: int | None,
+    cluster: Any,
+    progress: Progress | None,
+    points: list[int],
+) -> tuple[dict[int, _Record], Exception | None]:
+    """The points up to the first that fails, and its error."""
+    records: dict[int, _Record] = {}
+    report = progress and (lambda share: progress(len(records) + share))
+    for point in points:
+        try:
+            job = grid.job(point, engine)
+            with grid.naming(point):
+                ledger = Ledger(job.scenario, per_device=False)
+                for replications in goal.stages(ledger):
+                    for outcome in job.outcomes(replications, workers, cluster, progress=report):
+                        ledger.add(outcome)
+                estimates = beside_theory(ledger.estimates(), closed_forms(job.scenario)[0])
+        except Exception as error:
+            return records, error
+        notes = job.players.allocators.notes if job.players.allocators else ()
+        records[point] = _Record(
+            list(estimates.values()), ledger.replications, goal.is_reached(ledger), notes
+        )
+    return records, None

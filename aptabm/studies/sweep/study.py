@@ -1,0 +1,68 @@
+"""`sweep`: run a scenario at every point of a grid."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from aptabm.studies.answer import Out, destination
+from aptabm.studies.execution import Engine, Progress
+from aptabm.studies.inputs import Source, as_scenario, hash_of
+from aptabm.studies.precision import Precision, check_metric
+from aptabm.studies.remarks import assumptions, idle_notes
+from aptabm.studies.sweep.grid import Grid
+from aptabm.studies.sweep.journal import Journal
+from aptabm.studies.sweep.points import Points
+from aptabm.studies.sweep.result import Sweep
+from aptabm.version import __version__
+
+
+def sweep(
+    scenario: Source,
+    vary: Mapping[str, Any],
+    engine: Engine = "auto",
+    workers: int | None = 1,
+    *,
+    cluster: Any = None,
+    precision: Precision | float | str | None = None,
+    metric: str | None = None,
+    out: Out = None,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> Sweep:
+    """Simulate every combination of the values in `vary`, all on the same random numbers.
+
+    `vary` maps dotted keys to sequences, or to text: `0.2:1:9`, `6h:2d:4` or `greedy,adaptive`.
+    `metric` is the one to lead with. With `out`, a sweep that was cut short resumes. The other
+    arguments are those of `run`.
+    """
+    grid, goal = Grid(as_scenario(scenario), vary), Precision.of(precision)
+    check_metric(metric)
+    grid.check_keys()
+    digest = grid.digest("sweep", goal)
+    folder = destination(out, grid.base, digest, force)
+    # The journal does not depend on the values, so it outlasts the removal of one that fails.
+    inputs = hash_of(grid.base.digest, list(grid.values), goal, __version__)
+    points = Points(grid, Journal(folder, inputs) if folder else None, progress)
+    points.finish(engine, goal, workers, cluster)
+
+    first, last = grid.scenario(0), grid.scenario(len(grid) - 1)
+    notes = [*first.notes, *(note for note in idle_notes(first) if note in idle_notes(last))]
+    if points.imprecise:
+        notes.append(
+            f"At {points.imprecise:,} of {len(grid):,} points the cap on replications came before "
+            f"`{goal.metric}` was known to ±{goal.half_width:g}."
+        )
+    result = Sweep(
+        scenario=grid.base,
+        inputs=digest,
+        wanted_metric=metric or (None if precision is None else goal.metric),
+        assumptions=tuple(each for each in assumptions(first) if each in assumptions(last)),
+        notes=(*notes, *sorted(points.notes)),
+        vary=grid.labels,
+        values=points.values,
+        replications=points.replications,
+        resumed=points.resumed,
+    )
+    if points.journal:
+        result.save(folder, force)
+        points.journal.remove()
+    return result

@@ -1,0 +1,1 @@
+"""`validate`: simulation against closed forms."""

@@ -1,0 +1,134 @@
+"""What `validate` returns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from aptabm.errors import InputError
+from aptabm.scenario.problems import counted
+from aptabm.scenario.scenario import Scenario
+from aptabm.studies.answer import Answer, Picture, Stored
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+FALSE_ALARM = 1e-3  # the chance that any check of a correct scenario fails
+SHARES = ("attack_rate", "time_compromised", "time_offline", "data_at_risk", "protection_level")
+
+
+class Check(NamedTuple):
+    device: str | None  # None for the whole fleet
+    metric: str
+    theory: float
+    simulated: float
+    stderr: float
+    agrees: bool
+    tolerance: float | None = None  # the largest difference that counts as agreement
+    detectable: float | None = None  # an error in the closed form that would almost surely show
+
+    @property
+    def strain(self) -> tuple[bool, float]:
+        """Sorts failures, and then the checks nearest to failing, last."""
+        return not self.agrees, abs(self.simulated - self.theory) / (self.tolerance or 1)
+
+
+class Skip(NamedTuple):
+    device: str | None
+    metric: str | None  # None for all of them
+    reason: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Validation(Answer):
+    """Simulation beside theory. `checks` and `skipped` are pandas frames."""
+
+    kind = "validate"
+
+    check_rows: list[Check]
+    skipped_rows: list[Skip]
+
+    @property
+    def agrees(self) -> bool | None:
+        """Whether every check passed; None if nothing could be checked."""
+        return all(check.agrees for check in self.check_rows) if self.check_rows else None
+
+    @property
+    def detectable(self) -> float | None:
+        """An error this large in any checked share of time would almost surely have been seen."""
+        shares = (check for check in self.check_rows if check.metric in SHARES)
+        return max((check.detectable for check in shares if check.detectable), default=None)
+
+    @property
+    def finding(self) -> str:
+        checks = self.check_rows
+        if not checks:
+            return f"Nothing could be checked: {self.skipped_rows[0].reason}."
+        failed = sum(not check.agrees for check in checks)
+        devices = counted(len({check.device for check in checks} - {None}), "device")
+        verdict = f"DISAGREE in {failed:,} of" if failed else "agree in all"
+        text = f"Simulation and theory {verdict} {counted(len(checks), 'check')}, on {devices}."
+        if self.detectable:
+            text += f" An error of {self.detectable:.2g} in any share would have been seen."
+        if self.skipped_rows:
+            text += f" {counted(len(self.skipped_rows), 'device')} could not be checked."
+        return text
+
+    @cached_property
+    def checks(self) -> pd.DataFrame:
+        import pandas as pd
+
+        return pd.DataFrame(self.check_rows, columns=Check._fields)
+
+    @cached_property
+    def skipped(self) -> pd.DataFrame:
+        import pandas as pd
+
+        return pd.DataFrame(self.skipped_rows, columns=Skip._fields)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Simulated against predicted, for the metrics that are shares."""
+        from aptabm.viz.agreement import AGREEMENT_SIZE
+        from aptabm.viz.style import shown_axes
+
+        if not self.check_rows:
+            raise InputError(f"There is nothing to plot. {self.finding}")
+        return self._draw(shown_axes(ax, AGREEMENT_SIZE))
+
+    def _draw(self, ax: Axes | None) -> Axes:
+        from aptabm.viz.agreement import plot_agreement
+
+        return plot_agreement(self.checks[self.checks["metric"].isin(SHARES)], ax)
+
+    def _json(self) -> dict[str, Any]:
+        return {
+            "agrees": self.agrees,
+            "detectable": self.detectable,
+            "checks": [check._asdict() for check in self.check_rows],
+            "skipped": [skip._asdict() for skip in self.skipped_rows],
+        }
+
+    @classmethod
+    def _fields(cls, scenario: Scenario, summary: Stored, arrays: Stored) -> dict[str, Any]:
+        return {
+            "check_rows": [Check(**row) for row in summary["checks"]],
+            "skipped_rows": [Skip(**row) for row in summary["skipped"]],
+        }
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        failures_first = self.checks.sort_values("agrees", kind="stable", ignore_index=True)
+        return {"checks": failures_first, "skipped": self.skipped}
+
+    def _overviews(self) -> dict[str, pd.DataFrame]:
+        return {
+            name.capitalize(): frame.fillna({"device": "(fleet)"}).dropna(axis="columns", how="all")
+            for name, frame in self._tables().items()
+            if len(frame)
+        }
+
+    def _pictures(self) -> Iterator[Picture]:
+        if self.check_rows:
+            yield Picture("agreement", "Simulation against theory", self._draw(None))

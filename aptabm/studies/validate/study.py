@@ -1,0 +1,105 @@
+"""`validate`: test every closed form that applies against event simulation, device by device."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from aptabm.arrays import Floats
+from aptabm.errors import InputError
+from aptabm.scenario.scenario import Scenario
+from aptabm.studies.answer import Out, destination
+from aptabm.studies.execution import Engine, Job, Progress
+from aptabm.studies.inputs import Source, as_scenario, hash_of
+from aptabm.studies.run import run
+from aptabm.studies.validate.judging import judge, measure
+from aptabm.studies.validate.result import Check, Skip, Validation
+from aptabm.studies.validate.trials import Trial, design
+from aptabm.theory.predict import Prediction, predict
+
+_SIMPY_SLOWDOWN = 100
+
+
+def validate(
+    scenario: Source,
+    engine: Engine = "auto",
+    workers: int | None = 1,
+    *,
+    cluster: Any = None,
+    effort: float = 1.0,
+    out: Out = None,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> Validation:
+    """Simulate the devices that have a closed form, for long enough to test it.
+
+    The run lengths are chosen here, not taken from the scenario. `effort` scales the work: four
+    times as much halves the smallest error that can be seen, or takes in more devices. The other
+    arguments are those of `run`.
+    """
+    scenario = as_scenario(scenario)
+    if not 0 < effort <= 1e4:
+        raise InputError(f"effort must be above 0 and at most 10,000, not {effort}.")
+    job = Job(scenario, engine)  # refuses what `run` would, even if nothing can be checked
+    digest = hash_of("validate", scenario.digest, float(effort))
+    folder, notes = destination(out, scenario, digest, force), scenario.notes
+    if scenario.blotto and scenario.blotto.mode == "contest":
+        from aptabm.studies.validate.blotto import blotto_checks
+
+        played = run(scenario, engine, workers, cluster=cluster, progress=progress)
+        checks, skipped = blotto_checks(scenario, played)
+    else:
+        checks, skipped, events = _try_devices(scenario, engine, workers, cluster, effort, progress)
+        if events:
+            notes += (
+                "Validation sets its own horizon, warm-up and replications. It simulated about "
+                f"{events:.1e} events on the {job.engine} engine.",
+            )
+    result = Validation(
+        scenario=scenario, inputs=digest, notes=notes, check_rows=checks, skipped_rows=skipped
+    )
+    if folder:
+        result.save(folder, force)
+    return result
+
+
+def _try_devices(
+    scenario: Scenario,
+    engine: Engine,
+    workers: int | None,
+    cluster: Any,
+    effort: float,
+    progress: Progress | None,
+) -> tuple[list[Check], list[Skip], float]:
+    """The checks, the devices without any, and about how many events that took."""
+    split = None
+    if scenario.blotto:
+        from aptabm.studies.steady_rounds import fixed_split
+
+        split = fixed_split(scenario)
+    prediction = predict(scenario, split)
+    trials = design(scenario, prediction, effort / (_SIMPY_SLOWDOWN if engine == "simpy" else 1))
+    events = np.cumsum([0, *(t.scenario.expected_events * t.scenario.replications for t in trials)])
+    measured = []
+    for trial, *ends in zip(trials, events, events[1:], strict=False):
+        step = progress and partial(_advance, progress, np.divide(ends, events[-1]))
+        outcomes = Job(trial.scenario, engine).outcomes(None, workers, cluster, None, step)
+        measured += measure(scenario, prediction, trial, outcomes)
+    return judge(scenario, prediction, measured), _skips(scenario, prediction, trials), events[-1]
+
+
+def _advance(progress: Progress, ends: Floats, share: float) -> None:
+    progress(float(np.interp(share, [0, 1], ends)))
+
+
+def _skips(scenario: Scenario, prediction: Prediction, trials: list[Trial]) -> list[Skip]:
+    left_out = np.ones(len(scenario.fleet), bool)
+    for trial in trials:
+        left_out[trial.rows] = False
+    costly = "it has a closed form, but checking it would take more `effort`"
+    return [
+        Skip(scenario.fleet.id[row], None, prediction.reason(row) or costly)
+        for row in np.flatnonzero(left_out).tolist()
+    ]

@@ -1,0 +1,18 @@
+name: Format 1
+time_unit: 1d
+horizon: 1690.0
+warmup: 169.0
+replications: 3
+seed: 7
+defaults:
+  attack_duration:
+    exponential: {mean: 1.0}
+  interval_gain: 0.6
+  attack_cost: 0.3
+devices:
+- {restore_downtime: 0.125, id: web}
+- {data: 4.0, id: =db}
+overrides:
+  web: {scan_interval: 1.9478925028637}
+  =db: {scan_interval: 0.67266475204861}
+defender: {phase: random}
