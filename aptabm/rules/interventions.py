@@ -17,7 +17,8 @@ NEW_INTERVALS, NEW_WAITS, NEW_DURATIONS, DO_SCAN, DO_BREACH = (1 << bit for bit 
 @rule
 def intervene(device: Device, now: int, orders: int, world: World) -> None:
     """Follow a scripted step, whose new settings the device already has."""
-    if orders & NEW_INTERVALS and device.interval == math.inf and not device.offline:
+    has_no_scan_coming = device.interval == math.inf and device.scan_clock.due > now
+    if orders & NEW_INTERVALS and has_no_scan_coming and not device.offline:
         plan_scan(device, now, world)
     waiting = device.state == SAFE or device.sees >= LAST_SCAN
     if orders & NEW_WAITS and device.wait == math.inf and waiting:

@@ -24,6 +24,7 @@ class ScanSeen(NamedTuple):
     utility: float
     max_interval: float
     interval_gain: float
+    cpus: int
 
 
 class WaitSeen(NamedTuple):
@@ -37,10 +38,12 @@ class WaitSeen(NamedTuple):
     last_scan: float
     max_interval: float
     attack_cost: float
+    cpus: int
+    opponent_cpus: int
 
 
-NO_SCAN_SEEN = ScanSeen(0, 0, 0.0, 0, 0.0, 0.0, False, False, 0.0, 0.0, 0.0, 0.0)
-NO_WAIT_SEEN = WaitSeen(0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+NO_SCAN_SEEN = ScanSeen(0, 0, 0.0, 0, 0.0, 0.0, False, False, 0.0, 0.0, 0.0, 0.0, 1)
+NO_WAIT_SEEN = WaitSeen(0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1, 1)
 
 
 @rule
@@ -63,6 +66,7 @@ def defender_sees(device: Device, now: int, world: World) -> ScanSeen:
         kept + elapsed * device.interval_gain,
         device.max_interval,
         device.interval_gain,
+        device.scan_clock.pace,
     )
 
 
@@ -78,4 +82,6 @@ def attacker_sees(device: Device, now: int, world: World) -> WaitSeen:
         math.nan if device.sees == NOTHING else device.cycle_start / world.ticks_per_unit,
         device.max_interval,
         device.attack_cost,
+        device.attack_clock.pace,
+        device.scan_clock.pace,
     )

@@ -39,6 +39,7 @@ class ScanObservation(NamedTuple):
     utility: float  # of the last cycle, as far as the scan revealed it
     max_interval: float
     interval_gain: float
+    cpus: int  # on this device in a race, which speed up its interval; otherwise 1
 
 
 class WaitObservation(NamedTuple):
@@ -54,6 +55,8 @@ class WaitObservation(NamedTuple):
     last_scan: float  # when the latest scan ended, unless it sees nothing
     max_interval: float
     attack_cost: float
+    cpus: int  # on this device in a race; otherwise 1
+    opponent_cpus: int
 
 
 class Draws:

@@ -168,3 +168,9 @@ def test_progress_in_a_race_carries_over_from_round_to_round(play):
         blotto={"mode": "race", **sides},
     )
     assert (times(result, "breach"), times(result, "scan")) == ([2.25], [2.5])
+
+
+def test_a_scripted_scan_outlasts_a_new_interval_at_the_same_instant(play):
+    script = [{"at": 30, "do": "scan"}, {"at": 30, "set": {"scan_interval": 7}}]
+    result = play(40, {"scan_interval": "never", "attack_duration": 1}, script=script)
+    assert times(result, "scan") == [30, 37]

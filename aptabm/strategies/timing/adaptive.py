@@ -53,7 +53,7 @@ def _learn(learner: Adaptive, seen: Any, state: int, action: int) -> None:
     Going by its own few tries alone, an action that was unlucky is never taken again.
     """
     slot, menu = seen.slot, learner.menu
-    if len(menu.cumulative) or abs(seen.elapsed - seen.interval) > 1e-9:
+    if len(menu.cumulative) or abs(seen.elapsed * seen.cpus - seen.interval) > 1e-8:
         _average_in(learner, (slot, state, action), seen.utility)
         return
     # A clean scan says nothing of later ones. Once one has left them out in this state, scoring

@@ -84,6 +84,14 @@ class Brief:
 
         return equilibrium_play(self.profiles.fleet, self.scenario.defender, self.scenario.attacker)
 
+    def refuse_race(self, side: str, strategy: str) -> None:
+        if self.scenario.blotto:
+            raise self.scenario.error(
+                (side, "strategy"),
+                f"{strategy} works out its moves for one CPU a side, so it cannot play a race. "
+                "Choose another strategy, or leave out `blotto`.",
+            )
+
     def too_large(self, key: str, what: str, size: float) -> InputError:
         return self.scenario.error(
             ("defender", key),

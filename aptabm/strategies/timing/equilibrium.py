@@ -32,12 +32,14 @@ def _draw(play: Equilibrium, profile: int, draws: Any) -> float:
 
 
 def prepare_defender(brief: Brief) -> Prepared:
+    brief.refuse_race("defender", "`equilibrium`")
     intervals = brief.equilibrium[0]
     strategy = _playing(intervals)
     return Prepared(lambda *_: strategy, schedule=lambda: intervals)
 
 
 def prepare_attacker(brief: Brief, defender: Prepared) -> Prepared:
+    brief.refuse_race("attacker", "`equilibrium`")
     strategy = _playing(brief.equilibrium[1])
     return Prepared(lambda *_: strategy)
 

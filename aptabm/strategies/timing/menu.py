@@ -39,6 +39,7 @@ def play(menu: Menu, action: int, seen: Any, draws: Any) -> float:
 @rule
 def hindsight(seen: Any, interval: float) -> float:
     """The utility that this interval would have had in the last cycle: equation (3)."""
+    interval /= max(seen.cpus, 1)
     return min(seen.breach_time / interval, 1.0) + seen.interval_gain * interval
 
 

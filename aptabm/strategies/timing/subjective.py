@@ -27,7 +27,11 @@ class Subjective(NamedTuple):
         reply = self.replies[seen.profile, int(is_news)]
         if not math.isnan(reply):
             return reply
-        return 0.0 if seen.interval > self.deterring[seen.profile] else math.inf
+        # Only the ratio of the interval to the duration matters, and CPUs shorten each.
+        interval = (
+            seen.interval * seen.cpus / seen.opponent_cpus if seen.opponent_cpus else math.inf
+        )
+        return 0.0 if seen.cpus and interval > self.deterring[seen.profile] else math.inf
 
 
 class SubjectiveToMixtures(NamedTuple):
@@ -44,6 +48,9 @@ class SubjectiveToMixtures(NamedTuple):
 def prepare_attacker(brief: Brief, defender: Prepared) -> Prepared:
     from aptabm.theory.replies import deterring_intervals, subjective_waits
 
+    is_random = defender.schedule and (defender.schedule().kind != Kind.FIXED).any()
+    if is_random or defender.mixtures is not None:
+        brief.refuse_race("attacker", "against random intervals, `subjective`")
     if defender.mixtures is not None:
         return _prepare_for_mixtures(brief, defender.mixtures)
     fleet, previous, _ = brief.profiles

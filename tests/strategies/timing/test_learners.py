@@ -105,3 +105,14 @@ def test_a_learning_curve_is_bounded_and_agrees_with_the_metrics():
 def test_bad_parameters_are_named(defender, cause):
     with pytest.raises(aptabm.InputError, match=cause):
         aptabm.run(game(CASE_1, defender))
+
+
+@pytest.mark.parametrize("strategy", ["greedy", "adaptive"])
+def test_in_a_race_a_defender_allows_for_its_cpus(strategy):
+    sides = {side: {"cpus": 2, "strategy": "fixed"} for side in ("defender", "attacker")}
+    device = {"attack_duration": 0.6, "interval_gain": 0.3}
+    scenario = game(device, {"strategy": strategy}, {"strategy": "scheduled"}, 3000, 1)
+    result = aptabm.run(
+        scenario.replace(warmup=2500, blotto={"mode": "race", "round": 500, **sides})
+    )
+    assert result.estimates["defender_utility"].mean == pytest.approx(1 + 0.3 * 0.3, abs=0.002)

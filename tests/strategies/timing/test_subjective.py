@@ -48,3 +48,23 @@ def test_it_answers_the_last_distribution_for_one_cycle_after_a_change():
     device = {"scan_interval": intervals, "attack_duration": 0.3, "attack_cost": 0.5}
     script = [{"at": 1.5, "set": {"scan_interval": {"uniform": {"low": 0.2, "high": 0.3}}}}]
     assert len(launches(device, script=script)) == 3
+
+
+def race(defending, attacking):
+    cpus = {"defender": defending, "attacker": attacking}
+    return {"mode": "race"} | {side: {"cpus": n, "strategy": "fixed"} for side, n in cpus.items()}
+
+
+@pytest.mark.parametrize(
+    ("duration", "cpus", "count"),
+    [(2, (1, 10), 6), (0.3, (10, 1), 0), (0, (1, 0), 0), (9, (0, 1), 1)],
+)
+def test_in_a_race_it_reckons_with_both_sides_cpus(duration, cpus, count):
+    device = {"attack_duration": duration, "attack_cost": 0.5}
+    assert len(launches(device, blotto=race(*cpus))) == count
+
+
+def test_replies_worked_out_for_one_cpu_are_refused_in_a_race():
+    device = {"attack_duration": 0.3, "scan_interval": {"uniform": {"low": 0, "high": 1}}}
+    with pytest.raises(aptabm.InputError, match="cannot play a race"):
+        launches(device, blotto=race(2, 2))
