@@ -10,9 +10,9 @@ from numbers import Integral, Real
 from aptabm.errors import InputError, near_match
 from aptabm.results.ledger import Ledger
 from aptabm.results.metrics import METRICS
+from aptabm.scenario import limits
 
 _FEWEST = 10  # a spread judged on fewer replications would often stop a run too early
-_MAX_EVENTS = 1e13
 
 
 def check_metric(name: str | None) -> None:
@@ -57,7 +57,7 @@ class Precision:
             yield range(least)
             return
         events = max(ledger.scenario.expected_events for ledger in ledgers)
-        cap = min(self.max_replications, int(_MAX_EVENTS / max(events, 1)))
+        cap = min(self.max_replications, int(limits.MAX_EVENTS / max(events, 1)))
         # A short first stage shows early whether the metric is defined at all.
         done, wanted = 0, _FEWEST
         while done < min(wanted, cap):

@@ -15,6 +15,7 @@ import numpy as np
 from aptabm.arrays import Floats
 from aptabm.errors import InputError
 from aptabm.results.folder import read_summary
+from aptabm.results.metrics import METRICS
 from aptabm.results.rounds import Rounds
 from aptabm.results.statistics import Estimate
 from aptabm.results.timeline import Timeline
@@ -117,7 +118,12 @@ class Result(Answer):
         sort: Sort | None = None,
         group: str | bool | None = None,
     ) -> Axes:
-        """Who held each device when. `aptabm.viz.timeline.plot_timeline` explains the options."""
+        """Who held each device when: lanes, or a heat map of time held where they would not fit.
+
+        `devices` are ids. `start` and `end` are time units, or durations such as "2w". `sort` is
+        "listed", "exposure" or "name". `group` is "type", a column of the inventory, or False.
+        More than 60 devices are by default grouped by type and sorted by exposure.
+        """
         from aptabm.viz.style import shown_axes
         from aptabm.viz.timeline import draw_timeline, timeline_size
         from aptabm.viz.view import choose_view
@@ -242,8 +248,9 @@ class Result(Answer):
         return tables
 
     def _overviews(self) -> dict[str, pd.DataFrame]:
+        metrics = self.metrics.dropna(axis="columns", how="all")
         return {
-            "Metrics": findings.metric_table(self.estimates),
+            "Metrics": metrics.assign(meaning=[METRICS[name] for name in metrics.index]),
             "The most exposed devices": findings.exposed_table(self.scenario, self.device_columns),
         }
 

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from aptabm.arrays import Floats
-from aptabm.results.metrics import METRICS
 from aptabm.results.statistics import Estimate
 from aptabm.scenario.problems import counted
 from aptabm.scenario.scenario import Scenario
-from aptabm.viz.wording import duration_words, number_words, one_line, share_words
+from aptabm.viz.wording import duration_words, one_line, share_words
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,28 +65,12 @@ def provenance(scenario: Scenario, replications: int, engine: str) -> str:
     )
 
 
-def metric_table(estimates: Estimates) -> pd.DataFrame:
-    rows = {name: each for name, each in estimates.items() if each.mean is not None}
-    return _filled_columns(
-        {
-            "Metric": list(rows),
-            "Simulated": [each.mean for each in rows.values()],
-            "95% interval": [
-                None
-                if low is None or high is None
-                else f"{number_words(low)} to {number_words(high)}"
-                for _, _, low, high, _ in rows.values()
-            ],
-            "Theory": [each.theory for each in rows.values()],
-            "Meaning": [METRICS[name] for name in rows],
-        }
-    )
-
-
 def exposed_table(
     scenario: Scenario, columns: Mapping[str, Floats], most: int = 10
 ) -> pd.DataFrame:
     """The devices that are held the most. `columns` are a result's, by device."""
+    import pandas as pd
+
     fleet, shares = scenario.fleet, columns["time_compromised"]
     rows = (-shares).argsort(kind="stable")[:most]
     at_risk = fleet.data * shares
@@ -97,7 +80,7 @@ def exposed_table(
             "no scans" if np.isnan(mean) else duration_words(mean, scenario.time_unit)
             for mean in columns["mean_interval"][rows]
         ]
-    return _filled_columns(
+    return pd.DataFrame(
         {
             "Device": fleet.name[rows],
             "Type": [kind or None for kind in fleet.type[rows]],
@@ -108,13 +91,7 @@ def exposed_table(
                 share_words(part) for part in at_risk[rows] / (at_risk.sum() or 1)
             ],
         }
-    )
-
-
-def _filled_columns(columns: dict[str, Any]) -> pd.DataFrame:
-    import pandas as pd
-
-    return pd.DataFrame(columns).dropna(axis="columns", how="all")
+    ).dropna(axis="columns", how="all")
 
 
 def _headline(estimates: Estimates) -> tuple[Estimate, str]:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from aptabm.results.timeline import Timeline
 
 _MOST_ROWS = 200
+_FIGURE = re.compile(r"-?\d|–$")  # a column of these is set to the right
 
 
 def report_page(
@@ -90,16 +91,27 @@ def _picture(title: str, png: bytes) -> dict[str, Any]:
 
 
 def _table(title: str, frame: pd.DataFrame) -> dict[str, Any]:
-    head = frame.head(_MOST_ROWS)
+    head = _with_intervals(frame.head(_MOST_ROWS))
     if any(head.index.names) or head.index.dtype.kind not in "iu":
         head = head.reset_index(allow_duplicates=True)
+    rows = [[_cell(value) for value in row] for row in head.itertuples(index=False)]
     return {
         "title": title,
         "length": len(frame),
         "names": list(head.columns),
-        "numeric": [dtype.kind in "iuf" for dtype in head.dtypes],
-        "rows": [[_cell(value) for value in row] for row in head.itertuples(index=False)],
+        "numeric": [all(map(_FIGURE.match, column)) for column in zip(*rows, strict=True)],
+        "rows": rows,
     }
+
+
+def _with_intervals(frame: pd.DataFrame) -> pd.DataFrame:
+    """One column for the estimates' intervals, in place of their ends and standard errors."""
+    if "ci_low" not in frame:
+        return frame
+    ends = zip(frame["ci_low"], frame["ci_high"], strict=True)
+    spans = [None if pd.isna(low) else f"{_cell(low)} to {_cell(high)}" for low, high in ends]
+    frame = frame.assign(ci_low=spans).drop(columns=["stderr", "ci_high"])
+    return frame.rename(columns={"ci_low": "95% interval"})
 
 
 def _cell(value: object) -> str:

@@ -18,7 +18,7 @@ _SIDES = (("Defender", palette.DEFENDER), ("Attacker", palette.ATTACKER))
 _MOST_POINTS, _MOST_LABELS, _MOST_LANES = 500, 12, 8
 
 
-def plot_protection(rounds: Rounds, value: float | None = None, ax: Axes | None = None) -> Axes:
+def plot_protection(rounds: Rounds, ax: Axes | None = None) -> Axes:
     """Draw R by round, averaged over the replications, with the game's value if it is known."""
     if rounds.protection is None:
         raise InputError("Only a contest has a protection level. A race reports `data_at_risk`.")
@@ -26,8 +26,7 @@ def plot_protection(rounds: Rounds, value: float | None = None, ax: Axes | None 
     numbers = _binned(np.arange(1, len(rounds.protection) + 1), _MOST_POINTS)
     means, marker = _binned(rounds.protection, _MOST_POINTS), "o" if len(numbers) <= 20 else ""
     ax.plot(numbers, means, c=palette.DEFENDER, lw=1.3, marker=marker, ms=3, label="Simulated mean")
-    value = rounds.value if value is None else value
-    if value is not None:
+    if (value := rounds.value) is not None:
         ax.axhline(value, color=palette.INK, ls="--", lw=1, label=f"Game's value, {value:z.4f}")
     _count_rounds(ax)
     ax.set_ylabel("Protection level R")
@@ -56,7 +55,7 @@ def plot_allocations(rounds: Rounds, ax: Axes | None = None) -> Axes:
         image = ax.imshow(
             cells,
             cmap=LinearSegmentedColormap.from_list(name, ["#f7f8fa", color]),
-            vmin=cells.min() if np.ptp(cells) else 0,
+            vmin=0,
             vmax=cells.max() or 1,
             extent=(0.5, played + 0.5, top + devices, top),
             aspect="auto",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -13,7 +13,7 @@ from aptabm.arrays import Floats
 from aptabm.results.timeline import Timeline
 from aptabm.scenario.problems import counted
 from aptabm.viz import lanes, palette, style
-from aptabm.viz.view import MOST_LANES, Sort, Time, View, choose_view
+from aptabm.viz.view import MOST_LANES, View, choose_view
 from aptabm.viz.wording import duration_words, share_words, step_words
 
 _MOST_HEAT_ROWS = 400
@@ -22,22 +22,9 @@ _KEY, _STRIP, _GAP = 0.36, 0.8, 0.3
 _LINE = 0.115  # the least that a line of small text needs
 
 
-def plot_timeline(
-    timeline: Timeline,
-    ax: Axes | None = None,
-    devices: Iterable[str] | str | None = None,
-    start: Time | None = None,
-    end: Time | None = None,
-    sort: Sort | None = None,
-    group: str | bool | None = None,
-) -> Axes:
-    """Draw a lane per device, or a heat map of time held where lanes would not fit.
-
-    `devices` are ids. `start` and `end` are time units, or durations such as "2w". `sort` is
-    "listed", "exposure" or "name". `group` is "type", a column of the inventory, or False.
-    More than 60 devices are by default grouped by type and sorted by exposure.
-    """
-    view = choose_view(timeline, devices, start, end, sort, group)
+def plot_timeline(timeline: Timeline, ax: Axes | None = None, **choices: Any) -> Axes:
+    """Draw the view that `choose_view` makes of these choices."""
+    view = choose_view(timeline, **choices)
     return draw_timeline(view, style.axes_for(ax, timeline_size(view)))
 
 

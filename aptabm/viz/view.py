@@ -97,7 +97,7 @@ def choose_view(
     sort: Sort | None = None,
     group: str | bool | None = None,
 ) -> View:
-    """Resolve the options of `plot_timeline`, which describes them."""
+    """Resolve the options of `Result.plot_timeline`, which describes them."""
     scenario = timeline.scenario
     first = 0.0 if start is None else moment(scenario, "start", start)
     last = scenario.horizon if end is None else moment(scenario, "end", end)

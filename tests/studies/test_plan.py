@@ -96,7 +96,7 @@ def test_with_hops_it_leads_with_the_simulation(plan):
     assert answer["baseline_data_at_risk"] == answer["baseline_simulated"]["mean"]
     assert answer["simulated"]["ci_low"] > plan.data_at_risk
     assert any("Hops make the closed form wrong" in note for note in found.notes)
-    assert "best possible" not in found.finding
+    assert "best possible" not in " ".join([found.finding, *found.details])
 
 
 def test_the_scenarios_own_players_are_set_aside_with_a_note_and_its_overrides_kept(plan):

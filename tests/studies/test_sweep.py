@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 import aptabm
 from aptabm import InputError, Scenario, StrategyError, sweep
 from aptabm.results.tables import read_table
-from aptabm.studies.choices import values_of
 from aptabm.studies.execution import Job
 from aptabm.studies.storage import redraw
+from aptabm.studies.sweep.values import values_of
 
 BASE = Scenario(devices=3, horizon=30, defaults={"attack_duration": {"exponential": {"mean": 0.5}}})
 GRID = {"defaults.scan_interval": "6h:1d:3", "defaults.detection": [0.5, 1]}

@@ -22,7 +22,7 @@ def report_of(timeline):
         *findings.details(scenario, estimates, shares, 20),
     )
     tables = {
-        "Metrics": findings.metric_table(estimates),
+        "Metrics": pd.DataFrame([estimates["data_at_risk"]], ["data_at_risk"]),
         "Devices": findings.exposed_table(scenario, {"time_compromised": shares}),
     }
     return report_page(scenario.name, words, tables, {}, ["Scans <never> miss."], timeline)

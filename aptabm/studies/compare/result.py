@@ -13,6 +13,7 @@ import numpy as np
 from aptabm.arrays import Floats
 from aptabm.errors import InputError
 from aptabm.results.metrics import DEFENDER_GAINS, METRICS
+from aptabm.scenario.problems import counted
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.answer import Picture, Stored
 from aptabm.studies.experiment import Experiment, metrics_json, of_metric, tidy
@@ -119,7 +120,8 @@ class Comparison(Experiment):
     def _verdict(self, metric: str, side: int, group: Any) -> str:
         """The best of these pairings for one side, and whether it is surely ahead of the next."""
         column = list(METRICS).index(metric)
-        means, against = self.values[:, column, 0], f"Against {self._pairs[group[0]][1 - side]}"
+        means, opponent = self.values[:, column, 0], self._pairs[group[0]][1 - side]
+        against = f"Against the {opponent} {('attacker', 'defender')[side]}"
         wants_high = (metric in DEFENDER_GAINS) == (side == 0)
         ranked = sorted(group[~np.isnan(means[group])].tolist(), key=means.item, reverse=wants_high)
         if len(ranked) < 2:
@@ -187,3 +189,7 @@ class Comparison(Experiment):
         if self._has_differences(self.metric):
             picture = plot_differences(self.differences, self.metric)
             yield Picture("differences", "Which differences are real", picture)
+
+    def _provenance(self) -> list[str]:
+        runs = counted(self.replications, "replication")
+        return [f"Each pairing has the same {runs}, with seed {self.scenario.seed}."]

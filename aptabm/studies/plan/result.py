@@ -117,10 +117,12 @@ class Plan(Answer):
         if self.has_hops and risk > baseline:
             return f"{finding}. Under hops, prefer the even spread."
         gain = f": {1 - risk / baseline:.0%} less" if risk < 0.995 * baseline else ""
-        if self.has_hops:
-            return f"{finding}{gain}."
-        bound = f"is within {max(self.gap, 1e-9):.1e} of the best possible"
-        return f"{finding}{gain}. Its data_at_risk {bound}."
+        return f"{finding}{gain}."
+
+    @property
+    def details(self) -> list[str]:
+        bound = f"Its `data_at_risk` is within {max(self.gap, 1e-9):.1e} of the best possible."
+        return [] if self.has_hops else [bound]
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Risk against budget, for planned and for evenly spread scans."""

@@ -102,25 +102,22 @@ class Solution(Answer):
 
     @property
     def finding(self) -> str:
-        return self.blotto.finding if self.blotto else self._timing_finding
+        return self.blotto.finding if self.blotto else f"At equilibrium there is {self._kinds()}."
 
     @property
     def details(self) -> list[str]:
         if not self.blotto:
             return []
-        timing = (
-            [f"With one CPU a side on each device: {self._timing_finding}"] if self.games else []
-        )
+        timing = [f"With one CPU a side, there is {self._kinds()}."] if self.games else []
         return [*self.blotto.details, *timing]
 
-    @property
-    def _timing_finding(self) -> str:
+    def _kinds(self) -> str:
         kinds: Counter[str] = Counter()
         for game, devices in zip(self.games, np.bincount(self.game_of).tolist(), strict=True):
             kinds[game.selected.kind] += devices
         words = {"attack": "an attack", "truce": "a truce", "mixed": "only a mixed equilibrium"}
         parts = [f"{words[kind]} on {counted(kinds[kind], 'device')}" for kind in kinds]
-        return f"At equilibrium there is {', and '.join(parts)}."
+        return ", and ".join(parts)
 
     @cached_property
     def devices(self) -> pd.DataFrame:

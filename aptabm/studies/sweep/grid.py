@@ -8,14 +8,15 @@ from functools import cached_property
 from typing import Any
 
 from aptabm.errors import AptabmError, InputError
+from aptabm.scenario import limits
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies import choices
 from aptabm.studies.execution import Engine, Job
 from aptabm.studies.inputs import hash_of
 from aptabm.studies.remarks import refuse_idle
+from aptabm.studies.sweep.values import values_of
 
 _MAX_KEYS = 20
-_MAX_EVENTS = 1e13
 _SAMPLED_POINTS = 20
 
 
@@ -32,7 +33,7 @@ class Grid:
         self.values: dict[str, list[Any]] = {}
         self.labels: dict[str, list[Any]] = {}
         for key, given in vary.items():
-            self._add_key(str(key), choices.values_of(key, given, scenario.time_unit))
+            self._add_key(str(key), values_of(key, given, scenario.time_unit))
         self._prepared: set[tuple[Any, ...]] = set()
 
     def __len__(self) -> int:
@@ -100,10 +101,11 @@ class Grid:
         return events
 
     def check_size(self, events: float) -> None:
-        if events > _MAX_EVENTS:
+        if events > limits.MAX_EVENTS:
             raise InputError(
                 f"These {len(self):,} points would take over {events:.1e} events, past the limit "
-                f"of {_MAX_EVENTS:.0e}. Use fewer points or replications, or a shorter horizon."
+                f"of {limits.MAX_EVENTS:.0e}. Use fewer points or replications, or a shorter "
+                "horizon."
             )
 
     def fingerprint(self, point: int) -> str:

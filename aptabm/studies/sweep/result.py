@@ -15,8 +15,9 @@ from aptabm.errors import InputError, near_match
 from aptabm.results.metrics import METRICS
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.answer import Picture, Stored
-from aptabm.studies.choices import label, measure
+from aptabm.studies.choices import label
 from aptabm.studies.experiment import Experiment, metrics_json, of_metric, tidy
+from aptabm.studies.sweep.values import measure
 from aptabm.viz.palette import SERIES
 from aptabm.viz.wording import number_words
 

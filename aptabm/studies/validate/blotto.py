@@ -45,7 +45,9 @@ def blotto_checks(scenario: Scenario, result: Result) -> tuple[list[Check], list
     # The second term allows for outcomes so rare that none came up, and none shows in `stderr`.
     allowed = z * stderr + z**2 / 2 * largest_step + 1e-9 * np.maximum(np.abs(theory), 1)
     agrees = np.abs(np.array(simulated) - theory) <= allowed
-    rows: Any = zip(theory.tolist(), simulated, stderr.tolist(), agrees.tolist(), strict=True)
+    rows: Any = zip(
+        theory.tolist(), simulated, stderr.tolist(), agrees.tolist(), allowed.tolist(), strict=True
+    )
     return [Check(*label, *row) for label, row in zip(labels, rows, strict=True)], []
 
 

@@ -71,11 +71,14 @@ class Validation(Answer):
         devices = counted(len({check.device for check in checks} - {None}), "device")
         verdict = f"DISAGREE in {failed:,} of" if failed else "agree in all"
         text = f"Simulation and theory {verdict} {counted(len(checks), 'check')}, on {devices}."
-        if self.detectable:
-            text += f" An error of {self.detectable:.2g} in any share would have been seen."
         if self.skipped_rows:
             text += f" {counted(len(self.skipped_rows), 'device')} could not be checked."
         return text
+
+    @property
+    def details(self) -> list[str]:
+        error = self.detectable
+        return [f"An error of {error:.2g} in any share would have been seen."] if error else []
 
     @cached_property
     def checks(self) -> pd.DataFrame:
