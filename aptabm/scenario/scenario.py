@@ -16,6 +16,7 @@ from aptabm.errors import InputError
 from aptabm.scenario import clock, limits, quantities
 from aptabm.scenario.bundled import bundled_names, bundled_path
 from aptabm.scenario.document import MAX_BYTES, BadDocument, line_of, parse
+from aptabm.scenario.overridden import overridden_keys
 from aptabm.scenario.parts import Blotto, Fleet, Habits, Links, Player, Step
 from aptabm.scenario.problems import Invalid, KeyPath, counted, hint
 from aptabm.scenario.resolution import Resolution, resolve
@@ -125,6 +126,11 @@ class Scenario:
     def written(self) -> frozenset[str]:
         """The dotted keys that the user wrote. Device fields are bare, wherever they stood."""
         return frozenset(_written(self._resolution))
+
+    @cached_property
+    def overridden(self) -> tuple[str, ...]:
+        """The written keys, such as `defaults.data`, that every device or link overrides."""
+        return tuple(sorted(overridden_keys(self._resolution)))
 
     @cached_property
     def graph(self) -> nx.Graph:

@@ -6,7 +6,10 @@ from typing import get_args
 import numpy as np
 
 from aptabm.errors import InputError
+from aptabm.rules.state import EVERY_SCAN
+from aptabm.scenario.distributions import Kind
 from aptabm.scenario.parts import Sight
+from aptabm.scenario.problems import counted
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies import plugins
 from aptabm.strategies.players import METHODS, is_built_in
@@ -56,9 +59,14 @@ def assumptions(scenario: Scenario) -> list[str]:
 
 def idle_notes(scenario: Scenario) -> list[str]:
     """A sentence for each written key that had no effect."""
-    notes = [
-        f"`{key}` had no effect: {use}." for key, use in _idle(scenario) if key in scenario.written
-    ]
+    reasons = dict(_moot(scenario)) | dict(_idle(scenario))
+    written = scenario.written | set(scenario.overridden)
+    notes = [f"`{key}` had no effect: {why}." for key, why in reasons.items() if key in written]
+    if stalled := _never_launching(scenario):
+        notes.append(
+            f"On {counted(stalled, 'device')} the attacker never launches: each scan restarts a "
+            "wait that is no shorter than the interval. `attacker.sees: evictions` lets it run on."
+        )
     late = [step for step in scenario.script if step.at > scenario.horizon]
     late += [step for step in scenario.script if step.at == scenario.horizon and step.do != "scan"]
     if late:
@@ -71,7 +79,7 @@ def refuse_idle(scenarios: Iterable[Scenario], keys: Iterable[str]) -> None:
     remaining = dict.fromkeys(keys, "")
     for scenario in scenarios:
         idle = dict(_idle(scenario))
-        names = {key: key if key in idle else _device_field(key, idle) for key in remaining}
+        names = {key: _idle_name(key, idle) for key in remaining}
         remaining = {key: idle[name] for key, name in names.items() if name}
         if not remaining:
             return
@@ -79,7 +87,10 @@ def refuse_idle(scenarios: Iterable[Scenario], keys: Iterable[str]) -> None:
         raise InputError(f"`{key}` can change nothing here: {use}.")
 
 
-def _device_field(key: str, idle: dict[str, str]) -> str | None:
+def _idle_name(key: str, idle: dict[str, str]) -> str | None:
+    """The idle key that this one is, or is a part of."""
+    if whole := next((name for name in idle if f"{key}.".startswith(f"{name}.")), None):
+        return whole
     head, *parts = key.split(".")
     if head in ("defaults", "types", "devices", "script"):
         return next((part for part in parts if part in idle), None)
@@ -90,6 +101,10 @@ def _idle(scenario: Scenario) -> Iterator[tuple[str, str]]:
     """Each key that can change nothing in this scenario, and what would use it."""
     blotto, written = scenario.blotto, scenario.written
     defender, attacker = scenario.defender.strategy, scenario.attacker.strategy
+    for key in scenario.overridden:
+        covered = "link" if key.startswith("network") else "device that it covers"
+        hint = ", perhaps from `types`" if key.startswith("defaults") else ""
+        yield key, f"every {covered} has a value of its own{hint}"
     if not len(scenario.links):
         for key in ("network.hop_rate", "network.directed"):
             yield key, "it applies to links, and there are none"
@@ -112,11 +127,53 @@ def _idle(scenario: Scenario) -> Iterator[tuple[str, str]]:
         yield "defender.grid", "only a defender that chooses its intervals uses it"
     if attacker in ("subjective", "equilibrium"):
         yield "attack_wait", f"a `{attacker}` attacker picks its own waits; `scheduled` uses it"
-    if chooses and ("max_interval" in written or scenario.fleet.max_interval.max() == 1):
+    if chooses and "max_interval" in written:
         yield "scan_interval", f"a `{defender}` defender picks its own; `scheduled` uses it"
     sight_is_settled = scenario.attacker.sees or "attack_wait" not in written
     if defender == attacker == "scheduled" and "horizon" in written and sight_is_settled:
         yield "max_interval", "only players that choose their moves use it"
+
+
+def _moot(scenario: Scenario) -> Iterator[tuple[str, str]]:
+    """Keys that count for nothing only because of other values, and so may still be set."""
+    fleet, defender, attacker = scenario.fleet, scenario.defender, scenario.attacker
+    scripted = {name for step in scenario.script for name in step.set}
+    is_known = (
+        fleet.attack_duration.kind == Kind.FIXED
+    ).all() and "attack_duration" not in scripted
+    if is_known and not fleet.attack_duration.first.any():
+        yield "early_detection", "attacks take no time, so no scan finds one under way"
+    is_regular = (fleet.scan_interval.kind == Kind.FIXED).all() and "scan_interval" not in scripted
+    if defender.strategy == "scheduled" and attacker.strategy == "subjective" and is_regular:
+        yield "attacker.grid", "against a fixed interval it strikes at once or never"
+        if is_known:
+            yield "attacker.alpha", "it weights chances, but durations and intervals are fixed"
+    is_scheduled = defender.strategy == attacker.strategy == "scheduled"
+    if is_scheduled and "horizon" in scenario.written and "attack_wait" not in scripted:
+        usual = np.maximum(fleet.scan_interval.mean, 1)
+        if (fleet.attack_wait.longest <= np.minimum(fleet.max_interval, usual)).all():
+            yield "max_interval", "only players that choose their moves use it"
+    for side, player in ("defender", defender), ("attacker", attacker):
+        if player.alpha == 1 and is_built_in(side, player):
+            yield f"{side}.weighting", "with an `alpha` of 1 no chance is distorted"
+    if defender.parameters.get("exploration") == 0 and defender.strategy == "adaptive":
+        yield "defender.fade", "there is no exploration to fade"
+    chooses = is_built_in("defender", defender) and defender.strategy != "scheduled"
+    if chooses and fleet.max_interval.max() == 1:
+        yield "scan_interval", f"a `{defender.strategy}` defender picks its own"
+    if not scenario.habits.linked.any():
+        yield "network.directed", "no link has a `hop_rate`"
+
+
+def _never_launching(scenario: Scenario) -> int:
+    """How many devices owe their safety to the default sight alone."""
+    fleet, attacker = scenario.fleet, scenario.attacker
+    if attacker.sees or not scenario.defender.strategy == attacker.strategy == "scheduled":
+        return 0
+    wait, interval = fleet.attack_wait, fleet.scan_interval
+    is_stalled = (wait.kind == Kind.FIXED) & (wait.first < np.inf) & (interval.mean < np.inf)
+    is_stalled &= (wait.first >= interval.longest) & (scenario.habits.sees == EVERY_SCAN)
+    return int(is_stalled.sum())
 
 
 def _own_takes(scenario: Scenario, side: str, key: str) -> bool:
