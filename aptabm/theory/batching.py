@@ -16,12 +16,13 @@ BATCH = 200_000  # array entries worked on at once, which bounds memory
 def distinct(*columns: NDArray) -> tuple[Ints, Ints]:
     """The first row of each group of equal rows, ascending, and the group of every row."""
     count = len(columns[0])
-    varying = [np.asarray(c, float) for c in columns if count and (c != c[0]).any()]
+    varying = [c for c in columns if count and (c != c[0]).any()]
     if not varying:
         return np.arange(min(count, 1)), np.zeros(count, np.intp)
     key = np.zeros(count, np.uint64)
     for column in varying:
-        key = (key ^ column.view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+        key ^= np.asarray(column, float).view(np.uint64)
+        key *= np.uint64(0x9E3779B97F4A7C15)
         key ^= key >> np.uint64(29)
     # The hash only brings equal rows together. They are then compared, so a collision is harmless.
     order = np.argsort(key)
@@ -48,10 +49,12 @@ def spread(counts: Ints) -> tuple[Ints, Ints]:
 
 def batches(sizes: Floats | Ints) -> Iterator[Ints]:
     """Runs of consecutive rows whose sizes add up to about `BATCH`."""
-    if len(sizes):
-        batch = (np.cumsum(sizes, dtype=float) - sizes) // BATCH
-        for start, end in pairwise([0, *np.flatnonzero(np.diff(batch)) + 1, len(sizes)]):
+    if sizes.sum() > BATCH:
+        starts = np.flatnonzero(np.diff((np.cumsum(sizes, dtype=float) - sizes) // BATCH)) + 1
+        for start, end in pairwise([0, *starts, len(sizes)]):
             yield np.arange(start, end)
+    elif len(sizes):
+        yield np.arange(len(sizes))
 
 
 def totals(row: Ints, values: Floats, count: int) -> Floats:

@@ -11,11 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from aptabm.arrays import Floats, Ints
+from aptabm.scenario.distributions import Distributions, Kind
 from aptabm.theory.batching import batches, totals
 from aptabm.theory.laws import TIE, Law, limits_allowed, time_left
-from aptabm.theory.quadrature import Points, outcomes, pairs
+from aptabm.theory.quadrature import Points, outcome_count, outcomes, pair_count, pairs
 
 _TERMS = 2048  # scans of a surviving attack that are summed one by one
+_NEGLIGIBLE = 1e-16  # a chance
 
 
 class Episode(NamedTuple):
@@ -41,8 +43,36 @@ def watched(interval: Law, wait: Law, duration: Law, ending: Floats, unseen: Flo
     """
     if (interval.fixed & wait.fixed).all():
         return _known(interval.first, wait.first, duration, ending, unseen)
-    row, x, y, weight = pairs(interval, wait, duration)
+    if (apart := (ending < 1) & duration.tabled).any():
+        # Each duration jumps at a wait of its own, so taking them singly avoids a square cost.
+        row, z, weight = duration.take(apart).atoms()
+        row, rest = np.flatnonzero(apart)[row], np.flatnonzero(~apart)
+        found = np.zeros((len(Episode._fields), len(wait)))
+
+        def add(rows: Ints, durations: Law, weights: Floats) -> None:
+            laws = interval.take(rows), wait.take(rows), durations
+            found[:] += watched(*laws, ending[rows], unseen[rows]).summed(rows, weights, len(wait))
+
+        add(rest, duration.take(rest), np.ones(len(rest)))
+        for part in batches(outcome_count(wait, 2)[row]):
+            add(row[part], Law.of(Distributions.fixed(z[part])), weight[part])
+        return Episode(*found)
+    row, x, y, weight = pairs(interval, wait, duration, repeats=ending < 1)
     return _known(x, y, duration.take(row), ending[row], unseen[row]).summed(row, weight, len(wait))
+
+
+@limits_allowed
+def term_count(interval: Law, wait: Law, duration: Law, ending: Floats) -> Floats:
+    """About how many terms `watched` adds up for each row."""
+    if (interval.fixed & wait.fixed).all():
+        return np.ones(len(wait))
+    terms, survives = pair_count(interval, wait, duration), (ending < 1) & interval.fixed
+    if survives.any():
+        longest = duration.exceeded(_NEGLIGIBLE) / interval.first
+        scans = np.clip(np.fmin(longest, np.log(_NEGLIGIBLE) / np.log1p(-ending)), 1, _TERMS)
+        singly = outcome_count(wait, 2) * duration.atom_count
+        terms = np.where(survives, np.where(duration.continuous, terms * scans, singly), terms)
+    return terms
 
 
 @limits_allowed
@@ -88,20 +118,20 @@ def _known(x: Floats, y: Floats, duration: Law, ending: Floats, unseen: Floats) 
     rows = np.flatnonzero((ending < 1) & (left > 0) & (breaches < 1))
     for solve, chosen in (_tabled, ~duration.continuous), (_continuous, duration.continuous):
         if len(part := rows[chosen[rows]]):
-            scans, safe, breaches[part] = solve(x[part], y[part], duration.take(part), ending[part])
+            found = solve(x[part], y[part], duration.take(part), ending[part])
+            scans, held[part], breaches[part] = found
             cycles[part] += scans - 1
-            held[part] = np.maximum(x[part] * scans - safe, 0)
     return Episode(cycles, held, held / x, breaches, (left > 0).astype(float))
 
 
 def _surviving(
     x: Floats, survived: Floats, rest: Floats, ending: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """Cycles, safe time and chance of a breach, if the attack needs `survived` scans and `rest`."""
+    """Cycles, time held and chance of a breach, if the attack needs `survived` scans and `rest`."""
     log_chance = np.where(survived > 0, survived * np.log1p(-ending), 0.0)
     chance = np.exp(log_chance)
     whole = np.where(ending > 0, -np.expm1(log_chance) / ending, survived)
-    return whole + chance, x * whole + np.where(chance > 0, chance * rest, 0.0), chance
+    return whole + chance, np.where(chance > 0, chance * (x - rest), 0.0), chance
 
 
 def _tabled(x: Floats, y: Floats, duration: Law, ending: Floats) -> Floats:
@@ -116,35 +146,55 @@ def _tabled(x: Floats, y: Floats, duration: Law, ending: Floats) -> Floats:
 
 
 def _continuous(x: Floats, y: Floats, duration: Law, ending: Floats) -> Floats:
-    """Add up the cycles one by one until what is left is negligible."""
+    """Add up the cycles one by one, from the first that can see a breach until little is left."""
     count = len(x)
-    scans, safe, breaches, finished, capped = np.zeros((5, count))
+    rare = np.full((count, 1), _NEGLIGIBLE)
+    skipped = np.floor((y + duration.quantile(rare, 1 - rare)[:, 0]) / x)
+    cycles, _, alive = _surviving(x, skipped, x, ending)
+    scans = cycles - alive
+    held, breaches, finished, spent, latest = np.zeros((5, count))
     rows, done = np.arange(count), 0
     while len(rows) and done < _TERMS:
         width = min(max(done, 4), 64)
-        ahead = done + np.arange(width)
         for batch in batches(np.full(len(rows), width)):
             part = rows[batch]
+            ahead = skipped[part, None] + np.arange(done, done + width)
             limit = x[part, None] * (ahead + 1) - y[part, None]
             law = duration.take(np.repeat(part, width))
             chance, moment = (column.reshape(limit.shape) for column in law.below(limit.ravel()))
-            mean = y[part, None] + moment + limit * (1 - chance)  # E[min(y + Z, kx)]
             alive = (1 - ending[part, None]) ** ahead
             now = np.diff(chance, prepend=finished[part, None])
+            left = limit * now - np.diff(moment, prepend=spent[part, None])
             scans[part] += (alive * (1 - chance + now)).sum(axis=1)
             breaches[part] += (alive * now).sum(axis=1)
-            safe[part] += (alive * np.diff(mean, prepend=capped[part, None])).sum(axis=1)
-            finished[part], capped[part] = chance[:, -1], mean[:, -1]
+            held[part] += (alive * left).sum(axis=1)
+            finished[part], spent[part], latest[part] = chance[:, -1], moment[:, -1], now[:, -1]
         done += width
-        rows = rows[(1 - ending[rows]) ** done * (1 - finished[rows]) > 1e-13]
-    # This far out the density is flat across a cycle, so an attack ends mid-cycle on average.
+        rows = rows[(1 - ending[rows]) ** done * (1 - finished[rows]) > _NEGLIGIBLE]
+    found = np.array([scans, held, breaches])
     for batch in batches(np.full(len(rows), 100)):
         part = rows[batch]
-        edge = done * x[part] - y[part]
-        place, z, weight = outcomes(duration.take(part), Points(np.arange(len(part)), edge))
-        row, beyond = part[place], (z - edge[place]) / x[part[place]]
-        weight = np.where(beyond > 0, weight, 0.0) * (1 - ending[row]) ** done
-        terms = _surviving(x[row], beyond - 0.5, x[row] / 2, ending[row])
-        for total, term in zip((scans, safe, breaches), terms, strict=True):
-            total[part] += totals(place, weight * term, len(part))
-    return np.array([scans, safe, breaches])
+        rules = x[part], y[part], duration.take(part), ending[part]
+        found[:, part] += _far_tail(*rules, skipped[part] + done, latest[part])
+    return np.maximum(found, 0)
+
+
+def _far_tail(
+    x: Floats, y: Floats, duration: Law, ending: Floats, done: Floats, density: Floats
+) -> Floats:
+    """The cycles after the first `done`, at which point an attack ends in one with `density`.
+
+    This far out the density is nearly flat across a cycle, so an attack ends mid-cycle on average.
+    The first correction of Euler and Maclaurin covers its slope, and its drop if it is uniform.
+    """
+    edge = done * x - y
+    row, z, weight = outcomes(duration, Points(np.arange(len(x)), edge))
+    beyond = (z - edge[row]) / x[row]
+    terms = _surviving(x[row], beyond - 0.5, x[row] / 2, ending[row])
+    scans, held, breaches = (
+        totals(row, np.where(beyond > 0, weight * term, 0.0), len(x)) for term in terms
+    )
+    last = np.where(duration.kind == Kind.UNIFORM.value, (duration.second - edge) / x, np.inf)
+    drop = np.where(last < np.inf, (1 - ending) ** last * ((last % 1 - 0.5) ** 2 - 1 / 12), 0.0)
+    held += x * ((density + np.log1p(-ending) * breaches) / 12 - density * drop / 2)
+    return np.array([scans, held, breaches]) * (1 - ending) ** done

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -36,11 +37,8 @@ class Tables:
     moment: Floats  # the running sum of weight × value
 
     @classmethod
-    def pack(
-        cls, tables: tuple[Distribution, ...], weigh: Callable[[Distribution], Floats] | None
-    ) -> Tables:
-        values = [np.array((0.0, *table.values)) for table in tables]
-        weights = [np.append(0.0, weigh(table) if weigh else table.probs) for table in tables]
+    def pack(cls, values: list[Floats], weights: list[Floats]) -> Tables:
+        values, weights = ([np.append(0.0, each) for each in part] for part in (values, weights))
         chances = [np.cumsum(weight) for weight in weights]
         moments = [np.cumsum(w * v) for w, v in zip(weights, values, strict=True)]
         columns = (np.concatenate([[], *part]) for part in (values, weights, chances, moments))
@@ -58,6 +56,9 @@ class Tables:
         return low
 
 
+_NO_TABLES = Tables.pack([], [])
+
+
 @dataclass(frozen=True, eq=False)
 class Law:
     """A distribution per row, as in `Distributions`. For a table, `second` scales its values."""
@@ -73,8 +74,12 @@ class Law:
         cls, column: Distributions, weigh: Callable[[Distribution], Floats] | None = None
     ) -> Law:
         """`weigh` gives the weights that stand in for a table's probabilities."""
-        second = np.where(column.kind >= Kind.DISCRETE, 1.0, column.second)
-        return cls(column.kind, column.first, second, Tables.pack(column.tables, weigh))
+        if not column.tables:
+            return cls(column.kind, column.first, column.second, _NO_TABLES)
+        second = np.where(column.kind >= Kind.DISCRETE.value, 1.0, column.second)
+        values = [np.array(table.values) for table in column.tables]
+        weights = [weigh(table) if weigh else np.array(table.probs) for table in column.tables]
+        return cls(column.kind, column.first, second, Tables.pack(values, weights))
 
     def __len__(self) -> int:
         return len(self.kind)
@@ -90,6 +95,20 @@ class Law:
             first=np.where(shaped, self.first, self.first * factor),
             second=np.where(self.kind == Kind.LOGNORMAL, self.second, self.second * factor),
         )
+
+    @limits_allowed
+    def in_ticks(self, per_unit: int, fewest: int = 0) -> Law:
+        """Fixed and tabled times as a run keeps them, which decides what ties. Not for `scaled`."""
+
+        def rounded(times: Floats) -> Floats:
+            return np.maximum(np.floor(times * per_unit + 0.5), fewest) / per_unit
+
+        tables = self.tables
+        if spans := [slice(start + 1, end) for start, end in pairwise(tables.start)]:
+            values = [rounded(tables.value[span]) for span in spans]
+            tables = Tables.pack(values, [tables.weight[span] for span in spans])
+        first = np.where(self.fixed, rounded(self.first), self.first)
+        return Law(self.kind, first, self.second, tables)
 
     def fixed_where(self, rows: Flags, value: Floats | float) -> Law:
         kind = np.where(rows, np.int8(Kind.FIXED), self.kind)
@@ -118,10 +137,12 @@ class Law:
 
     def families(self) -> Iterator[tuple[Family, Ints | slice]]:
         """Each continuous family that is present, with its rows."""
-        for kind, family in FAMILIES.items():
-            rows = self.kind == kind.value
-            if rows.any():
-                yield family, slice(None) if rows.all() else np.flatnonzero(rows)
+        for kind, count in enumerate(np.bincount(self.kind).tolist()):
+            if count and (family := FAMILIES.get(Kind(kind))):
+                yield (
+                    family,
+                    slice(None) if count == len(self) else (self.kind == kind).nonzero()[0],
+                )
 
     @limits_allowed
     def below(self, time: Floats, slack: Floats | float = 0.0) -> tuple[Floats, Floats]:
@@ -151,14 +172,15 @@ class Law:
     @cached_property
     def mean(self) -> Floats:
         """Infinite where `never` is a possible outcome."""
+        if self.fixed.all():
+            return self.first
         chance, moment = self.below(np.full(len(self), np.inf))
         return np.where(chance < self.total, np.inf, moment)
 
     @cached_property
     def reach(self) -> Floats:
         """The longest finite outcome, or for a continuous distribution the 99.9th percentile."""
-        rare = np.full((len(self), 1), 1e-3)
-        reach = self.quantile(1 - rare, rare)[:, 0]
+        reach = self.exceeded(1e-3)
         row, value, _ = self.atoms()
         np.maximum.at(reach, row[value < np.inf], value[value < np.inf])
         return reach
@@ -174,6 +196,11 @@ class Law:
             first, second = self.first[rows, None], self.second[rows, None]
             times[rows] = family.quantile(first, second, lower[rows], upper[rows])
         return times
+
+    def exceeded(self, chance: float) -> Floats:
+        """For continuous rows, the time with this chance above it."""
+        upper = np.full((len(self), 1), chance)
+        return self.quantile(1 - upper, upper)[:, 0]
 
     @limits_allowed
     def surprisal(self, times: Floats) -> Floats:

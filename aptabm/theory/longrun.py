@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from dataclasses import dataclass, fields
 from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple, get_args
 
 import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
+from aptabm.scenario.clock import BASE_TICKS
 from aptabm.scenario.distributions import Kind
 from aptabm.scenario.parts import Sight
 from aptabm.theory.batching import batches, distinct
-from aptabm.theory.episodes import Episode, blind, poisson, watched
+from aptabm.theory.episodes import Episode, blind, poisson, term_count, watched
 from aptabm.theory.laws import TIE, Law, limits_allowed
-from aptabm.theory.quadrature import pair_count
+from aptabm.theory.resolution import is_blurred, is_too_heavy
 
 EVERY_SCAN, EVICTIONS, LAST_SCAN, NOTHING = range(len(get_args(Sight)))
 MOST_TERMS = 5e7  # in the numerical integrals of one prediction: some ten seconds
+_ROW_SIZE = 4  # what a device weighs in a batch, besides its terms
 LARGEST_GROUP = 12  # linked devices, whose chain has 2ⁿ states
 
 
@@ -26,7 +29,7 @@ class Gap(IntEnum):
 
     NONE = 0
     STRATEGY, SCRIPT, CONTEST, SPLIT, HOPS, LARGE_GROUP, LOCKSTEP = range(1, 8)
-    SIGHT, SURVIVAL, STUCK, EFFORT = range(8, 12)
+    SIGHT, SURVIVAL, STUCK, EFFORT, RACE, TICKS, TAIL = range(8, 15)
 
 
 REASONS = {
@@ -38,12 +41,17 @@ REASONS = {
     Gap.HOPS: "hops have a closed form only with exponential scans and waits, instant attacks "
     "and no downtime",
     Gap.LARGE_GROUP: f"hops have a closed form only among at most {LARGEST_GROUP} linked devices",
-    Gap.LOCKSTEP: "both players move in lockstep; give one of them `phase: random`",
+    Gap.LOCKSTEP: "both players move in lockstep; give `phase: random` to one whose gaps are "
+    "never 0",
     Gap.SIGHT: "no closed form covers these scans and waits when the attacker misses some scans",
     Gap.SURVIVAL: "an attack that can survive a scan has a closed form only with fixed or "
     "exponential intervals",
     Gap.STUCK: "scans or attacks can stop for good, so the result depends on the horizon",
     Gap.EFFORT: "its integrals would take too long in a fleet with this many distinct devices",
+    Gap.RACE: "a race has no closed form for `equilibrium` timing, or for `subjective` against "
+    "a random interval",
+    Gap.TICKS: "so many of its times are within a few ticks of 0 that rounding changes the result",
+    Gap.TAIL: "its long run depends on draws that are too rare ever to happen",
 }
 
 
@@ -78,7 +86,9 @@ class Play:
     scan_downtime: Floats
     restore_downtime: Floats
     sees: Ints
-    out_of_step: Flags  # either player has a random phase
+    defender_random_phase: Flags
+    attacker_random_phase: Flags
+    deterring_odds: Floats  # in a race, the attacker stays away unless N/M exceeds this; or −∞
 
     def __len__(self) -> int:
         return len(self.sees)
@@ -86,66 +96,99 @@ class Play:
     def take(self, rows: Ints) -> Play:
         return Play(*(getattr(self, column.name).take(rows) for column in fields(self)))
 
-    def distinct(self) -> tuple[Ints, Ints]:
-        values = [getattr(self, column.name) for column in fields(self)]
+    def distinct(self, *others: Flags) -> tuple[Ints, Ints]:
+        values = [*(getattr(self, column.name) for column in fields(self)), *others]
         return distinct(*(c for v in values for c in (v.columns if isinstance(v, Law) else [v])))
 
     @property
+    def out_of_step(self) -> Flags:
+        """A random phase is sure to part the players, which a share of a gap of 0 would not."""
+        scans, launches = self.defender_random_phase, self.attacker_random_phase
+        if not (scans | launches).any():
+            return scans
+        instant = 2 / BASE_TICKS + np.zeros(len(self))
+        return (scans & (self.interval.below(instant)[0] == 0)) | (
+            launches & (self.wait.below(instant)[0] == 0)
+        )
+
+    @property
+    def ending(self) -> Floats:
+        """The chance that a scan ends an unfinished attack, or 1 if there never is one."""
+        return np.where(self.survives, self.early_detection, 1.0)
+
+    @cached_property
     def is_flipit(self) -> Flags:
         """Launches ignore the scans, and their history matters."""
         return (self.sees == NOTHING) & ~self._is_memoryless
 
-    @property
+    @cached_property
     def spans_scans(self) -> Flags:
         """A wait runs on through scans, and its age matters."""
         return ((self.sees == EVICTIONS) | (self.sees == LAST_SCAN)) & ~self._is_memoryless
 
-    @property
+    @cached_property
     def survives(self) -> Flags:
         """An unfinished attack may outlast a scan."""
         return (self.early_detection < 1) & ~self.duration.always(0) & ~self.wait.always(np.inf)
 
-    @property
+    @cached_property
     def _is_memoryless(self) -> Flags:
         """Restarting the wait at every scan would change nothing."""
         exponential = (self.wait.kind == Kind.EXPONENTIAL.value) & (self.sees != LAST_SCAN)
         return exponential | self.wait.always(np.inf) | self.wait.always(0)
 
 
-def long_run(play: Play) -> tuple[Rates, Ints]:
-    """The rates of devices that stand alone, and the `Gap` of each. Equal ones are solved once."""
-    rows, index = play.distinct()
-    if len(rows) < len(play):
-        rates, gaps = long_run(play.take(rows))
-        return Rates(*(column[index] for column in rates)), gaps[index]
-    gaps, rates = _gaps(play), Rates.unknown(len(play))
-    sizes = np.where(gaps == Gap.NONE, pair_count(play.interval, play.wait, play.duration), 0)
+def long_run(play: Play, wanted: Flags, tick: float = 0.0) -> tuple[Rates, Ints]:
+    """The rates and `Gap` of the `wanted` devices, each on its own. Equal ones are solved once."""
+    firsts, index = play.distinct(wanted)
+    rows, twin = firsts[wanted[firsts]], firsts[index]
+    del firsts, index
+    gaps, sizes = np.zeros(len(play), np.int8), np.empty(len(rows))
+    for batch in batches(np.full(len(rows), _ROW_SIZE)):
+        part = play.take(rows[batch])
+        gaps[rows[batch]] = _gaps(part, tick)
+        sizes[batch] = term_count(part.interval, part.wait, part.duration, part.ending)
+    sizes[gaps[rows] != 0] = 0
     if sizes.sum() > MOST_TERMS:
         cheapest = np.argsort(sizes, kind="stable")
-        gaps[cheapest[np.cumsum(sizes[cheapest]) > MOST_TERMS]] = Gap.EFFORT
-    method = np.select([play.is_flipit, play.survives & ~play.interval.fixed], [1, 2])
+        gaps[rows[cheapest[np.cumsum(sizes[cheapest]) > MOST_TERMS]]] = Gap.EFFORT
+    rates = Rates.unknown(len(play))
+    method = np.where(play.is_flipit, 1, 2 * (play.survives & ~play.interval.fixed)).astype(np.int8)
     for number, episode in enumerate((_watched, _blind, _poisson)):
-        rows = np.flatnonzero((gaps == Gap.NONE) & (method == number))
-        for batch in batches(sizes[rows]):
-            part = play.take(rows[batch])
-            rates.fill(rows[batch], _rates(part, episode(part)))
-    gaps[(gaps == Gap.NONE) & np.isnan(rates.held)] = Gap.STUCK
+        chosen = (gaps[rows] == 0) & (method[rows] == number)
+        places = rows[chosen]
+        for batch in batches(sizes[chosen] + _ROW_SIZE):
+            part = play.take(places[batch])
+            rates.fill(places[batch], _rates(part, episode(part)))
+    for column in (*rates, gaps):
+        column[:] = column[twin]
+    gaps[wanted & (gaps == 0) & np.isnan(rates.held)] = Gap.STUCK
     return rates, gaps
 
 
-def _gaps(play: Play) -> Ints:
-    interval, wait, instant = play.interval, play.wait, play.duration.always(0)
+def _gaps(play: Play, tick: float) -> Ints:
+    interval, wait, duration = play.interval, play.wait, play.duration
     certain = (play.detection == 1) & ~play.survives
     follows_last = wait.fixed & certain & (wait.first >= interval.first * (1 - TIE))
     spans = interval.fixed & np.where(play.sees == LAST_SCAN, follows_last, ~wait.continuous)
     waits_on = play.is_flipit | play.spans_scans
+    # A random phase can let one attack through where no later cycle would.
+    slips = play.attacker_random_phase | (play.defender_random_phase & waits_on)
+    undetected = slips & (play.detection == 0) & ~(wait.always(np.inf) | duration.always(np.inf))
     causes = {
-        Gap.STUCK: (interval.mean == np.inf) | (waits_on & (wait.mean == np.inf)),
-        Gap.SIGHT: (play.is_flipit & ~(instant & certain)) | (play.spans_scans & ~spans),
+        Gap.STUCK: (interval.mean == np.inf) | (waits_on & (wait.mean == np.inf)) | undetected,
+        Gap.SIGHT: (play.is_flipit & ~(duration.always(0) & certain)) | (play.spans_scans & ~spans),
         Gap.LOCKSTEP: play.is_flipit & ~(interval.continuous | wait.continuous | play.out_of_step),
         Gap.SURVIVAL: play.survives & ~interval.fixed & (interval.kind != Kind.EXPONENTIAL.value),
+        Gap.TICKS: is_blurred(interval, wait, duration, play.sees >= LAST_SCAN, tick),
+        Gap.TAIL: is_too_heavy(interval, np.True_)
+        | is_too_heavy(wait, waits_on)
+        | is_too_heavy(duration, play.ending == 0),
     }
-    return np.select(list(causes.values()), [np.int8(gap) for gap in causes], np.int8(Gap.NONE))
+    gaps = np.zeros(len(play), np.int8)
+    for gap, applies in reversed(causes.items()):
+        gaps[applies] = gap.value
+    return gaps
 
 
 def _blind(play: Play) -> Episode:
@@ -159,8 +202,7 @@ def _poisson(play: Play) -> Episode:
 def _watched(play: Play) -> Episode:
     # Timed from the scan before its last launch, a wait has already served one of its cycles.
     unseen = np.where(play.spans_scans, play.sees == LAST_SCAN, np.nan)
-    ending = np.where(play.survives, play.early_detection, 1.0)
-    return watched(play.interval, play.wait, play.duration, ending, unseen)
+    return watched(play.interval, play.wait, play.duration, play.ending, unseen)
 
 
 @limits_allowed

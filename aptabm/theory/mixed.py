@@ -6,7 +6,10 @@ So the weights form an equilibrium of the ordinary bimatrix game, and undoing w 
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,11 +22,25 @@ from aptabm.theory.payoffs import Utilities, average, utilities_by_game
 
 MOST_LEVELS = 500
 _REGRET = 1e-11
+_ROUNDED_REGRET = 1e-9  # the most that rounding the chances may cost without remark
+_MOST_TRIES = 40  # pivots' ends that are looked through for chances that floats can hold
+
+
+class Unrounded(NamedTuple):
+    """An equilibrium whose chances are too near 0 or 1 for floats, as −ln p and −ln q."""
+
+    defender: Floats
+    attacker: Floats
+    regret: float
 
 
 @dataclass(frozen=True, eq=False)
 class MixedEquilibrium:
-    """An equilibrium on the grid; there may be others."""
+    """An equilibrium on the grid; there may be others.
+
+    `regret` is that of the chances as they stand here, weighted by `prelec`. For a very small α
+    rounding can leave a real one. Then `unrounded` holds the equilibrium, and `utilities` are its.
+    """
 
     intervals: Floats  # the M scan levels
     defender: Floats  # p
@@ -31,6 +48,7 @@ class MixedEquilibrium:
     attacker: Floats  # q
     regret: float  # the most weighted utility that either side could gain by deviating
     utilities: Utilities
+    unrounded: Unrounded | None = None
 
 
 def mixed_equilibrium(game: Game) -> MixedEquilibrium:
@@ -53,19 +71,52 @@ def _solve_batch(games: Games) -> list[MixedEquilibrium]:
     intervals = scan_levels(games.max_interval, games.defender.grid)
     waits = wait_levels(games.max_interval, games.attacker.grid)
     table = utilities_by_game(games, intervals[:, :, None], waits[:, None, :])
-    defender, attacker = table.defender_weighted, table.attacker_weighted
-    plain = [_bimatrix(*pair) for pair in zip(defender, attacker, strict=True)]
-    longest_first = np.array([scans[::-1] for scans, _ in plain])
-    p, p_weights = (part[:, ::-1] for part in _unweigh(longest_first, games.attacker))
-    q, q_weights = _unweigh(np.array([chances for _, chances in plain]), games.defender)
-    regret = np.maximum(
-        _regret(np.einsum("gmn,gn->gm", defender, q_weights), p),
-        _regret(np.einsum("gmn,gm->gn", attacker, p_weights), q),
-    )
-    worth = zip(*average(table, p, q, p_weights, q_weights), strict=True)
+    plain = [_bimatrix(*pair) for pair in zip(*table[-2:], strict=True)]
+    found = _weighted(games, intervals, waits, table, [next(ends) for ends in plain])
+    for game, first in enumerate(found):
+        if first.unrounded and (others := list(islice(plain[game], _MOST_TRIES))):
+            same = np.full(len(others), game)
+            copies = Utilities(
+                *(np.broadcast_to(c[game], (len(same), *c.shape[1:])) for c in table)
+            )
+            rivals = _weighted(games, intervals[same], waits[same], copies, others)
+            found[game] = min(first, *rivals, key=lambda each: max(each.regret, _ROUNDED_REGRET))
+    return found
+
+
+def _weighted(
+    games: Games,
+    intervals: Floats,
+    waits: Floats,
+    table: Utilities,
+    plain: list[tuple[Floats, Floats]],
+) -> list[MixedEquilibrium]:
+    """The chances whose weights are the `plain` equilibrium of each game in `table`."""
+
+    def regret(scans: Floats, launches: Floats, p: Floats, q: Floats) -> Floats:
+        defender = np.einsum("gmn,gn->gm", table.defender_weighted, launches)
+        attacker = np.einsum("gmn,gm->gn", table.attacker_weighted, scans)
+        sides = (defender, p), (attacker, q)
+        return np.maximum(*(np.vecdot(w.max(axis=1)[:, None] - w, own) for w, own in sides))
+
+    scans, launches = (np.array(side) for side in zip(*plain, strict=True))
+    p, log_p, exact_p = (part[:, ::-1] for part in _unweigh(scans[:, ::-1], games.attacker))
+    q, log_q, exact_q = _unweigh(launches, games.defender)
+    weights = games.attacker.weigh(p, longest_first=True), games.defender.weigh(q)
+    rounded, exact = regret(*weights, p, q).tolist(), regret(exact_p, exact_q, scans, launches)
     return [
-        MixedEquilibrium(intervals[g], p[g], waits[g], q[g], float(regret[g]), Utilities(*values))
-        for g, values in enumerate(worth)
+        MixedEquilibrium(
+            intervals[g],
+            p[g],
+            waits[g],
+            q[g],
+            rounded[g],
+            Utilities(*values),
+            Unrounded(log_p[g], log_q[g], float(exact[g]))
+            if rounded[g] > exact[g] + _ROUNDED_REGRET
+            else None,
+        )
+        for g, values in enumerate(zip(*average(table, p, q, exact_p, exact_q), strict=True))
     ]
 
 
@@ -74,8 +125,8 @@ def _regret(worth: Floats, chances: Floats) -> Floats:
     return worth.max(axis=-1) - np.where(chances > 0, worth, np.inf).min(axis=-1)
 
 
-def _bimatrix(defender: Floats, attacker: Floats) -> tuple[Floats, Floats]:
-    """An equilibrium of an ordinary game: a pure one if there is one, else by Lemke and Howson."""
+def _bimatrix(defender: Floats, attacker: Floats) -> Iterator[tuple[Floats, Floats]]:
+    """Equilibria of an ordinary game: a pure one if there is one, else by Lemke and Howson."""
     stable = (defender >= defender.max(axis=0) - TIE) & (
         attacker >= attacker.max(axis=1, keepdims=True) - TIE
     )
@@ -83,7 +134,8 @@ def _bimatrix(defender: Floats, attacker: Floats) -> tuple[Floats, Floats]:
     if stable.any():
         # As with pure equilibria, an attack comes first, and then the longest interval.
         row, column = np.argwhere(stable[:, :1] if stable[:, 0].any() else stable)[-1]
-        return np.eye(rows)[row], np.eye(columns)[column]
+        yield np.eye(rows)[row], np.eye(columns)[column]
+        return
 
     from quantecon.game_theory import NormalFormGame, Player, lemke_howson
 
@@ -98,27 +150,28 @@ def _bimatrix(defender: Floats, attacker: Floats) -> tuple[Floats, Floats]:
             regret = float(max(_regret(defender @ q, p), _regret(p @ attacker, q)))
             best = min(best, (regret, p, q), key=lambda entry: entry[0])
             if regret < _REGRET:
-                break
+                yield p, q
     if best[0] > 1e-6:
         raise AptabmError("No mixed equilibrium was found on this grid. Try another `grid`.")
-    return best[1:]
+    yield best[1:]
 
 
 @limits_allowed
-def _unweigh(target: Floats, view: View) -> tuple[Floats, Floats]:
-    """Chances whose weights are proportional to each row of `target`, and those weights.
+def _unweigh(target: Floats, view: View) -> tuple[Floats, Floats, Floats]:
+    """Chances p whose weights are proportional to each row of `target`, −ln p, and the weights.
 
     The work is done on −ln p, and the weights come from that too: for a small α a chance can be
     too small for a float while its weight is not.
     """
     if view.alpha == 1:
-        return target, target
+        return target, -np.log(target), target
     power = 1 / view.alpha
     if view.weighting == "cumulative":
         running = np.cumsum(target, axis=1)
         surprisal = (-np.log(running / running[:, -1:])) ** power
         weights = np.diff(np.exp(-(surprisal**view.alpha)), prepend=0.0)
-        return np.diff(np.exp(-surprisal), prepend=0.0), weights
+        own = surprisal - np.log(-np.expm1(np.diff(surprisal, prepend=np.inf)))
+        return np.diff(np.exp(-surprisal), prepend=0.0), np.where(target > 0, own, np.inf), weights
     # With a = −ln w of the likeliest level, the others follow; find the a that makes Σp = 1.
     likeliest = np.arange(target.shape[1]) == target.argmax(axis=1, keepdims=True)
     behind = np.log(target.max(axis=1, keepdims=True) / target)
@@ -131,4 +184,4 @@ def _unweigh(target: Floats, view: View) -> tuple[Floats, Floats]:
         low = np.where(excess.sum(axis=1, keepdims=True) > 0, middle, low)
     surprisal = (low + behind) ** power
     chances = np.exp(-surprisal)
-    return chances / chances.sum(axis=1, keepdims=True), np.exp(-(surprisal**view.alpha))
+    return chances / chances.sum(axis=1, keepdims=True), surprisal, np.exp(-(surprisal**view.alpha))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
-from aptabm.scenario.distributions import Distributions
+from aptabm.scenario.distributions import Distributions, Kind
 from aptabm.scenario.parts import Fleet
 from aptabm.scenario.scenario import Scenario
 from aptabm.theory.batching import batches
@@ -16,6 +16,8 @@ from aptabm.theory.laws import Law, limits_allowed
 from aptabm.theory.longrun import EVICTIONS, REASONS, Gap, Play, Rates, long_run
 from aptabm.theory.quadrature import pair_count
 from aptabm.theory.spread import anywhere_in, chain_gaps, chain_rates, linked_groups
+
+_RAREST = 1e-6  # breaches per scan; the mean length of rarer ones drowns in rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,24 +45,26 @@ def predict(scenario: Scenario, split: tuple[Ints, Ints] | None = None) -> Predi
     gaps = scenario_gaps(scenario, group)
     if scenario.blotto and (scenario.blotto.mode == "contest" or split is None):
         gaps[:] = Gap.CONTEST if scenario.blotto.mode == "contest" else Gap.SPLIT
-    rates, mixing_time = Rates.unknown(len(fleet)), np.full(len(fleet), np.nan)
-
-    spreads = scenario.habits.linked & anywhere_in(group, ~play.wait.always(np.inf))
+    spreads = scenario.habits.linked
     if spreads.any():
-        gaps = np.where(spreads & (gaps == Gap.NONE), chain_gaps(play, group), gaps)
-        if len(rows := np.flatnonzero(spreads & (gaps == Gap.NONE))):
+        spreads = spreads & anywhere_in(group, ~play.wait.always(np.inf))
+    alone = ~spreads & (gaps == 0)
+    once = (play.sees <= EVICTIONS) & ~play.attacker_random_phase
+    unscanned = play.interval.always(np.inf) & (once | play.wait.always(np.inf))
+    rates, own_gaps = long_run(play, alone & ~unscanned, 1 / scenario.ticks_per_unit)
+    gaps += own_gaps
+    rows = np.flatnonzero(alone & unscanned)
+    for batch in batches(np.full(len(rows), 4)):
+        part = rows[batch]
+        rates.fill(part, _unscanned(play.take(part), scenario.warmup, scenario.horizon))
+
+    mixing_time = np.full(len(fleet), np.nan)
+    if spreads.any():
+        gaps = np.where(spreads & (gaps == 0), chain_gaps(play, group), gaps)
+        if len(rows := np.flatnonzero(spreads & (gaps == 0))):
             found, mixing_time[rows] = chain_rates(play, scenario.links, group, rows)
             rates.fill(rows, found)
             gaps[rows[np.isnan(found.held)]] = Gap.EFFORT
-
-    alone = ~spreads & (gaps == Gap.NONE)
-    once = (play.sees <= EVICTIONS) & ~scenario.habits.attacker_random_phase
-    unscanned = play.interval.always(np.inf) & (once | play.wait.always(np.inf))
-    if len(rows := np.flatnonzero(alone & unscanned)):
-        rates.fill(rows, _unscanned(play.take(rows), scenario.warmup, scenario.horizon))
-    if len(rows := np.flatnonzero(alone & ~unscanned)):
-        found, gaps[rows] = long_run(play.take(rows))
-        rates.fill(rows, found)
 
     devices = _device_metrics(fleet, rates)
     totals = _fleet_metrics(fleet, rates, devices, scanned=rates.scans != 0)
@@ -71,52 +75,75 @@ def scenario_gaps(scenario: Scenario, group: Ints) -> Ints:
     """Each device's `Gap`, as far as the strategies and the script decide it."""
     if not _is_steady(scenario):
         return np.full(len(group), Gap.STRATEGY, np.int8)
-    scripted = np.zeros(len(group), bool)
-    for step in scenario.script:
-        scripted[step.devices] = True
-    return np.where(anywhere_in(group, scripted), np.int8(Gap.SCRIPT), np.int8(Gap.NONE))
+    gaps = np.zeros(len(group), np.int8)
+    if scenario.blotto and _plays_equilibrium(scenario):
+        gaps[:] = Gap.RACE
+    elif scenario.blotto and scenario.attacker.strategy == "subjective":
+        gaps[scenario.fleet.scan_interval.kind != Kind.FIXED.value] = Gap.RACE
+    if scenario.script:
+        scripted = np.zeros(len(group), bool)
+        for step in scenario.script:
+            scripted[step.devices] = True
+        gaps[anywhere_in(group, scripted)] = Gap.SCRIPT
+    return gaps
 
 
+@limits_allowed
 def play_of(scenario: Scenario) -> Play:
-    """The intervals and waits that the players draw from, with one CPU each."""
+    """The intervals and waits that the players draw from. A race's must still be `paced`."""
     fleet, defender, attacker = scenario.fleet, scenario.defender, scenario.attacker
     intervals: Distributions = fleet.scan_interval
     waits: Distributions = fleet.attack_wait
-    if _is_steady(scenario) and "equilibrium" in (defender.strategy, attacker.strategy):
+    odds: Floats = np.broadcast_to(-np.inf, len(fleet))
+    if _is_steady(scenario) and _plays_equilibrium(scenario) and not scenario.blotto:
         from aptabm.theory.equilibria import equilibrium_play
 
         scans, launches = equilibrium_play(fleet, defender, attacker)
         intervals = scans if defender.strategy == "equilibrium" else intervals
         waits = launches if attacker.strategy == "equilibrium" else waits
     if _is_steady(scenario) and attacker.strategy == "subjective":
-        from aptabm.theory.replies import subjective_waits
+        from aptabm.theory.replies import deterring_intervals, subjective_waits
 
-        waits = Distributions.fixed(subjective_waits(fleet, attacker, intervals))
-    habits = scenario.habits
+        if scenario.blotto:
+            deterring = deterring_intervals(fleet, attacker)
+            odds = np.where(deterring < np.inf, deterring / intervals.first, np.inf)
+            waits = Distributions.fixed(np.zeros(len(fleet)))
+        else:
+            waits = Distributions.fixed(subjective_waits(fleet, attacker, intervals))
+    habits, per_unit = scenario.habits, scenario.ticks_per_unit
     return Play(
-        Law.of(intervals),
-        Law.of(waits),
-        Law.of(fleet.attack_duration),
+        Law.of(intervals).in_ticks(per_unit, fewest=1),
+        Law.of(waits).in_ticks(per_unit),
+        Law.of(fleet.attack_duration).in_ticks(per_unit),
         fleet.detection,
         fleet.early_detection,
         fleet.scan_downtime,
         fleet.restore_downtime,
         habits.sees,
-        habits.defender_random_phase | habits.attacker_random_phase,
+        habits.defender_random_phase,
+        habits.attacker_random_phase,
+        odds,
     )
 
 
+@limits_allowed
 def paced(play: Play, defender_cpus: Ints, attacker_cpus: Ints) -> Play:
     """Scans run M times as fast and attacks N times; without a CPU they never finish."""
 
     def hurried(law: Law, cpus: Ints) -> Law:
         return law.scaled(1 / np.maximum(cpus, 1)).fixed_where(np.equal(cpus, 0), np.inf)
 
+    odds = np.where(attacker_cpus > 0, attacker_cpus / defender_cpus, 0.0)
     return replace(
         play,
         interval=hurried(play.interval, defender_cpus),
+        wait=play.wait.fixed_where(odds <= play.deterring_odds, np.inf),
         duration=hurried(play.duration, attacker_cpus),
     )
+
+
+def _plays_equilibrium(scenario: Scenario) -> bool:
+    return "equilibrium" in (scenario.defender.strategy, scenario.attacker.strategy)
 
 
 def _is_steady(scenario: Scenario) -> bool:
@@ -153,7 +180,7 @@ def _device_metrics(fleet: Fleet, rates: Rates) -> dict[str, Floats]:
         "attacker_utility": rates.loss - 1 - fleet.attack_cost * rates.launches / scans,
         "defender_benefit": fleet.data * (1 - held - offline) - fleet.scan_price * rates.scans,
         "attacker_benefit": fleet.data * held - fleet.launch_price * rates.launches,
-        "dwell_time": np.where((rates.takeovers > 0) & (scans > 0), held / rates.takeovers, np.nan),
+        "dwell_time": np.where(rates.takeovers > _RAREST * scans, held / rates.takeovers, np.nan),
     }
 
 
@@ -168,5 +195,7 @@ def _fleet_metrics(
         utility = devices[f"{side}_utility"][scanned]
         values[f"{side}_utility"] = utility.sum() if len(utility) else np.nan
         values[f"{side}_benefit"] = devices[f"{side}_benefit"].sum()
-    values["dwell_time"] = rates.held.sum() / rates.takeovers.sum() if scanned.all() else np.nan
+    takeovers = rates.takeovers.sum()
+    has_dwell = scanned.all() and (rates.takeovers > _RAREST * rates.scans).any()
+    values["dwell_time"] = rates.held.sum() / takeovers if has_dwell else np.nan
     return {name: float(value) if np.isfinite(value) else None for name, value in values.items()}

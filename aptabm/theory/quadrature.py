@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aptabm.arrays import Floats, Ints
+from aptabm.arrays import Flags, Floats, Ints
 from aptabm.theory.batching import spread
 from aptabm.theory.laws import Law, limits_allowed
 
@@ -105,13 +105,21 @@ def pair_count(interval: Law, wait: Law, duration: Law) -> Floats:
     return outcome_count(interval, marks) * outcome_count(wait, outer_marks)
 
 
-def pairs(interval: Law, wait: Law, duration: Law) -> tuple[Ints, Floats, Floats, Floats]:
-    """Row, x, y and weight, for expectations of what bends where x − y meets a duration."""
+def pairs(
+    interval: Law, wait: Law, duration: Law, repeats: Flags | None = None
+) -> tuple[Ints, Floats, Floats, Floats]:
+    """Row, x, y and weight, for expectations of what bends where x − y meets a duration.
+
+    Rows that have a fixed x and `repeats` also bend where 2x − y, 3x − y and so on meet one.
+    """
     count = len(interval)
     if not (interval.continuous.any() or wait.continuous.any()):
         marks = Points(np.zeros(0, np.intp), np.zeros(0))
     else:
         marks = landmarks(duration)
+    if repeats is not None:
+        period = np.where(repeats, interval.first, np.inf)
+        marks = Points(marks.row, marks.time % period[marks.row])
     # A continuous variable goes innermost, where it is cut afresh for each value of the other.
     rows = np.flatnonzero(~interval.continuous)
     row, x, weight = interval.take(rows).atoms()

@@ -52,10 +52,10 @@ def _shares(scenario: Scenario, play: Play, rows: Ints, defending: Ints, attacki
     threatened = ~(play.wait.always(np.inf) | play.duration.always(np.inf))
     forever = np.full(len(rows), np.inf)
     shares = threatened * play.wait.below(forever)[0] * play.duration.below(forever)[0]
-    racing = np.flatnonzero(threatened & ~play.interval.always(np.inf))
-    rates, gaps = long_run(play.take(racing))
-    _require(scenario, rows[racing], gaps)
-    shares[racing] = rates.held
+    racing = threatened & ~play.interval.always(np.inf)
+    rates, gaps = long_run(play, racing)
+    _require(scenario, rows, gaps)
+    shares[racing] = rates.held[racing]
     return shares
 
 

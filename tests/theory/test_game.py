@@ -214,13 +214,36 @@ def test_mixed_regret_on_random_and_degenerate_games(weighting):
         P = rng.dirichlet(np.ones(5))
         game = game_of(P, z if trial % 3 else None, G, C, alpha_A, alpha_D, M, N, weighting)
         found = mixed_equilibrium(game)
-        assert found.regret < 1e-9
+        assert (found.unrounded or found).regret < 1e-9
         assert [found.defender.sum(), found.attacker.sum()] == pytest.approx([1, 1])
-        if min(alpha_A, alpha_D) >= 0.8:
-            scans = theory.mixed_utilities(game, np.eye(M), found.attacker).defender_weighted
-            waits = theory.mixed_utilities(game, found.defender, np.eye(N + 1)).attacker_weighted
-            assert scans.max() - scans @ found.defender < 1e-9
-            assert waits.max() - waits @ found.attacker < 1e-9
+        assert gain_from_deviating(game, found) < found.regret + 1e-12
+
+
+def gain_from_deviating(game, found):
+    p, q = found.defender, found.attacker
+    scans = theory.mixed_utilities(game, np.eye(len(p)), q).defender_weighted
+    waits = theory.mixed_utilities(game, p, np.eye(len(q))).attacker_weighted
+    return max(scans.max() - scans @ p, waits.max() - waits @ q)
+
+
+def test_a_mixture_that_floats_cannot_hold_says_so():
+    game = game_of(z=0.13, G=0.25, C=0.24, alpha_A=0.1, alpha_D=0.1)
+    found = mixed_equilibrium(game)
+    assert found.regret == pytest.approx(gain_from_deviating(game, found))
+    assert found.regret > 1e-3
+    table = utilities(game, found.intervals[:, None], found.waits)
+    p, q = found.unrounded.defender, found.unrounded.attacker
+    scans = table.defender_weighted @ np.exp(-(q**0.1))
+    waits = np.exp(-(p**0.1)) @ table.attacker_weighted
+    assert scans[p < np.inf] == pytest.approx(scans.max(), abs=1e-9)
+    assert waits[q < np.inf] == pytest.approx(waits.max(), abs=1e-9)
+
+
+def test_a_mixture_that_floats_can_hold_is_preferred():
+    game = game_of(z=0.27, G=0.71, C=0.04, alpha_A=0.1, alpha_D=0.1)
+    found = mixed_equilibrium(game)
+    assert found.unrounded is None
+    assert gain_from_deviating(game, found) < 1e-9
 
 
 @pytest.mark.parametrize(
