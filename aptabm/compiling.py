@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import FunctionType
@@ -32,9 +33,17 @@ def compiled(function: Callable[..., Any], variant: str = "", **options: Any) ->
     kernel.__qualname__ = f"{function.__name__}_{variant}_{digest}"
     options = {"nogil": True, "error_model": "numpy", **options}
     try:
-        return numba.njit(cache=True, **options)(kernel)
+        dispatcher: Any = numba.njit(cache=True, **options)(kernel)
     except RuntimeError:  # no folder is writable, so every process compiles for itself
         return numba.njit(**options)(kernel)
+    save = dispatcher._cache.save_overload
+
+    def save_if_there_is_room(*compilation: Any) -> None:
+        with suppress(OSError):
+            save(*compilation)
+
+    dispatcher._cache.save_overload = save_if_there_is_room
+    return dispatcher
 
 
 @cache

@@ -25,7 +25,7 @@ def near_match(word: str, choices: Iterable[str]) -> str:
     return f" Did you mean {by_folded[close[0]]!r}?" if close else ""
 
 
-def describe(error: Exception) -> str:
+def describe(error: BaseException) -> str:
     """An exception from a user's code, with its line, since the command line shows no traceback."""
     _caller, *frames = traceback.extract_tb(error.__traceback__)
     frames = [frame for frame in frames if not frame.filename.startswith("<frozen")]

@@ -2,7 +2,10 @@
 
 import os
 import sys
-from typing import Annotated
+from _thread import interrupt_main
+from io import TextIOWrapper
+from threading import Timer
+from typing import Annotated, Any
 
 import typer
 
@@ -47,13 +50,30 @@ def _about(
 
 
 def main() -> None:
+    sys.unraisablehook = _keep_ctrl_c
+    if isinstance(sys.stdout, TextIOWrapper):  # a redirected one may not have every character
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="aptabm")
     except AptabmError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+        _fail(str(error))
+    except MemoryError:
+        _fail("there is not enough memory for this scenario. Try fewer devices or workers.")
     except SystemExit as exit_:
         if exit_.code == 130:  # Ctrl-C. All is tidied up, so wait for no thread that is compiling
             print("interrupted", file=sys.stderr, flush=True)
             os._exit(130)
         raise
+
+
+def _fail(cause: str) -> None:
+    print(f"error: {cause}", file=sys.stderr)
+    sys.exit(2)
+
+
+def _keep_ctrl_c(unraisable: Any) -> None:
+    """Ctrl-C is lost if it lands in one of the compiler's callbacks, so send it again."""
+    if isinstance(unraisable.exc_value, KeyboardInterrupt):
+        Timer(0.01, interrupt_main).start()
+    else:
+        sys.__unraisablehook__(unraisable)

@@ -29,13 +29,15 @@ def init(
         raise InputError(f"NAME must name a YAML file, such as fleet or fleet.yaml, not {name}.")
     path = name if name.suffix.lower() in (".yaml", ".yml") else Path(f"{name}.yaml")
     text = starter_scenario(path.stem, inventory, network, path.parent)
+    if path.exists():
+        raise InputError(f"{path} already exists. Choose another NAME.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
     except OSError as error:
-        if path.exists():
-            raise InputError(f"{path} already exists. Choose another NAME.") from None
+        if path.is_file() and not isinstance(error, FileExistsError):
+            path.unlink()
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
     print(
         f"Wrote {figure(path)}. Fill in its `attack_duration`, which has no default, then run:\n"

@@ -2,30 +2,43 @@
 
 import json
 import math
+import os
 import sys
 import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from datetime import timedelta
+from io import StringIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from aptabm.errors import AptabmError
 
 if TYPE_CHECKING:
     from aptabm.studies.answer import Answer
 
 _PATIENCE = 1.0  # seconds of work before a progress bar is worth showing
+_FIRST_WORD = 15.0  # and before a log is told how long the rest should take
 
 
 def print_answer(answer: "Answer", print_tables: Callable[[Any], None], as_json: bool) -> None:
     """The remarks come first, so that the finding is what stays on the screen."""
     print_notes(answer.assumptions, "assumed")
     print_notes(answer.notes)
-    if as_json:
-        print(json.dumps(answer.to_json(), indent=2, allow_nan=False))
-        return
-    print_tables(answer)
-    for paragraph in filter(None, (answer.finding, " ".join(answer.details))):
-        print(textwrap.fill(figure(paragraph), 100, break_on_hyphens=False))
+    with redirect_stdout(StringIO()) as text:
+        if as_json:
+            print(json.dumps(answer.to_json(), indent=2, allow_nan=False))
+        else:
+            print_tables(answer)
+            for paragraph in filter(None, (answer.finding, " ".join(answer.details))):
+                print(textwrap.fill(figure(paragraph), 100, break_on_hyphens=False))
+    try:
+        print(text.getvalue(), end="", flush=True)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or each flush fails anew
+        if not isinstance(error, BrokenPipeError):  # a reader such as `head` has seen enough
+            raise AptabmError(f"Cannot write the output: {error.strerror}.") from None
 
 
 def print_folder(folder: Path) -> None:
@@ -76,18 +89,26 @@ def span(low: float | None, high: float | None) -> str:
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
     """A function to call with the share done. A terminal gets a bar once the work proves long."""
-    started = time.monotonic()
+    started, next_word = time.monotonic(), _FIRST_WORD
+    is_terminal = sys.stderr.isatty()
     bars: list[Any] = []
 
     def show(share: float) -> None:
-        if not bars and time.monotonic() - started > _PATIENCE and sys.stderr.isatty():
+        nonlocal next_word
+        seconds = time.monotonic() - started
+        if is_terminal and not bars and seconds > _PATIENCE:
             from rich.console import Console
             from rich.progress import Progress
 
             bars.append(stack.enter_context(Progress(console=Console(stderr=True), transient=True)))
             bars[0].add_task(label, total=1)
+        if not is_terminal and seconds > next_word and share > 0:
+            next_word = 2 * seconds
+            left = timedelta(seconds=round(min(seconds * (1 - share) / share, 1e12)))
+            print_notes([f"{share:.1%} done, about {left} to go"], label.lower())
         for bar in bars:
             bar.update(bar.task_ids[0], completed=share)
 
-    with ExitStack() as stack:
+    # Whatever a user's strategy prints meanwhile must stay out of the answer.
+    with redirect_stdout(sys.stderr), ExitStack() as stack:
         yield show

@@ -74,7 +74,7 @@ class PlayerAgent(mesa.Agent):
         )
         try:
             self.split = checked_split(self.strategy.allocate(seen, self.draws), seen)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             cause = error if isinstance(error, StrategyError) else f"raised {describe(error)}"
             who = f"The {('defender', 'attacker')[side]}'s {type(self.strategy).__name__}"
             raise StrategyError(f"{who}, at time {now:g}, {cause}.") from error

@@ -127,7 +127,7 @@ class OwnStrategy:
     def _ask(self, method: str, seen: Any, stream: Any) -> float:
         try:
             gap: Any = getattr(self.strategy, method)(seen, Draws(stream))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise self._error(seen, f"raised {describe(error)}") from error
         if isinstance(gap, bool) or not isinstance(gap, _NUMBERS) or not gap >= 0:
             wanted = "a number of time units that is not negative (math.inf for never)"

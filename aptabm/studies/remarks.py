@@ -103,7 +103,11 @@ def _idle(scenario: Scenario) -> Iterator[tuple[str, str]]:
     defender, attacker = scenario.defender.strategy, scenario.attacker.strategy
     for key in scenario.overridden:
         covered = "link" if key.startswith("network") else "device that it covers"
-        hint = ", perhaps from `types`" if key.startswith("defaults") else ""
+        hint = (
+            f". Set or vary types.NAME.{key.partition('.')[2]}"
+            if key.startswith("defaults.")
+            else ""
+        )
         yield key, f"every {covered} has a value of its own{hint}"
     if not len(scenario.links):
         for key in ("network.hop_rate", "network.directed"):

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -133,3 +134,42 @@ def test_ctrl_c_ends_an_endless_run_and_leaves_nothing(tmp_path, options):
             process.kill()
     assert (process.returncode, err.strip()) == (130, "interrupted")
     assert [path.name for path in tmp_path.iterdir()] == ["s.yaml"]
+
+
+def test_what_a_strategy_prints_stays_out_of_the_json_and_it_cannot_exit(command, monkeypatch):
+    monkeypatch.setattr("aptabm.strategies.plugins._loaded", {})
+    Path("s.yaml").write_text(GOOD + "horizon: 2\ndefender: chatty\n")
+    plugin = (
+        "class Chatty:\n    def next_interval(self, seen, draws):\n        {}\n        return 1\n"
+    )
+    Path("p.py").write_text(plugin.format("print('hello')"))
+    code, out, err = command("run", "s.yaml", "--plugin", "p.py", "--json")
+    assert (code, json.loads(out)["engine"], "hello" in err) == (0, "simpy", True)
+    Path("p.py").write_text(plugin.format("raise SystemExit(0)"))
+    code, _, err = command("run", "s.yaml", "--plugin", "p.py", "--json")
+    assert (code, "Chatty, on device 'a' at time 0, raised SystemExit" in err) == (2, True)
+
+
+def test_a_lack_of_memory_is_an_error_without_a_traceback(command, monkeypatch):
+    def exhausted(*_):
+        raise MemoryError
+
+    monkeypatch.setattr("aptabm.engine.compiled.new_table", exhausted)
+    code, _, err = command("run", "quickstart")
+    assert (code, "not enough memory" in err) == (2, True)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_output_that_cannot_be_written_is_an_error_in_any_encoding(tmp_path):
+    (tmp_path / "s.yaml").write_text(GOOD + "name: 存储\n", encoding="utf-8")
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [sys.executable, "-m", "aptabm", "run", "s.yaml"],
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+            stdout=full,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+    assert done.returncode == 2
+    assert done.stderr.endswith("error: Cannot write the output: No space left on device.\n")

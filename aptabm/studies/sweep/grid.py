@@ -82,11 +82,9 @@ class Grid:
         refuse_idle(self.scenarios(), self.values)
         for key, values in self.values.items():
             if len(values) > 1 and not self._changes_scenario(key):
-                cause = "all its values give the same scenario"
-                if key.startswith("defaults."):
-                    field = key.removeprefix("defaults.")
-                    cause += f". If types or devices set their own, vary types.NAME.{field}"
-                raise InputError(f"`{key}` can change nothing here: {cause}.")
+                raise InputError(
+                    f"`{key}` can change nothing here: all its values give the same scenario."
+                )
 
     def check_points(self, engine: Engine, points: range) -> float:
         """Refuse a point that could not run. Returns the events that these points should take."""

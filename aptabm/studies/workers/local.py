@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
@@ -78,5 +79,6 @@ def _follow_parent(parent: int) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.stdout = sys.stderr  # a strategy's prints must stay out of the parent's answer
     if os.name == "posix":  # only there does an orphan get a new parent
         Thread(target=watch, daemon=True).start()
