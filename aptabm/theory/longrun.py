@@ -16,7 +16,7 @@ from aptabm.scenario.parts import Sight
 from aptabm.theory.batching import batches, distinct
 from aptabm.theory.episodes import Episode, blind, poisson, term_count, watched
 from aptabm.theory.laws import TIE, Law, limits_allowed
-from aptabm.theory.resolution import is_blurred, is_too_heavy
+from aptabm.theory.resolution import is_between_ticks, is_blurred, is_too_heavy
 
 EVERY_SCAN, EVICTIONS, LAST_SCAN, NOTHING = range(len(get_args(Sight)))
 MOST_TERMS = 5e7  # in the numerical integrals of one prediction: some ten seconds
@@ -50,7 +50,7 @@ REASONS = {
     Gap.EFFORT: "its integrals would take too long in a fleet with this many distinct devices",
     Gap.RACE: "a race has no closed form for `equilibrium` timing, or for `subjective` against "
     "a random interval",
-    Gap.TICKS: "so many of its times are within a few ticks of 0 that rounding changes the result",
+    Gap.TICKS: "rounding its times to whole ticks can change the result",
     Gap.TAIL: "its long run depends on draws that are too rare ever to happen",
 }
 
@@ -175,12 +175,15 @@ def _gaps(play: Play, tick: float) -> Ints:
     # A random phase can let one attack through where no later cycle would.
     slips = play.attacker_random_phase | (play.defender_random_phase & waits_on)
     undetected = slips & (play.detection == 0) & ~(wait.always(np.inf) | duration.always(np.inf))
+    # A race rounds x/M up, and over several cycles that adds up to break a tie.
+    can_tie = play.spans_scans | (play.survives & ~(wait.continuous | duration.continuous))
     causes = {
         Gap.STUCK: (interval.mean == np.inf) | (waits_on & (wait.mean == np.inf)) | undetected,
         Gap.SIGHT: (play.is_flipit & ~(duration.always(0) & certain)) | (play.spans_scans & ~spans),
         Gap.LOCKSTEP: play.is_flipit & ~(interval.continuous | wait.continuous | play.out_of_step),
         Gap.SURVIVAL: play.survives & ~interval.fixed & (interval.kind != Kind.EXPONENTIAL.value),
-        Gap.TICKS: is_blurred(interval, wait, duration, play.sees >= LAST_SCAN, tick),
+        Gap.TICKS: is_blurred(interval, wait, duration, play.sees >= LAST_SCAN, tick)
+        | (can_tie & is_between_ticks(interval, tick)),
         Gap.TAIL: is_too_heavy(interval, np.True_)
         | is_too_heavy(wait, waits_on)
         | is_too_heavy(duration, play.ending == 0),

@@ -17,7 +17,7 @@ from aptabm.theory.longrun import EVICTIONS, REASONS, Gap, Play, Rates, long_run
 from aptabm.theory.quadrature import pair_count
 from aptabm.theory.spread import anywhere_in, chain_gaps, chain_rates, linked_groups
 
-_RAREST = 1e-6  # breaches per scan; the mean length of rarer ones drowns in rounding
+_RAREST = 1e-5  # breaches per scan; the mean length of rarer ones drowns in rounding
 
 
 @dataclass(frozen=True, eq=False)

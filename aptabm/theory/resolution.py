@@ -35,6 +35,13 @@ def is_blurred(interval: Law, wait: Law, duration: Law, relaunches: Flags, tick:
 
 
 @limits_allowed
+def is_between_ticks(law: Law, tick: float) -> Flags:
+    """Whether a fixed time is no whole number of ticks."""
+    ticks = law.first / tick
+    return law.fixed & (np.abs(ticks - np.rint(ticks)) > 1e-15 * ticks)
+
+
+@limits_allowed
 def is_too_heavy(law: Law, mean_matters: Flags | np.bool_) -> Flags:
     """Whether draws with a chance under 1e-15 make up a visible part of the mean."""
     heavy = law.continuous & mean_matters

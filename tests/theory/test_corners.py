@@ -104,7 +104,7 @@ def test_a_share_of_no_gap_is_no_random_phase(defender, attacker, device, gap):
         ),
         (
             {"horizon": 100},
-            {"scan_interval": {"lognormal": {"median": 1, "sigma": 6}}, "attack_duration": 1},
+            {"scan_interval": {"lognormal": {"median": 1, "sigma": 5}}, "attack_duration": 1},
             Gap.TAIL,
         ),
     ],
@@ -173,3 +173,9 @@ def test_breaches_too_rare_to_measure_have_no_dwell_time():
     fleet = one(scan_interval={"exponential": {"mean": 0.3}}, attack_duration=duration).fleet
     assert 0 < fleet["time_compromised"] < 1e-7
     assert fleet["dwell_time"] is None
+
+
+@pytest.mark.parametrize("cpus, gap", [(7, Gap.NONE), (16, Gap.NONE), (19, Gap.TICKS)])
+def test_a_tie_that_a_race_rounds_away_is_withheld(cpus, gap):
+    scenario = racing({"attacker": "scheduled"}, attack_duration=3, early_detection=0)
+    assert predict(scenario, (np.array([cpus]), np.array([cpus]))).gaps.tolist() == [gap]
