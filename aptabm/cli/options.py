@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from aptabm.cli.overviews import print_overviews
 from aptabm.cli.printing import print_answer, print_folder, progress_bar
 from aptabm.errors import InputError
 
@@ -59,7 +60,7 @@ class Common:
         """The options as the study's function takes them."""
         return {"out": self.out or not self.as_json, "force": self.force}
 
-    def show(self, answer: "Answer", print_tables: Callable[[Any], None]) -> None:
+    def show(self, answer: "Answer", print_tables: Callable[[Any], None] = print_overviews) -> None:
         print_answer(answer, print_tables, self.as_json)
         if self.out or not self.as_json:
             print_folder(self.out or answer.default_folder)

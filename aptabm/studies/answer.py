@@ -111,7 +111,7 @@ class Answer(ABC):
         report = report_page(
             self.scenario.name,
             [self.finding, *self.details],
-            self._overviews(),
+            self.overviews(),
             shown,
             [*self._provenance(), *self.assumptions, *self.notes],
             self._explorable(),
@@ -131,7 +131,7 @@ class Answer(ABC):
         return f"{title}: {self.finding}\n{self._first_overview()}"
 
     def _first_overview(self) -> pd.DataFrame:
-        return next(iter(self._overviews().values()))
+        return next(iter(self.overviews().values()))
 
     def _header(self) -> dict[str, Any]:
         return {
@@ -166,8 +166,8 @@ class Answer(ABC):
         """By file name."""
 
     @abstractmethod
-    def _overviews(self) -> dict[str, pd.DataFrame]:
-        """The report's tables, by heading. A notebook shows the first."""
+    def overviews(self) -> dict[str, pd.DataFrame]:
+        """The tables to show, by heading. A notebook shows the first."""
 
     @abstractmethod
     def _pictures(self) -> Iterator[Picture]:

@@ -247,7 +247,7 @@ class Result(Answer):
             tables["rounds"] = self.rounds.protection_frame()
         return tables
 
-    def _overviews(self) -> dict[str, pd.DataFrame]:
+    def overviews(self) -> dict[str, pd.DataFrame]:
         metrics = self.metrics.dropna(axis="columns", how="all")
         return {
             "Metrics": metrics.assign(meaning=[METRICS[name] for name in metrics.index]),

@@ -15,7 +15,7 @@ from aptabm.version import __version__
 from aptabm.viz import palette
 from aptabm.viz.style import DPI
 from aptabm.viz.view import choose_view
-from aptabm.viz.wording import number_words
+from aptabm.viz.wording import for_display, number_words
 
 if TYPE_CHECKING:
     from aptabm.results.timeline import Timeline
@@ -91,9 +91,7 @@ def _picture(title: str, png: bytes) -> dict[str, Any]:
 
 
 def _table(title: str, frame: pd.DataFrame) -> dict[str, Any]:
-    head = _with_intervals(frame.head(_MOST_ROWS))
-    if any(head.index.names) or head.index.dtype.kind not in "iu":
-        head = head.reset_index(allow_duplicates=True)
+    head = for_display(frame.head(_MOST_ROWS), _cell)
     rows = [[_cell(value) for value in row] for row in head.itertuples(index=False)]
     return {
         "title": title,
@@ -102,16 +100,6 @@ def _table(title: str, frame: pd.DataFrame) -> dict[str, Any]:
         "numeric": [all(map(_FIGURE.match, column)) for column in zip(*rows, strict=True)],
         "rows": rows,
     }
-
-
-def _with_intervals(frame: pd.DataFrame) -> pd.DataFrame:
-    """One column for the estimates' intervals, in place of their ends and standard errors."""
-    if "ci_low" not in frame:
-        return frame
-    ends = zip(frame["ci_low"], frame["ci_high"], strict=True)
-    spans = [None if pd.isna(low) else f"{_cell(low)} to {_cell(high)}" for low, high in ends]
-    frame = frame.assign(ci_low=spans).drop(columns=["stderr", "ci_high"])
-    return frame.rename(columns={"ci_low": "95% interval"})
 
 
 def _cell(value: object) -> str:

@@ -1,8 +1,13 @@
-"""Times, shares and counts as people say them."""
+"""Times, shares and tables as people read them."""
 
 import unicodedata
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from aptabm.scenario.parts import Step
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _SECONDS = {"year": 365 * 86_400, "day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
 
@@ -42,3 +47,14 @@ def one_line(text: object, width: int) -> str:
         return line
     # Names in a fleet tend to differ at the end, so the middle goes.
     return f"{line[: width // 2]}…{line[-((width - 1) // 2) :]}"
+
+
+def for_display(frame: "DataFrame", words: Callable[[Any], str]) -> "DataFrame":
+    """With its row labels as a column, and one column for each estimate's interval."""
+    if any(frame.index.names) or frame.index.dtype.kind not in "iu":
+        frame = frame.reset_index(allow_duplicates=True)
+    if "ci_low" not in frame:
+        return frame
+    spans = frame["ci_low"].map(words) + " to " + frame["ci_high"].map(words)
+    frame = frame.assign(ci_low=spans.where(frame["ci_low"].notna()))
+    return frame.drop(columns=["stderr", "ci_high"]).rename(columns={"ci_low": "95% interval"})

@@ -1,11 +1,15 @@
 """`solve`, and that simulated players get what it predicts."""
 
 import json
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import aptabm
 from aptabm import Scenario
+from aptabm.studies.solve.result import SolvedGame
+from aptabm.theory.mixed import Unrounded
 
 METRICS = ["attack_rate", "defender_utility", "attacker_utility"]
 
@@ -65,3 +69,11 @@ def test_a_contest_has_a_value_and_no_timing_game(tmp_path):
     answer = json.loads((solution.save(tmp_path / "out") / "summary.json").read_text())
     assert answer["devices"] == []
     assert answer["blotto"]["value"] == pytest.approx(0.2444, abs=1e-4)
+
+
+def test_chances_too_small_for_floats_reopen_unrounded():
+    game = aptabm.solve("mixed-equilibrium").games[0]
+    unrounded = Unrounded(np.array([1e-300, np.inf]), np.array([900.0, 0.0]), 1e-12)
+    game = replace(game, mixed=replace(game.mixed, unrounded=unrounded))
+    again = SolvedGame.from_json(json.loads(json.dumps(game.to_json(), allow_nan=False)))
+    np.testing.assert_equal(again.mixed.unrounded, unrounded)

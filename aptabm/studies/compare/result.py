@@ -176,8 +176,9 @@ class Comparison(Experiment):
     def _tables(self) -> dict[str, pd.DataFrame]:
         return {"compare": self.table, "differences": self.differences}
 
-    def _overviews(self) -> dict[str, pd.DataFrame]:
-        overviews = {"Pairings": of_metric(self.table, self.metric)}
+    def overviews(self) -> dict[str, pd.DataFrame]:
+        runs = counted(self.replications, "replication")
+        overviews = {f"Pairings, each on the same {runs}": of_metric(self.table, self.metric)}
         if self._has_differences(self.metric):
             overviews["Paired differences"] = of_metric(self.differences, self.metric)
         return overviews
@@ -189,7 +190,3 @@ class Comparison(Experiment):
         if self._has_differences(self.metric):
             picture = plot_differences(self.differences, self.metric)
             yield Picture("differences", "Which differences are real", picture)
-
-    def _provenance(self) -> list[str]:
-        runs = counted(self.replications, "replication")
-        return [f"Each pairing has the same {runs}, with seed {self.scenario.seed}."]

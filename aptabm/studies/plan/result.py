@@ -175,14 +175,18 @@ class Plan(Answer):
         schedule = self.table.astype({"scan_interval": object}).replace({np.inf: "never"})
         return {"schedule": schedule, "curve": self.curve, "sensitivity": self.sensitivity}
 
-    def _overviews(self) -> dict[str, pd.DataFrame]:
-        schedule = self.table.drop(columns="scan_interval")
+    def overviews(self) -> dict[str, pd.DataFrame]:
+        unused = ["scan_interval"] if any(self.table["type"]) else ["scan_interval", "type"]
+        schedule = self.table.drop(columns=unused)
+        schedule["data"] = [f"{data:,.6g}" for data in schedule["data"]]
+        alone = " (theory, without hops)" if self.has_hops else ""
+        beside = ", beside theory without hops" if self.has_hops else ""
         return {
-            "The schedule, riskiest first": schedule.sort_values(
+            f"The schedule, riskiest first{alone}": schedule.sort_values(
                 "data_at_risk", ascending=False, kind="stable", ignore_index=True
             ),
-            "Data at risk in simulation": self.confirmation,
-            "Data at risk if attacks are faster or slower": self.sensitivity,
+            f"Data at risk in simulation{beside}": self.confirmation,
+            f"Data at risk if attacks are faster or slower{alone}": self.sensitivity,
         }
 
     def _pictures(self) -> Iterator[Picture]:

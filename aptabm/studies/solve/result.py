@@ -16,7 +16,7 @@ from aptabm.errors import InputError
 from aptabm.scenario.problems import counted
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.answer import Answer, Picture, Stored
-from aptabm.theory.mixed import MixedEquilibrium
+from aptabm.theory.mixed import MixedEquilibrium, Unrounded
 from aptabm.theory.payoffs import Utilities
 from aptabm.theory.pure import PureEquilibria
 from aptabm.viz.wording import duration_words
@@ -62,6 +62,7 @@ class SolvedGame:
                 "waits": mixed.waits.tolist(),
                 "attacker": mixed.attacker.tolist(),
                 "regret": mixed.regret,
+                "unrounded": mixed.unrounded and _unrounded_json(mixed.unrounded),
             },
             "deterring_interval": deterring if math.isfinite(deterring) else None,
             "selected": self.selected._asdict(),
@@ -81,6 +82,7 @@ class SolvedGame:
             **{key: np.array(mixed[key]) for key in ("intervals", "defender", "waits", "attacker")},
             regret=mixed["regret"],
             utilities=Utilities._make(np.array(outcomes[-1][3:])),
+            unrounded=mixed["unrounded"] and _unrounded(mixed["unrounded"]),
         )
         return cls(pure, mixture, outcomes)
 
@@ -178,7 +180,7 @@ class Solution(Answer):
             tables |= {"devices": self.devices, "equilibria": self.equilibria, "mixed": self.mixed}
         return tables
 
-    def _overviews(self) -> dict[str, pd.DataFrame]:
+    def overviews(self) -> dict[str, pd.DataFrame]:
         overviews = {"CPUs at equilibrium": self.blotto.devices} if self.blotto else {}
         if self.games:
             weighted = ["defender_weighted", "attacker_weighted"]
@@ -202,3 +204,17 @@ class Solution(Answer):
 def played(levels: Floats, chances: Floats) -> list[tuple[float, float]]:
     """Each level that has any chance, with that chance."""
     return list(zip(levels[chances > 0].tolist(), chances[chances > 0].tolist(), strict=True))
+
+
+def _unrounded_json(unrounded: Unrounded) -> dict[str, Any]:
+    """−ln of a chance of 0 is infinite, which JSON must give as null."""
+    sides = {"defender": unrounded.defender, "attacker": unrounded.attacker}
+    logs = {
+        side: [x if x < math.inf else None for x in each.tolist()] for side, each in sides.items()
+    }
+    return {**logs, "regret": unrounded.regret}
+
+
+def _unrounded(row: Stored) -> Unrounded:
+    logs = ([math.inf if x is None else x for x in row[side]] for side in ("defender", "attacker"))
+    return Unrounded._make([*map(np.array, logs), row["regret"]])

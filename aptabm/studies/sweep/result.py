@@ -138,8 +138,11 @@ class Sweep(Experiment):
     def _tables(self) -> dict[str, pd.DataFrame]:
         return {"sweep": self.table}
 
-    def _overviews(self) -> dict[str, pd.DataFrame]:
-        return {"Points": of_metric(self.table, self.metric)}
+    def overviews(self) -> dict[str, pd.DataFrame]:
+        points = of_metric(self.table, self.metric)
+        for key in self.vary:
+            points[key] = [f"{each:g}" if isinstance(each, float) else each for each in points[key]]
+        return {"Points": points.astype(dict.fromkeys(self.vary, str))}
 
     def _pictures(self) -> Iterator[Picture]:
         from aptabm.viz.sweep import plot_heat_map, plot_lines

@@ -125,7 +125,7 @@ class Validation(Answer):
         failures_first = self.checks.sort_values("agrees", kind="stable", ignore_index=True)
         return {"checks": failures_first, "skipped": self.skipped}
 
-    def _overviews(self) -> dict[str, pd.DataFrame]:
+    def overviews(self) -> dict[str, pd.DataFrame]:
         return {
             name.capitalize(): frame.fillna({"device": "(fleet)"}).dropna(axis="columns", how="all")
             for name, frame in self._tables().items()
