@@ -112,9 +112,9 @@ def test_a_key_without_effect_is_noted_when_written_and_refused_when_set(command
 def test_ctrl_c_ends_an_endless_run_and_leaves_nothing(tmp_path, options):
     (tmp_path / "s.yaml").write_text(GOOD + "horizon: 1e8\nreplications: 1000\n")
     announcing = (
-        "import aptabm.studies.execution as module, aptabm.cli\n"
+        "import os, aptabm.studies.execution as module, aptabm.cli\n"
         "outcomes = module.Job.outcomes\n"
-        "module.Job.outcomes = lambda *given: print(flush=True) or outcomes(*given)\n"
+        "module.Job.outcomes = lambda *given: os.write(1, bytes([10])) and outcomes(*given)\n"
         "aptabm.cli.main()"
     )
     with subprocess.Popen(
