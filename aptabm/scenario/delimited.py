@@ -23,13 +23,22 @@ def lines_of(text: str) -> Iterator[str]:
     return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
 
 
-def split_rows(source: str, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
-    """The rows that are not empty."""
+def split_rows(
+    source: str, lines: Iterable[str], delimiter: str, *, trusted: bool = False
+) -> Iterator[Row]:
+    """The rows that are not empty. Unless `trusted`, stray quotation marks are refused."""
     csv.field_size_limit(max(csv.field_size_limit(), 50_000_000))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = 1
+    line, width = 1, 0
     try:
         for cells in reader:
+            width = width or len(cells)
+            spans = reader.line_num > line
+            if (spans or len(cells) < width) and not trusted and _swallows(cells, delimiter, spans):
+                raise InputError(
+                    f'{source}:{line}: a stray " here pairs with one on line {reader.line_num}, '
+                    "and makes one cell of all between. Write out what each ditto mark stands for."
+                )
             if cells and (cells[0].strip() or "".join(cells).strip()):
                 yield line, cells
             line = reader.line_num + 1
@@ -37,6 +46,28 @@ def split_rows(source: str, lines: Iterable[str], delimiter: str) -> Iterator[Ro
         raise InputError(
             f"{source}:{line}: a quotation mark is not closed as it should be ({error})."
         ) from None
+
+
+def _swallows(cells: list[str], delimiter: str, spans_lines: bool) -> bool:
+    """Whether a quoted cell is really other cells or rows, caught between two stray marks."""
+    if delimiter == " ":
+        return spans_lines
+    for place, cell in enumerate(cells):
+        text = re.sub(r"\r\n?", "\n", cell).strip(" ")
+        if delimiter not in text:
+            continue
+        if text[0] + text[-1] in (delimiter * 2, "\n" + delimiter, delimiter + "\n"):
+            return True
+        first, *rest = [part.count(delimiter) for part in re.split(r"\n+", text)]
+        is_shaped = first == len(cells) - 1 - place and set(rest[:-1]) <= {len(cells) - 1}
+        # One line of prose may have as many commas as a row by chance.
+        if (
+            is_shaped
+            and rest[-1:] == [place]
+            and (rest[1:] or {text[0], text[-1]} & {"\n", delimiter})
+        ):
+            return True
+    return False
 
 
 def openings(text: str) -> dict[str, list[Row]]:

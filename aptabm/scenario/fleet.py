@@ -56,16 +56,14 @@ def resolve_fleet(
         )
     scans = columns["scan_interval"]
     usual = np.where(scans.longest < np.inf, scans.longest, scans.mean)
-    columns["max_interval"] = overlay_numbers(np.maximum(usual, 1.0), columns["max_interval"])
+    columns["max_interval"] = overlay(np.maximum(usual, 1.0), columns["max_interval"])
     follows = absent(columns["early_detection"])
-    columns["early_detection"] = overlay_numbers(columns["detection"], columns["early_detection"])
+    columns["early_detection"] = overlay(columns["detection"], columns["early_detection"])
+    codes = roster.type_codes[1]
+    types = roster.type[np.unique(codes, return_index=True)[1]][codes]  # as each was first spelt
     return Fleet(
-        roster.id, roster.name, roster.type, early_follows=follows, extra=roster.extra, **columns
+        roster.id, roster.name, types, early_follows=follows, extra=roster.extra, **columns
     )
-
-
-def overlay_numbers(below: Column, above: Column) -> Column:
-    return np.where(np.isnan(above), below, above)
 
 
 def check_types(spec: Spec, roster: Roster) -> None:

@@ -1,39 +1,23 @@
 """Decide which column holds which device field."""
 
-import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
-from aptabm.scenario.parsing import reader_of
+from aptabm.scenario import units
 from aptabm.scenario.problems import Invalid, hint, shown
 from aptabm.scenario.schema import FIELDS
 from aptabm.scenario.table import squash
 
 IDENTITY = ("id", "name", "type")
 _BY_SQUASHED = {squash(key): key for key in (*IDENTITY, *FIELDS)}
-_LAST_WORD = re.compile(r"(.*[\s_(\[])([A-Za-z]+|%)[)\]]?", re.DOTALL)
 
 
 def natural_key(heading: str) -> str | None:
     """The key that a heading such as `Scan Interval` or `Data (TB)` names by itself."""
-    if parts := _LAST_WORD.fullmatch(heading):
-        key = _BY_SQUASHED.get(squash(parts[1]))
-        if key in FIELDS and unit_of(heading, key):
-            return key
-    return _BY_SQUASHED.get(squash(heading))
-
-
-def unit_of(heading: str, field: str) -> str:
-    """The unit that ends a heading such as `Disk (TB)` or `size_mb`, if it suits the field."""
-    if not (parts := _LAST_WORD.fullmatch(heading)):
-        return ""
-    if len(parts[2]) == 1 and parts[2] != "%" and heading[-1] not in ")]" and heading[-2:] != "_h":
-        return ""  # `Disk B` and `interval y` name no unit
-    try:
-        reader_of(field, 1.0)(f"1{parts[2]}")
-    except Invalid:
-        return ""
-    return parts[2]
+    squashed = squash(heading)
+    likely = (key for start, key in _BY_SQUASHED.items() if squashed.startswith(start))
+    named = (key for key in likely if key in FIELDS and units.names(heading, key))
+    return _BY_SQUASHED.get(squashed) or next(named, None)
 
 
 def find(wanted: str, headings: Iterable[str]) -> str | None:
@@ -69,7 +53,9 @@ def assign(headings: list[str], mapping: Mapping[str, str], source: str) -> dict
 
 def misspelt(heading: str) -> str | None:
     """The device field that an unused heading nearly names."""
-    close = get_close_matches(squash(heading)[:40], map(squash, FIELDS), n=1, cutoff=0.85)
+    stem = squash(units.BRACKETS.sub("", heading))[:40]
+    close = get_close_matches(stem, map(squash, FIELDS), n=1, cutoff=0.85)
+    close += [squash(f) for f in FIELDS if f != "data" and stem.startswith(squash(f))]
     return _BY_SQUASHED[close[0]] if close else None
 
 

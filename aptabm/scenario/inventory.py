@@ -13,13 +13,14 @@ from aptabm.scenario.cells import restore
 from aptabm.scenario.columns import absent
 from aptabm.scenario.decimals import with_points
 from aptabm.scenario.delimited import MAX_FILE_BYTES
-from aptabm.scenario.parsing import parse_column
 from aptabm.scenario.problems import MAX_DEVICES, Invalid, shown, under
-from aptabm.scenario.roster import Roster, distinct_ids, texts
+from aptabm.scenario.roster import Roster, distinct_ids, lookalikes, texts
 from aptabm.scenario.schema import FIELDS
 from aptabm.scenario.sheet import read_table
-from aptabm.scenario.table import Table, squash
+from aptabm.scenario.strays import check_rows
+from aptabm.scenario.table import Table
 from aptabm.scenario.text import read_text
+from aptabm.scenario.units import read_column
 
 EXTRA = "extra:"  # in a saved inventory, marks a column that is no device field
 
@@ -48,13 +49,9 @@ def read_inventory(source: Path | Table, options: Mapping[str, Any], time_unit: 
     points = with_points(table, numeric, delimiter, options.get("decimal"))
     names = table.cells(chosen.get("name"))
     ids = table.cells(chosen.get("id"))
-    if isinstance(source, Path) and squash(ids[-1] or names[-1]) in (
-        "total",
-        "totals",
-        "grandtotal",
-    ):
-        raise table.error(table.count - 1, "this looks like a row of totals. Delete or rename it.")
-    return roster_of(points, chosen, ids, names, time_unit)
+    roster = roster_of(points, chosen, ids, names, time_unit)
+    doubts = check_rows(table, ids, names, roster.own.get("data"))
+    return replace(roster, notes=(*roster.notes, *(f"{label}: {note}" for note in doubts)))
 
 
 def roster_of(
@@ -65,20 +62,18 @@ def roster_of(
     wanted = [i if i.strip() else n if n.strip() else "" for i, n in zip(ids, names, strict=True)]
     ids, renamed = distinct_ids(wanted)
     names = [n or w or i for n, w, i in zip(names, wanted, ids, strict=True)]
-    notes = [renamed] if renamed else []
+    notes = [note for note in (renamed, lookalikes(ids)) if note]
     own, gaps, empties = {}, [], []
     for field, heading in chosen.items():
         if field not in FIELDS:
             continue
-        unit = headings.unit_of(heading, field)
-        column = parse_column(table, heading, field, time_unit, unit)
+        column, remarks = read_column(table, heading, field, time_unit)
+        notes += remarks
         empty = np.flatnonzero(absent(column))
         if len(empty):
             empties.append(f"{len(empty):,} for {field}")
         if len(empty) < table.count:
             own[field] = column
-            if unit:
-                notes.append(f"bare numbers under {shown(heading)} are read as {unit}.")
             if field == "data" and len(empty) and table.noun == "row":
                 gaps.append((label, empty))
     if empties:
@@ -102,7 +97,7 @@ def _read_saved(path: Path, time_unit: float) -> Roster:
     """An inventory as `Scenario.save` wrote it, where nothing is guessed or trimmed."""
     with under("file"):
         text = read_text(path, MAX_FILE_BYTES)
-    rows = delimited.split_rows(str(path), delimited.lines_of(text), ",")
+    rows = delimited.split_rows(str(path), delimited.lines_of(text), ",", trusted=True)
     _, header = next(rows, (1, []))
     table = delimited.gather(str(path), header, rows, MAX_DEVICES, restore)
     if "id" not in header or not table.count:

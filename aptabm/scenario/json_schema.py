@@ -3,13 +3,13 @@
 import json
 from typing import Any
 
+from aptabm.scenario.kinds import NUMERIC
 from aptabm.scenario.notation import PARAMETERS
 from aptabm.scenario.problems import MAX_DEVICES
 from aptabm.scenario.schema import adapter
 
 Json = dict[str, Any]
 
-_AMOUNT = {"type": ["number", "string"], "minimum": 0}
 _OPEN = ("Defender", "Attacker", "Side")  # their other keys go to the strategy
 
 DESCRIPTIONS = {
@@ -86,11 +86,11 @@ def _also(properties: Json, key: str, *short_forms: Json) -> None:
 
 
 def _distribution() -> Json:
-    amounts = {"type": "array", "items": _AMOUNT, "minItems": 1}
+    amounts = {"type": "array", "items": NUMERIC, "minItems": 1}
     families: Json = {
         family: {
             "type": "object",
-            "properties": dict.fromkeys(keys, amounts if family == "discrete" else _AMOUNT),
+            "properties": dict.fromkeys(keys, amounts if family == "discrete" else NUMERIC),
             "required": list(keys),
             "additionalProperties": False,
         }
@@ -105,7 +105,7 @@ def _distribution() -> Json:
     }
     return {
         "description": "A duration such as 6h or never, or a distribution.",
-        "anyOf": [_AMOUNT, law],
+        "anyOf": [NUMERIC, law],
     }
 
 

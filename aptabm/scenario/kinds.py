@@ -12,7 +12,7 @@ from aptabm.scenario.document import is_null
 from aptabm.scenario.notation import read_distribution
 from aptabm.scenario.problems import Invalid, hint, shown
 
-_NUMERIC = {"type": ["number", "string"], "minimum": 0}
+NUMERIC = {"type": ["number", "string"], "minimum": 0}
 
 
 def text(value: object) -> str:
@@ -116,13 +116,13 @@ def _strategy(value: object) -> object:
 Text: Any = reader(text, {"type": ["string", "number"]})
 FilePath: Any = reader(path_text, {"type": "string"})
 Flag: Any = reader(quantities.flag, {"type": "boolean"})
-Number: Any = reader(quantities.number, _NUMERIC)
-Chance: Any = reader(quantities.chance, _NUMERIC | {"maximum": 1})
+Number: Any = reader(quantities.number, NUMERIC)
+Chance: Any = reader(quantities.chance, NUMERIC | {"maximum": 1})
 Alpha: Any = reader(_alpha, {"type": ["number", "string"], "exclusiveMinimum": 0, "maximum": 1})
-Size: Any = reader(quantities.size, _NUMERIC)
+Size: Any = reader(quantities.size, NUMERIC)
 TimeUnit: Any = reader(quantities.unit_seconds, {"type": "string"})
-Seconds: Any = reader(lambda value: quantities.positive_duration(value, 1.0), _NUMERIC)
-Time: Any = timed(quantities.finite_duration, _NUMERIC)
-PositiveTime: Any = timed(quantities.positive_duration, _NUMERIC)
+Seconds: Any = reader(lambda value: quantities.positive_duration(value, 1.0), NUMERIC)
+Time: Any = timed(quantities.finite_duration, NUMERIC)
+PositiveTime: Any = timed(quantities.positive_duration, NUMERIC)
 RandomTime: Any = timed(read_distribution, {"title": "distribution"})
 Strategy: Any = reader(_strategy, {"type": "string"})

@@ -159,11 +159,6 @@ def _moves(scenario: Scenario, spec: Spec, roster: Roster, field: str) -> Floats
 def _rates(gaps: Distributions, scenario: Scenario) -> Floats:
     """Moves per time unit."""
     rates = 1 / gaps.mean
-    skewed = gaps.kind == Kind.GAMMA
-    if skewed.any():
-        # A tiny shape gives about 1/shape gaps near 0 before the first long one, whatever the mean.
-        bursts = 1 / np.maximum(gaps.first[skewed], 1e-30) / scenario.horizon
-        rates[skewed] = np.maximum(rates[skewed], np.minimum(bursts, scenario.ticks_per_unit))
     endless = (gaps.mean == np.inf) & (gaps.kind >= Kind.DISCRETE)
     if endless.any():
         by_table = np.array([_rate_until_never(table, scenario) for table in gaps.tables])

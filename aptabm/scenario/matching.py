@@ -51,15 +51,13 @@ def match(nodes: Roster, topology: Topology, devices: Roster) -> Ints:
         [devices.rows, _index(names)],
         [_index(list(map(fold, c))) for c in (ids, names)],
     )
-    rows, taken = [], set()
+    rows, taken, unknown = [], set(), []
     for node, words in enumerate(zip(*spellings, strict=True)):
         found = [index[word] for word in words for index in exact if word in index]
         found = found or [index[w] for w in map(fold, words) for index in folded if w in index]
         if not found:
-            advice = hint(words[0], ids)
-            raise Unmatched(
-                f"unknown device {shown(words[0])}: no id or name matches.{advice}", node
-            )
+            unknown.append(node)
+            continue
         if found[0] == _SEVERAL:
             raise Unmatched(f"several devices are named {shown(words[0])}. Use their ids.", node)
         # A list of links may spell one device in two ways; declared nodes are distinct.
@@ -67,6 +65,15 @@ def match(nodes: Roster, topology: Topology, devices: Roster) -> Ints:
             raise Unmatched(f"two nodes match the device {shown(ids[found[0]])}.", node)
         taken.add(found[0])
         rows.append(found[0])
+    if unknown:
+        first, *others = nodes.id[unknown].tolist()
+        cause = f"unknown device {shown(first)}: no id or name matches.{hint(first, ids)}"
+        if others:
+            cause += (
+                f" In all, {len(unknown):,} of {len(nodes):,} nodes match none; "
+                f"the others are {headings.listed(others)}."
+            )
+        raise Unmatched(cause, unknown[0])
     return np.array(rows, np.int64)
 
 

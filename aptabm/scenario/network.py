@@ -11,7 +11,6 @@ from aptabm.scenario import generators
 from aptabm.scenario.devices import entries, is_inventory, list_devices
 from aptabm.scenario.formats import read_topology
 from aptabm.scenario.matching import Unmatched, match, node_roster, with_node_attributes
-from aptabm.scenario.parsing import parse_column
 from aptabm.scenario.parts import Links
 from aptabm.scenario.problems import MAX_DEVICES, MAX_LINKS, Invalid, counted, under
 from aptabm.scenario.roster import Roster
@@ -19,6 +18,7 @@ from aptabm.scenario.schema import Spec
 from aptabm.scenario.sources import Sources
 from aptabm.scenario.table import Table
 from aptabm.scenario.topology import Topology, of_ends
+from aptabm.scenario.units import read_column
 
 _ORIGINS = ("edges", "file", "graph", "generator")
 
@@ -57,8 +57,8 @@ def wire(spec: Spec, sources: Sources) -> Wiring:
             roster, ends = nodes, topology.ends
         else:
             rows = _match(nodes, topology, devices, inline=origin == "edges")
-            roster, ends = with_node_attributes(devices, nodes, rows), topology.ends
-            ends, nodes = rows[ends], replace(nodes, id=devices.id[rows])
+            roster, ends = with_node_attributes(devices, nodes, rows), rows[topology.ends]
+            nodes = replace(nodes, id=devices.id[rows])
     links, findings = _merged(ends, rates, network.get("directed", topology.directed))
     notes = tuple(f"{label}: {note}" for note in (*topology.notes, *findings))
     nodes_kept = nodes if devices is None or topology.declares_nodes else None
@@ -104,8 +104,9 @@ def _read_source(
     if len(topology.keys) > MAX_DEVICES or len(topology.ends) > MAX_LINKS:
         raise Invalid(f"is past the limit of {MAX_DEVICES:,} devices or {MAX_LINKS:,} links.")
     rates = np.full(len(topology.ends), np.nan)
-    if "hop_rate" in topology.links.columns:
-        rates = parse_column(topology.links, "hop_rate", "hop_rate", time_unit)
+    for heading in topology.links.columns:
+        column, notes = read_column(topology.links, heading, "hop_rate", time_unit)
+        rates, topology = np.fmax(rates, column), replace(topology, notes=(*topology.notes, *notes))
     return topology, node_roster(topology, time_unit), rates
 
 

@@ -22,6 +22,19 @@ PARAMETERS = {
 }
 FAMILIES = (*PARAMETERS, "levels", "samples")
 
+# Past these bounds the mean rests on draws too rare to simulate, and soon overflows.
+_SHAPE = "The shape is no time: 1 is exponential, less spreads times out and more bunches them."
+_SPREADS = {
+    "gamma": (0.01, 10_000, _SHAPE),
+    "weibull": (0.1, 100, _SHAPE),
+    "lognormal": (
+        0,
+        5,
+        "Sigma is no time, but the standard deviation of its logarithm: at 1, two in three "
+        "times lie within a factor of 2.7 of the median.",
+    ),
+}
+
 
 def read_distribution(value: object, time_unit: float) -> Distribution:
     if isinstance(value, Distribution):
@@ -93,17 +106,29 @@ def _check_keys(body: object, keys: tuple[str, ...]) -> None:
             raise Invalid(f"needs `{key}`.")
 
 
+def parameter_reader(family: str, key: str, time_unit: float) -> Callable[[object], float]:
+    if key in ("shape", "sigma"):
+        return partial(_spread, family)
+    read = quantities.finite_duration if family == "uniform" else quantities.positive_duration
+    return partial(read, time_unit=time_unit)
+
+
+def _spread(family: str, value: object) -> float:
+    low, high, meaning = _SPREADS[family]
+    try:
+        amount = quantities.number(value)
+    except Invalid as problem:
+        raise Invalid(f"{problem.cause} {meaning}") from None
+    if not low <= amount <= high:
+        raise Invalid(f"must lie between {low:g} and {high:,}, not {shown(value)}. {meaning}")
+    return amount
+
+
 def _law(family: str, body: Mapping[str, Any], time_unit: float) -> Distribution:
     numbers = []
     for key in PARAMETERS[family]:
         with under(key):
-            if key in ("shape", "sigma"):
-                read = quantities.positive if key == "shape" else quantities.number
-                numbers.append(read(body[key]))
-            elif family == "uniform":
-                numbers.append(quantities.finite_duration(body[key], time_unit))
-            else:
-                numbers.append(quantities.positive_duration(body[key], time_unit))
+            numbers.append(parameter_reader(family, key, time_unit)(body[key]))
     if family == "uniform" and numbers[0] > numbers[1]:
         raise Invalid("`low` cannot be greater than `high`.")
     if (family, numbers[-1]) in (("uniform", numbers[0]), ("lognormal", 0)):
@@ -130,9 +155,12 @@ def _probabilities(items: object) -> list[float]:
     return probs if abs(total - 1) < 1e-12 else [prob / total for prob in probs]
 
 
+def is_list(value: object) -> bool:
+    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1
+
+
 def _each(items: Any, read: Callable[[object], float]) -> list[float]:
-    is_list = isinstance(items, list | tuple | range) or getattr(items, "ndim", 0) == 1
-    if not is_list or len(items) == 0:
+    if not is_list(items) or len(items) == 0:
         raise Invalid("expected a list with at least one entry.")
     numbers: list[float] = []
     try:

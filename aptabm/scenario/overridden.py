@@ -19,7 +19,7 @@ def overridden_keys(resolution: Resolution) -> Iterator[str]:
                 is_open[list(roster.select(device))] = False
         for name in (name for name, fields in types.items() if field in fields):
             codes, device_codes = roster.type_codes
-            members = device_codes == list(codes).index(fold(name))
+            members = device_codes == codes[fold(name)]
             if not is_open[members].any():
                 yield f"types.{name}.{field}"
             is_open[members] = False

@@ -14,7 +14,7 @@ from aptabm.scenario import quantities
 from aptabm.scenario.columns import RANDOM_FIELDS, Column, absent, column_of, put
 from aptabm.scenario.distributions import Distributions, Kind
 from aptabm.scenario.document import parse
-from aptabm.scenario.notation import PARAMETERS, read_distribution
+from aptabm.scenario.notation import PARAMETERS, parameter_reader, read_distribution
 from aptabm.scenario.problems import Invalid
 from aptabm.scenario.table import Table, pack, unpack
 
@@ -46,13 +46,9 @@ def reader_of(field: str, time_unit: float) -> Reader:
     return quantities.size if field == "data" else quantities.number
 
 
-def parse_column(
-    table: Table, heading: str, field: str, time_unit: float, unit: str = ""
-) -> Column:
-    """The column's values, with gaps for empty cells. Bare numbers are in `unit`, if given."""
+def parse_column(table: Table, heading: str, field: str, time_unit: float) -> Column:
+    """The column's values, with gaps for empty cells."""
     text, read = table.columns[heading], reader_of(field, time_unit)
-    if unit:
-        text = re.sub(rf"(\0{quantities.NUMBER.pattern})(?![^\0])", rf"\1 {unit}", text)
     cells, source = unpack(text), None
     if not _ONLY_DIGITS.fullmatch(text):
         places: dict[str, int] = {}
@@ -116,7 +112,6 @@ def _checked(amounts: Floats, unit: str, read: Reader) -> Floats:
 def _fill_laws(column: Distributions, cells: list[str], time_unit: float) -> None:
     """Read distributions in their usual spelling, which spares a YAML parse for each."""
     text = pack(cells)
-    read_time = partial(quantities.finite_duration, time_unit=time_unit)
     for family, pattern in _LAWS.items():
         if family not in text:
             continue
@@ -125,7 +120,7 @@ def _fill_laws(column: Distributions, cells: list[str], time_unit: float) -> Non
         numbers = [
             _simple_numbers(
                 found if len(keys) == 1 else [values[place] for values in found],
-                quantities.number if key in ("shape", "sigma") else read_time,
+                parameter_reader(family, key, time_unit),
             )
             for place, key in enumerate(keys)
         ]

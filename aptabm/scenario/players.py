@@ -11,7 +11,7 @@ from aptabm.scenario.problems import Invalid
 from aptabm.scenario.schema import Attacker, Side, Spec
 
 SIGHTS: tuple[str, ...] = get_args(Sight)
-EVERY_SCAN, EVICTIONS, LAST_SCAN, NOTHING = range(4)
+EVERY_SCAN, EVICTIONS, LAST_SCAN, NOTHING = range(len(SIGHTS))
 
 
 def resolve_player(spec: Spec, side: str) -> Player:

@@ -30,21 +30,27 @@ _SECONDS = {
     ]
     for name in names.split()
 }
-_ADVERBS = {
-    "hourly": "1h",
-    "daily": "1d",
-    "nightly": "1d",
-    "weekly": "1w",
-    "fortnightly": "2w",
-    "monthly": "1mo",
-    "quarterly": "90d",
-    "yearly": "1y",
-    "annually": "1y",
+ADVERBS = {
+    "hourly": "hour",
+    "daily": "day",
+    "nightly": "day",
+    "weekly": "week",
+    "fortnightly": "fortnight",
+    "monthly": "month",
+    "quarterly": "quarter",
+    "yearly": "year",
+    "annually": "year",
 }
+_FREQUENCY = re.compile(
+    rf"^(?:bi|tri|semi|half|once|twice|every|week[de])|\bper\b|/ *[a-z]|\d *(?:x|times)\b"
+    rf"|.(?:{'|'.join(ADVERBS)})"
+)
 _BYTES = {"b": 1.0, "byte": 1.0, "bytes": 1.0} | {
-    prefix + suffix: float(base**power)
-    for power, prefix in enumerate("kmgtpe", 1)
-    for suffix, base in [("b", 1000), ("ib", 1024), ("i", 1024)]
+    name + plural: float(base**power)
+    for power, word in enumerate(("kilo", "mega", "giga", "tera", "peta", "exa"), 1)
+    for names, base in [("{0}b {0}byte {1}byte", 1000), ("{0}ib {0}i {0}ibyte", 1024)]
+    for name in names.format(word[0], word).split()
+    for plural in ("", "s")
 }
 _UNSIGNED = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 NUMBER = re.compile(rf"[-+]?{_UNSIGNED}")
@@ -133,6 +139,14 @@ def unit_seconds(value: object) -> float:
     return amount * seconds
 
 
+def unit_text(seconds: float) -> str:
+    """A time unit as `unit_seconds` reads it back."""
+    for unit in ("d", "h", "min"):
+        if seconds % _SECONDS[unit] == 0:
+            return f"{seconds / _SECONDS[unit]:.0f}{unit}"
+    return f"{str(seconds).removesuffix('.0')}s"
+
+
 def rescale(amount: Any, ratio: float) -> Any:
     """A number or an array times `ratio`, rounding only once where that is 1/24 or the like."""
     divisor = float(round(1 / ratio))
@@ -145,7 +159,10 @@ def _timespan(value: object) -> tuple[float, float | None]:
         word = value.strip().lower()
         if word == "never":
             return math.inf, None
-        value = _ADVERBS.get(word, value)
+        if word in ADVERBS:
+            return 1.0, _SECONDS[ADVERBS[word]]
+        if _FREQUENCY.search(word):
+            raise Invalid(f"{shown(value)} says how often. Write the time between, like 12h or 2w.")
         if ":" in word and (clock := _CLOCK.fullmatch(word)):
             return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3]), 1.0
     elif isinstance(value, timedelta):
@@ -172,7 +189,7 @@ def _split(value: object, expected: str) -> tuple[float, str]:
         if not (match := _QUANTITY.fullmatch(value.strip())):
             if not value.strip():
                 raise Invalid(f"needs a value: {expected}.")
-            near = hint(value, [*_ADVERBS, "never"]) if "never" in expected else ""
+            near = hint(value, [*ADVERBS, "never"]) if "never" in expected else ""
             raise Invalid(f"expected {expected}, not {shown(value)}.{near}")
         amount, unit = float(match[1]), match[3]
         if match[2]:

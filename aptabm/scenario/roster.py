@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from unicodedata import normalize
 
 import numpy as np
 
@@ -40,9 +41,10 @@ class Roster:
         return codes, np.fromiter(map(spellings.__getitem__, types), np.intp, len(types))
 
     def row(self, device: str) -> int:
-        if device not in self.rows:
-            raise Invalid(f"unknown device {shown(device)}.{hint(device, self.rows)}")
-        return self.rows[device]
+        for spelling in (device, normalize("NFC", device), normalize("NFD", device)):
+            if spelling in self.rows:
+                return self.rows[spelling]
+        raise Invalid(f"unknown device {shown(device)}.{hint(device, self.rows)}")
 
     def select(self, device: str) -> Sequence[int]:
         """The row of a device, or the rows of a counted entry."""
@@ -84,8 +86,23 @@ def distinct_ids(wanted: list[str], taken: Set[str] = frozenset()) -> tuple[list
     return ids, "; ".join(findings) + "."
 
 
+def lookalikes(ids: list[str]) -> str:
+    """A note on distinct ids that may be one device, spelt in two ways. Empty if none are."""
+    joined = "\0".join(ids)
+    folded = fold(f"\0{joined}\0")[1:-1]
+    if folded == joined or len(set(keys := folded.split("\0"))) == len(ids):
+        return ""
+    first: dict[str, str] = {}
+    pairs = [(first[k], i) for k, i in zip(keys, ids, strict=True) if first.setdefault(k, i) != i]
+    return (
+        f"{shown(pairs[0][0])} and {shown(pairs[0][1])} differ only in case or Unicode form, but "
+        f"are separate devices ({counted(len(pairs), 'such pair')}). Spell each in one way."
+    )
+
+
 def fold(name: str) -> str:
-    return name.strip().casefold()
+    """A name without its case, its Unicode form and the blanks around it."""
+    return normalize("NFC", name.strip().casefold())
 
 
 def texts(items: Sequence[str]) -> Texts:

@@ -20,7 +20,7 @@ from aptabm.scenario.document import typed
 from aptabm.scenario.inventory import EXTRA
 from aptabm.scenario.network import Wiring
 from aptabm.scenario.notation import PARAMETERS, write_distribution
-from aptabm.scenario.quantities import NUMBER
+from aptabm.scenario.quantities import NUMBER, unit_text
 from aptabm.scenario.roster import Roster
 from aptabm.scenario.schema import FIELDS, Spec, Top
 from aptabm.scenario.table import cell
@@ -55,7 +55,7 @@ def save(scenario: Scenario, resolution: Resolution, folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     usual = ("name", "horizon", "warmup", "replications", "seed")
     spec = resolution.spec | {key: getattr(scenario, key) for key in usual}
-    spec["time_unit"] = _unit_text(scenario.time_unit)
+    spec["time_unit"] = unit_text(scenario.time_unit)
     if "devices" in spec:
         spec["devices"] = _save_devices(resolution, folder)
     if "edges" in spec.get("network", ()):
@@ -79,13 +79,6 @@ def save(scenario: Scenario, resolution: Resolution, folder: Path) -> Path:
     path = folder / "scenario.yaml"
     path.write_text(text, encoding="utf-8")
     return path
-
-
-def _unit_text(seconds: float) -> str:
-    for unit, length in [("d", 86_400), ("h", 3600), ("min", 60)]:
-        if seconds % length == 0:
-            return f"{seconds / length:.0f}{unit}"
-    return f"{cell(seconds)}s"
 
 
 def _plain(value: Any, key: object = None) -> Any:

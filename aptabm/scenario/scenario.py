@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import FrozenInstanceError
@@ -25,6 +26,11 @@ from aptabm.scenario.text import read_text
 
 if TYPE_CHECKING:
     import networkx as nx
+
+_INIT_OPTIONS = {
+    **dict.fromkeys((".csv", ".tsv", ".xlsx"), "inventory"),
+    **dict.fromkeys((".gml", ".graphml", ".xml", ".edges", ".edgelist"), "network"),
+}
 
 
 class Scenario:
@@ -171,15 +177,30 @@ def load(source: str | os.PathLike[str], settings: Mapping[str, Any] | None = No
         nearby = [str(file) for file in Path().glob("*.y*ml")]
         advice = hint(str(source), names + nearby) or f" Bundled: {', '.join(names)}."
         raise InputError(f"{source}: no such file or bundled scenario.{advice}")
+    if option := _INIT_OPTIONS.get(path.suffix.lower()):
+        raise _not_a_scenario(path, option)
     try:
         document = parse(read_text(path, MAX_BYTES))
     except BadDocument as problem:
         raise InputError(f"{path}:{problem.line}: {problem.cause}") from None
     if not isinstance(document, dict):
-        raise InputError(f"{path}:1: expected a scenario: keys and values such as `devices: 3`.")
+        raise InputError(
+            f"{path}:1: expected a scenario: keys and values such as `devices: 3`. To start from "
+            "a list of devices or links, use `aptabm init --inventory` or `--network`."
+        )
+    if "nodes" in document and "devices" not in document and {"links", "edges"} & set(document):
+        raise _not_a_scenario(path, "network")
     with _without_place():
         document = apply_settings(document, settings or {})
     return object.__new__(Scenario)._build(document, path, None)
+
+
+def _not_a_scenario(path: Path, option: str) -> InputError:
+    other = ", or with `--network` if it lists links" * (option == "inventory")
+    return InputError(
+        f"{path}: is not a scenario. Write one around it with "
+        f"`aptabm init --{option} {shlex.quote(str(path))}`{other}."
+    )
 
 
 @contextmanager

@@ -38,6 +38,7 @@ from aptabm.scenario.kinds import (
     section,
     whole,
 )
+from aptabm.scenario.notation import is_list
 from aptabm.scenario.parts import Sight, Weighting
 from aptabm.scenario.problems import MAX_DEVICES, MAX_LINKS, Invalid
 from aptabm.scenario.table import Table
@@ -105,7 +106,7 @@ def as_device(value: object) -> object:
 
 def _devices(value: Any, check_list: Callable[[Any], list[Spec]]) -> Spec | list[Spec]:
     """A list stays a list; anything else is one entry, which messages name without an index."""
-    if isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1:
+    if is_list(value):
         return check_list(list(value))
     if isinstance(value, str) and not quantities.NUMBER.fullmatch(value.replace("_", "").strip()):
         value = {"file": kinds.text(value)}
@@ -119,8 +120,7 @@ def _devices(value: Any, check_list: Callable[[Any], list[Spec]]) -> Spec | list
 
 
 def _edge(value: Any) -> tuple[str, str, float | None]:
-    is_list = isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1
-    if not is_list or len(value) not in (2, 3):
+    if not is_list(value) or len(value) not in (2, 3):
         raise Invalid("a link is [device, device] or [device, device, hop_rate].")
     rate = quantities.number(value[2]) if len(value) == 3 else None
     return kinds.text(value[0]), kinds.text(value[1]), rate

@@ -33,8 +33,11 @@ class Table:
     def cells(self, heading: str | None) -> list[str]:
         return [""] * self.count if heading is None else unpack(self.columns[heading])
 
+    def place(self, row: int) -> str:
+        return f"line {self.lines[row]}" if len(self.lines) else f"{self.noun} {row + 1}"
+
     def error(self, row: int, cause: str) -> InputError:
-        place = f":{self.lines[row]}" if len(self.lines) else f", {self.noun} {row + 1}"
+        place = f":{self.lines[row]}" if len(self.lines) else f", {self.place(row)}"
         return InputError(f"{self.source}{place}: {cause}")
 
 
@@ -57,7 +60,7 @@ def of_records(
     headings = dict.fromkeys(key for record in records for key in record)
     if len(headings) * len(records) > 500_000_000:
         raise Invalid(f"the {noun}s of {source} have too many different attributes.")
-    columns = {cell(key): _packed([record.get(key) for record in records]) for key in headings}
+    columns = {cell(key): packed([record.get(key) for record in records]) for key in headings}
     return Table(source, len(records), columns, lines, noun)
 
 
@@ -81,7 +84,7 @@ def of_frame(frame: Any) -> Table:
         items = list(values.to_numpy()) if narrow else values.tolist()
         for row in np.flatnonzero(values.isna()):
             items[row] = None
-        columns[heading] = _packed(items)
+        columns[heading] = packed(items)
     return Table("the frame", len(frame), columns)
 
 
@@ -109,7 +112,7 @@ def _listed(value: Any) -> Any:
     return list(value) if isinstance(value, np.ndarray) and value.ndim else cell(value)
 
 
-def _packed(values: Iterable[Any]) -> str:
+def packed(values: Iterable[Any]) -> str:
     cells = list(map(cell, values))
     column = pack(cells)
     if column.count(GAP) != len(cells) or re.search("[\ud800-\udfff]", column):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from aptabm.scenario import headings
 from aptabm.scenario.formats import read_topology
+from aptabm.scenario.problems import counted
 from aptabm.scenario.sheet import read_table
 from aptabm.scenario.table import Table, squash
 
@@ -16,26 +17,33 @@ PathLike = str | os.PathLike[str]
 _LIKELY = {
     "id": r"host(name)?|fqdn|(device|node|server|asset|machine|vm|instance|volume)(name|id|tag)?",
     "type": r".*(role|tier|class|kind|category)|.+type",
-    "data": r"(disk|storage|size|capacity|used|volume)(size|space|used|capacity)?([kmgtp]i?b)?",
+    "data": r"(disk|storage|size|capacity|used|volume)(size|space|used|capacity|[kmgtp]i?b)*",
+    "scan_interval": r".*(scan.*(freq|interval|every|per|schedule|cadence|hours|hrs|days)|scans).*",
+}
+_OPTIONAL = {
+    "type": "what `types` refers to",
+    "data": "without it all devices count alike",
+    "scan_interval": "the time between scans",
 }
 
 _OPENING = """\
 # A scenario for aptabm. Supply the value marked REQUIRED, check the rest, and run it.
 name: {name}
 time_unit: 1d    # what a bare number means; times can also be written 20m, 6h or 2w
-horizon: 90d     # how long each run lasts
+horizon: 90d     # CHECK: how long each run lasts
 replications: 20
 
 defaults:        # for every device that does not say otherwise
   # REQUIRED: how long an attack takes. Every answer depends on it, so it has no default.
   # Write a duration such as 10h, or a distribution: {{lognormal: {{median: 10h, sigma: 1}}}}.
   attack_duration:
-  scan_interval: 1d    # how often a device is scanned
+  # These are the defaults. A run names those that it relies on, until you write them.
+  # scan_interval: 1d  # the time between scans
   # attack_wait: 0     # how long the attacker waits after a scan
   # detection: 1       # the chance that a scan finds a breach
 """
 _OWN_DEVICES = """\
-devices:
+devices:         # CHECK: examples, to replace with your own
   - {id: database, data: 2 TB, scan_interval: 12h}
   - {id: cache, count: 3, data: 200 GB}    # cache-1, cache-2 and cache-3
 """
@@ -69,7 +77,7 @@ def starter_scenario(
             f"network:         # its {count:,} nodes {role}\n"
             f"  file: {_relative(network, folder)}\n"
             "  # CHECK: hops per day along each link of a breached device. At 0 nothing spreads.\n"
-            "  hop_rate: 0\n"
+            "  # hop_rate: 0\n"
         )
     return "\n".join(parts)
 
@@ -85,19 +93,29 @@ def _inventory(table: Table, path: str) -> list[str]:
         key: next((h for h in spare if re.fullmatch(pattern, squash(h))), None)
         for key, pattern in _LIKELY.items()
     }
-    lines = [f"devices:         # {table.count:,} rows", f"  - file: {path}", "    columns:"]
+    lines = [
+        f"devices:         # {counted(table.count, 'row')}",
+        f"  - file: {path}",
+        "    columns:",
+    ]
     if used := [_quoted(heading) for key, heading in reversed(found.items()) if key]:
         lines[-1] += f"     # used as they are: {', '.join(used)}"
+    active = {}
     if "id" not in found and "name" not in found and spare:
-        lines.append(f"      id: {_quoted(guesses['id'] or spare[0])}    # CHECK: a guess")
-    if guesses["type"]:
-        mark = "# " if "type" in found else ""
-        lines.append(f"      {mark}type: {_quoted(guesses['type'])}")
-    if "data" not in found:
-        # Left for the user to switch on: a wrong unit would quietly skew `data_at_risk`.
-        column = _quoted(guesses["data"]) if guesses["data"] else "..."
+        active["id"] = guesses["id"] or spare[0]
+    if guesses["type"] and "type" not in found:
+        active["type"] = guesses["type"]
+    lines += [f"      {key}: {_quoted(h)}    # CHECK: a guess" for key, h in active.items()]
+    # Left for the user to switch on: a wrong unit would quietly skew the results.
+    for key, meaning in _OPTIONAL.items():
+        if key not in found or (key == "type" and guesses[key]):
+            if key not in active and (guess := guesses[key]):
+                lines.append(f"      # {key}: {_quoted(guess)}    # CHECK: a guess; {meaning}")
+            elif key == "data":
+                lines.append(f"      # data: ...    # {meaning}")
+    if unused := [_quoted(heading) for heading in spare if heading not in active.values()]:
         lines.append(
-            f"      # data: {column}    # sizes, in GB; without it all devices count alike"
+            f"      # CHECK: these columns have no effect unless named above: {', '.join(unused)}"
         )
     parts = ["\n".join(lines) + "\n"]
     kinds = Counter(filter(None, table.cells(found.get("type") or guesses["type"])))

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
 from aptabm.arrays import Ints
+from aptabm.scenario import units
 from aptabm.scenario.problems import MAX_DEVICES, MAX_LINKS, Invalid, shown
-from aptabm.scenario.table import Table, cell, of_records, squash
+from aptabm.scenario.table import Table, of_records, packed, unpack
 
 Record = Mapping[Any, Any]
 
@@ -20,7 +22,7 @@ class Topology:
     keys: list[str]  # what the links call each node
     nodes: Table  # their attributes
     ends: Ints  # a row of two nodes for each link, repeats and self-loops included
-    links: Table  # with the column `hop_rate`, if any link has one
+    links: Table  # only the columns that hold a hop_rate
     directed: bool = False
     keys_are_serial: bool = False  # the format numbers its nodes, so labels make better ids
     declares_nodes: bool = True
@@ -31,6 +33,9 @@ def of_ends(links: Table, sources: Sequence[str], targets: Sequence[str]) -> Top
     """The topology of a bare list of links, with its nodes in order of first mention."""
     ends = [""] * (2 * len(sources))
     ends[0::2], ends[1::2] = sources, targets
+    if not "".join(ends).isascii():  # é may be one character or two, and is the same name
+        first: dict[str, str] = {}
+        ends = [first.setdefault(normalize("NFC", end), end) for end in ends]
     places: dict[str, int] = {}
     rows = np.array([places.setdefault(end, len(places)) for end in ends], np.int64)
     lines: Any = ()
@@ -64,9 +69,7 @@ def of_elements(
         end = links[row][side]
         cause = "lacks an end" if end is None else f"ends at {shown(end)}, which is no node"
         raise link_table.error(row, f"this link {cause}.")
-    keys = of_records(source, "node", [{"": cell(key)} for key in places]).cells(
-        "" if nodes else None
-    )
+    keys = unpack(packed(places))
     return Topology(keys, node_table, ends.reshape(-1, 2), link_table, **others)
 
 
@@ -83,7 +86,7 @@ def of_graph(graph: Any) -> Topology:
 def _only_rates(links: Iterable[tuple[Any, Any, Record]]) -> list[Record]:
     records = [link[2] for link in links]
     names = {name for record in records for name in record}
-    spellings = sorted((name for name in names if squash(str(name)) == "hoprate"), key=str)
-    if not spellings:
+    rates = {name for name in names if units.names(str(name), "hop_rate")}
+    if not rates:
         return [{}] * len(records)
-    return [{"hop_rate": next((r[k] for k in spellings if k in r), None)} for r in records]
+    return [{key: value for key, value in record.items() if key in rates} for record in records]

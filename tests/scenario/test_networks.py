@@ -78,6 +78,32 @@ def test_gml_with_repeats_and_loops(read):
     assert all(word in " ".join(scenario.notes) for word in ("repeated", "parallel", "self-loop"))
 
 
+def test_the_habits_of_published_maps_in_both_formats(make, write, contents):
+    """Junctions, missing and numeric labels, attributes named like ours, and Latin-1 bytes."""
+    nodes = [
+        {"label": "None", "hyperedge": 1},
+        {"label": "None", "hyperedge": 1},
+        {},
+        {"label": "2", "name": "other", "type": "Core, 10G"},
+        {"label": "São Paulo", "type": "core, 10g"},
+        {"label": ""},
+    ]
+    pairs = [(0, 1), (0, 1), (1, 1), (2, 3), (4, 5)]
+    gml = 'graph [ multigraph 1 Type "REN" Note "" label "Map"\n'
+    xml = '<graphml><graph edgedefault="undirected"><data key="label">Map</data>\n'
+    for key, node in enumerate(nodes):
+        gml += f"node [ id {key} " + "".join(f'{k} "{v}" ' for k, v in node.items()) + "]\n"
+        data = "".join(f'<data key="{k}">{v}</data>' for k, v in {"id": key, **node}.items())
+        xml += f'<node id="{key}">{data}</node>\n'
+    for a, b in pairs:
+        gml += f'edge [ source {a} target {b} id "e0" key 0 ]\n'
+        xml += f'<edge source="{a}" target="{b}"><data key="id">e0</data></edge>\n'
+    first = make(network=write("n.gml", gml + "]", "latin-1"))
+    assert first.fleet.id.tolist() == ["None", "None-2", "2", "2-2", "São Paulo", "5"]
+    assert (len(first.links), set(first.fleet.type)) == (3, {"", "Core, 10G"})
+    assert contents(make(network=write("n.graphml", xml + "</graph></graphml>"))) == contents(first)
+
+
 @pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph, nx.MultiGraph])
 def test_every_format_agrees_with_the_graph(make, read, contents, kind):
     graph = kind()
@@ -118,6 +144,8 @@ def test_nodes_match_devices_by_id_or_name(read):
         ("n.txt", "a b -1", r"n.txt:1: hop_rate: cannot be negative"),
         ("n.txt", "links of our site\na b", r"n.txt:1: expected two ends"),
         ("n.gml", "graph [\nnode [ id 0 ]\nedge [ source 0 target 1 ] ]", r":3: .*no node"),
+        ("n.gml", "graph [ node [ id 0 ]\nnode [ id 0 ] ]", r":2: two nodes have the id"),
+        ("n.gml", 'graph [\nnode [ id 0 data "x" ] ]', r":2: data: expected"),
         ("n.gml", "graph [\nnode [ id 0 ", r":2: .*never closed"),
         ("n.graphml", "<graphml>\n<graph>", r":2: not valid XML"),
         ("n.graphml", '<!DOCTYPE g [<!ENTITY a "b">]><graphml/>', r"entities"),

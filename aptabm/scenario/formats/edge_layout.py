@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from aptabm.errors import InputError
-from aptabm.scenario import headings
+from aptabm.scenario import headings, units
 from aptabm.scenario.delimited import Row, filled_cells
 from aptabm.scenario.table import squash
 
@@ -18,7 +18,6 @@ _HEADINGS = {
         rf"{_THING}*(?:target|dst|dest|destination|to|end|child){_THING}*"
         rf"|{_THING}+[bz2]|[bz]{_THING}+"
     ),
-    "hop_rate": re.compile("hoprate"),
 }
 _is_number = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?%?").fullmatch
 
@@ -26,7 +25,7 @@ _is_number = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?%?").fullmatch
 class Layout(NamedTuple):
     skip: int  # rows before the first link
     places: dict[str, int]  # of source, target and perhaps hop_rate
-    headed: bool
+    header: list[str]  # empty if there is none
     notes: tuple[str, ...] = ()
 
 
@@ -37,7 +36,7 @@ def find_layout(
     for index, cells in enumerate(rows):
         places = _named(cells, mapping)
         if places and (mapping or _is_header(rows, index, places)):
-            return Layout(index + 1, places, headed=True)
+            return Layout(index + 1, places, cells)
     if mapping:
         for key, wanted in mapping.items():
             headings.require(key, wanted, max(rows, key=len), source)
@@ -47,34 +46,38 @@ def find_layout(
     notes = (f"line {opening[0][0]} is taken as a title.",) if skip else ()
     start = min(next(i for i, cell in enumerate(cells) if cell) for cells in rows[skip:])
     ends = {"source": start, "target": start + 1}
-    if headings.find("hop_rate", rows[skip][start : start + 2]):
+    if _rate_place(rows[skip][start : start + 2]):
         raise InputError(f"{source}:{opening[skip][0]}: the header needs `source` and `target`.")
     if _words_over_numbers(rows[skip:], start):
-        rate = headings.find("hop_rate", rows[skip][start + 2 :])
-        places = ends | ({"hop_rate": rows[skip].index(rate, start + 2)} if rate else {})
-        return Layout(skip + 1, places, True, (f"line {opening[skip][0]} is taken as the header.",))
+        note = f"line {opening[skip][0]} is taken as the header."
+        return Layout(skip + 1, ends | _rate_place(rows[skip]), rows[skip], (note,))
     for comment in reversed(comments):  # SNAP names its columns in a comment
         cells = re.split(r"\s*[\t,;]\s*| +", comment)
         if len(cells) == len(rows[skip]) and (places := _named(cells, {})):
-            return Layout(skip, places, True, notes)
+            return Layout(skip, places, cells, notes)
     if _has_other_columns(source, opening[skip:], start):
         note = "only the first two columns are used, since no header names the rest."
-        return Layout(skip, ends, False, (*notes, note))
-    return Layout(skip, ends | {"hop_rate": start + 2}, False, notes)
+        return Layout(skip, ends, [], (*notes, note))
+    return Layout(skip, ends | {"hop_rate": start + 2}, [], notes)
 
 
 def _named(cells: list[str], mapping: Mapping[str, str]) -> dict[str, int]:
     """The places of the columns, if this row names both ends."""
-    places = {}
+    places = _rate_place(cells)
     for key, pattern in _HEADINGS.items():
-        if key not in mapping:
-            heading = next((c for c in cells if len(c) < 40 and pattern.fullmatch(squash(c))), None)
-        elif (heading := headings.find(mapping[key], cells)) is None:
+        named = (i for i, c in enumerate(cells) if len(c) < 40 and pattern.fullmatch(squash(c)))
+        if (place := next(named, None)) is not None:
+            places[key] = place
+    for key, wanted in mapping.items():
+        if (heading := headings.find(wanted, cells)) is None:
             return {}
-        if heading:
-            places[key] = cells.index(heading)
+        places[key] = cells.index(heading)
     complete = "source" in places and "target" in places
     return places if complete and len(set(places.values())) == len(places) else {}
+
+
+def _rate_place(cells: list[str]) -> dict[str, int]:
+    return next(({"hop_rate": i} for i, c in enumerate(cells) if units.names(c, "hop_rate")), {})
 
 
 def _is_header(rows: list[list[str]], index: int, places: Mapping[str, int]) -> bool:

@@ -11,6 +11,7 @@ from aptabm.scenario import delimited
 from aptabm.scenario.decimals import with_points
 from aptabm.scenario.delimited import Row, filled_cells
 from aptabm.scenario.formats.edge_layout import find_layout
+from aptabm.scenario.headings import listed
 from aptabm.scenario.problems import MAX_LINKS, shown
 from aptabm.scenario.table import Table
 from aptabm.scenario.topology import Topology, of_ends
@@ -34,7 +35,7 @@ def read_edge_list(source: str, text: str, options: Mapping[str, Any]) -> Topolo
     opening = [(line, [cell.strip() for cell in cells]) for line, cells in islice(rows, 200)]
     if not opening:
         raise InputError(f"{source}: lists no links.")
-    skip, places, headed, notes = find_layout(source, opening, comments, options.get("columns", {}))
+    skip, places, header, notes = find_layout(source, opening, comments, options.get("columns", {}))
 
     keys = {place: key for key, place in places.items()}
     width = max(max(keys) + 1, *(len(cells) for _, cells in opening[max(skip - 1, 0) :]))
@@ -44,15 +45,23 @@ def read_edge_list(source: str, text: str, options: Mapping[str, Any]) -> Topolo
     for ends in (sources, targets):
         if "" in ends:
             raise table.error(ends.index(""), "a link needs two ends.")
-    rates = {h: c for h, c in table.columns.items() if h == "hop_rate" and len(c) > table.count}
+    rates = {}
+    if len(column := table.columns.get("hop_rate", "")) > table.count:
+        rates[header[places["hop_rate"]] if header else "hop_rate"] = column
     links = Table(source, table.count, rates, table.lines, "link")
     links = with_points(links, list(rates), delimiter, options.get("decimal"))
     topology = of_ends(links, sources, targets)
 
-    if not headed and rates:
+    unused = [heading for place, heading in enumerate(header) if heading and place not in keys]
+    if unused and "hop_rate" not in places:
+        notes += (
+            f"no column is a hop_rate. To use one of {listed(unused)}, "
+            "name it in `columns: {hop_rate: ...}`.",
+        )
+    if not header and rates:
         notes += ("the third column is read as each link's hop_rate.",)
     first_ends_recur = (topology.ends[1:] < 2).any() or len(sources) < 2
-    if not headed and not first_ends_recur and source.lower().endswith(".csv"):
+    if not header and not first_ends_recur and source.lower().endswith(".csv"):
         notes += (
             f"the first row is read as a link from {shown(sources[0])} to {shown(targets[0])}. "
             "If it is a header, name its headings in `columns: {source: ..., target: ...}`.",
