@@ -21,7 +21,9 @@ def break_even(belief: Belief, cost: Floats) -> Floats:
     second = np.where(law.kind == Kind.LOGNORMAL, law.second, 1.0)
     rows, index = distinct(law.kind, first, second, cost)
     unit = Law(law.kind[rows], first[rows], second[rows], law.tables)
-    return _newton(Belief(unit, belief.alpha), cost[rows] + TIE)[index] * scale
+    roots = _newton(Belief(unit, belief.alpha), cost[rows] + TIE)
+    roots[unit.continuous & (roots < 1e-9)] = 0.0  # nothing but the allowance for ties
+    return roots[index] * scale
 
 
 @limits_allowed

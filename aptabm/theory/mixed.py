@@ -31,15 +31,15 @@ class Unrounded(NamedTuple):
 
     defender: Floats
     attacker: Floats
-    regret: float
+    rounded_regret: float  # of the chances as floats hold them
 
 
 @dataclass(frozen=True, eq=False)
 class MixedEquilibrium:
     """An equilibrium on the grid; there may be others.
 
-    `regret` is that of the chances as they stand here, weighted by `prelec`. For a very small α
-    rounding can leave a real one. Then `unrounded` holds the equilibrium, and `utilities` are its.
+    For a very small α, a chance can round to 0 or 1 while its weight does not. `regret` and
+    `utilities` are the equilibrium's own, and `unrounded` then holds it in full.
     """
 
     intervals: Floats  # the M scan levels
@@ -80,7 +80,7 @@ def _solve_batch(games: Games) -> list[MixedEquilibrium]:
                 *(np.broadcast_to(c[game], (len(same), *c.shape[1:])) for c in table)
             )
             rivals = _weighted(games, intervals[same], waits[same], copies, others)
-            found[game] = min(first, *rivals, key=lambda each: max(each.regret, _ROUNDED_REGRET))
+            found[game] = next((each for each in rivals if not each.unrounded), first)
     return found
 
 
@@ -110,9 +110,9 @@ def _weighted(
             p[g],
             waits[g],
             q[g],
-            rounded[g],
+            float(exact[g]),
             Utilities(*values),
-            Unrounded(log_p[g], log_q[g], float(exact[g]))
+            Unrounded(log_p[g], log_q[g], rounded[g])
             if rounded[g] > exact[g] + _ROUNDED_REGRET
             else None,
         )

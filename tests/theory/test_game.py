@@ -214,9 +214,10 @@ def test_mixed_regret_on_random_and_degenerate_games(weighting):
         P = rng.dirichlet(np.ones(5))
         game = game_of(P, z if trial % 3 else None, G, C, alpha_A, alpha_D, M, N, weighting)
         found = mixed_equilibrium(game)
-        assert (found.unrounded or found).regret < 1e-9
+        assert found.regret < 1e-9
         assert [found.defender.sum(), found.attacker.sum()] == pytest.approx([1, 1])
-        assert gain_from_deviating(game, found) < found.regret + 1e-12
+        rounded = found.unrounded.rounded_regret if found.unrounded else 2e-9
+        assert gain_from_deviating(game, found) < rounded + 1e-12
 
 
 def gain_from_deviating(game, found):
@@ -229,8 +230,8 @@ def gain_from_deviating(game, found):
 def test_a_mixture_that_floats_cannot_hold_says_so():
     game = game_of(z=0.13, G=0.25, C=0.24, alpha_A=0.1, alpha_D=0.1)
     found = mixed_equilibrium(game)
-    assert found.regret == pytest.approx(gain_from_deviating(game, found))
-    assert found.regret > 1e-3
+    assert found.unrounded.rounded_regret == pytest.approx(gain_from_deviating(game, found))
+    assert found.regret < 1e-9 < 1e-3 < found.unrounded.rounded_regret
     table = utilities(game, found.intervals[:, None], found.waits)
     p, q = found.unrounded.defender, found.unrounded.attacker
     scans = table.defender_weighted @ np.exp(-(q**0.1))

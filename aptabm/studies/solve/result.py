@@ -212,9 +212,9 @@ def _unrounded_json(unrounded: Unrounded) -> dict[str, Any]:
     logs = {
         side: [x if x < math.inf else None for x in each.tolist()] for side, each in sides.items()
     }
-    return {**logs, "regret": unrounded.regret}
+    return {**logs, "rounded_regret": unrounded.rounded_regret}
 
 
 def _unrounded(row: Stored) -> Unrounded:
     logs = ([math.inf if x is None else x for x in row[side]] for side in ("defender", "attacker"))
-    return Unrounded._make([*map(np.array, logs), row["regret"]])
+    return Unrounded._make([*map(np.array, logs), row["rounded_regret"]])
