@@ -1,6 +1,5 @@
 """Two workers against one, the overhead of a sweep, and memory as studies grow."""
 
-import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -9,7 +8,7 @@ from typing import Any
 from unittest.mock import patch
 
 import aptabm
-from analysis.benchmarks.measure import Row, timed
+from analysis.benchmarks.measure import Row, launch, timed
 from aptabm.studies.execution import Job
 
 DEFAULTS = {"attack_duration": {"exponential": {"mean": 0.3}}}
@@ -51,17 +50,9 @@ def share_simulating(replications: int, side: int = 100) -> Row:
     return Row(work, f"{simulating:.1f} s", f"{total:.1f} s in all", simulating / total, 0.5)
 
 
-def peak_megabytes(call: str) -> float:
-    """Of a fresh process. Linux's own count, since `ru_maxrss` starts at the parent's size."""
-    code = (
-        f"import aptabm; from analysis.benchmarks.studies import grid, scenario; {call}; "
-        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-    )
-    return int(subprocess.check_output([sys.executable, "-c", code])) / 1024
-
-
 def memory(work: str, call: str, small: int, large: int) -> Row:
-    before, after = (peak_megabytes(call.format(size)) for size in (small, large))
+    code = f"import aptabm; from analysis.benchmarks.studies import grid, scenario; {call}"
+    before, after = (launch(code.format(size)).megabytes for size in (small, large))
     figures = f"{after:.0f} MB", f"{before:.0f} MB"
     return Row(f"Memory: {work}", *figures, after / before, 1.1, lower_is_better=True)
 
