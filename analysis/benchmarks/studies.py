@@ -65,7 +65,7 @@ def rows() -> list[Row]:
         two_workers("a sweep", partial(aptabm.sweep, scenario(10, 100, 20), grid(45))),
         two_workers("a comparison", partial(aptabm.compare, scenario(100, 1000, 32), rivals)),
         share_simulating(20),
-        share_simulating(100, side=32),
+        share_simulating(100),
     ]
     if sys.platform != "linux":
         return speeds

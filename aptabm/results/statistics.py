@@ -1,6 +1,7 @@
 """Means and confidence intervals, from values that arrive a block at a time."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -48,8 +49,6 @@ class Moments:
         self._sums = running_sum(self._sums, np.stack([defined, offsets, offsets**2], axis=1))
 
     def estimates(self) -> list[Estimate]:
-        from scipy.special import stdtrit
-
         estimates = []
         for origin, count, total, squares in np.vstack([self._origin, self._sums]).T.tolist():
             mean = origin + total / count if count else None
@@ -57,6 +56,13 @@ class Moments:
                 estimates.append(Estimate(mean))
                 continue
             stderr = math.sqrt(max(squares - total**2 / count, 0.0) / (count - 1) / count)
-            reach = float(stdtrit(count - 1, (1 + CONFIDENCE) / 2)) * stderr
+            reach = _student(count - 1) * stderr
             estimates.append(Estimate(mean, stderr, mean - reach, mean + reach))
         return estimates
+
+
+@lru_cache(maxsize=64)
+def _student(freedom: float) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, (1 + CONFIDENCE) / 2))

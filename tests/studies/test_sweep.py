@@ -196,3 +196,18 @@ def test_awkward_values_are_saved_and_drawn(tmp_path):
     result = sweep(BASE.replace(replications=1), vary, metric="dwell_time", out=tmp_path)
     assert result.vary == {"defaults.attack_wait": [0, "never", "{exponential: {mean: 2h}}"]}
     assert result.to_json()["rows"][1]["metrics"]["dwell_time"]["mean"] is None
+
+
+def test_a_large_grid_is_refused_for_one_bad_value_or_a_bad_corner(simulated):
+    many = "0.01:0.6:60"
+    with pytest.raises(InputError, match=r"defaults\.detection=7"):
+        sweep(
+            BASE,
+            {
+                "defaults.attack_wait": many,
+                "defaults.detection": [*[n / 20 for n in range(20)], 7, 1],
+            },
+        )
+    with pytest.raises(InputError, match="warmup"):
+        sweep(BASE, {"horizon": "50:109:60", "warmup": "0:50:26"})
+    assert not simulated

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -18,6 +18,7 @@ from aptabm.studies.sweep.values import values_of
 
 _MAX_KEYS = 20
 _SAMPLED_POINTS = 20
+_CHECKED_IN_FULL = 1000
 
 
 class Grid:
@@ -86,7 +87,19 @@ class Grid:
                     f"`{key}` can change nothing here: all its values give the same scenario."
                 )
 
-    def check_points(self, engine: Engine, points: range) -> float:
+    def points_to_check(self) -> Sequence[int]:
+        """Every point; in a large grid, each value beside the other keys' first and last ones."""
+        if len(self) <= _CHECKED_IN_FULL:
+            return range(len(self))
+        points: set[int] = set()
+        stride = len(self)
+        for values in self.values.values():
+            stride //= len(values)
+            line = range(0, stride * len(values), stride)
+            points.update(line, (len(self) - 1 - point for point in line))
+        return sorted(points)
+
+    def check_points(self, engine: Engine, points: Sequence[int]) -> float:
         """Refuse a point that could not run. Returns the events that these points should take."""
         events = 0.0
         for point in points:
@@ -101,7 +114,7 @@ class Grid:
     def check_size(self, events: float) -> None:
         if events > limits.MAX_EVENTS:
             raise InputError(
-                f"These {len(self):,} points would take over {events:.1e} events, past the limit "
+                f"These {len(self):,} points would take about {events:.1e} events, past the limit "
                 f"of {limits.MAX_EVENTS:.0e}. Use fewer points or replications, or a shorter "
                 "horizon."
             )

@@ -90,10 +90,12 @@ class Points:
         return _PER_POINT + preparing + running, in_kernels
 
     def _check(self, pool: pools.Pool, engine: Engine) -> None:
-        every, events = range(len(self.grid)), 0.0
-        parts = (every[at : at + _CHECKED_AT_ONCE] for at in every[::_CHECKED_AT_ONCE])
+        points, events = self.grid.points_to_check(), 0.0
+        starts = range(0, len(points), _CHECKED_AT_ONCE)
+        parts = (points[at : at + _CHECKED_AT_ONCE] for at in starts)
         for more in pool.map(partial(self.grid.check_points, engine), parts):
-            self.grid.check_size(events := events + more)
+            events += more * len(self.grid) / len(points)
+            self.grid.check_size(events)
 
     def _add(self, records: Mapping[int, _Record]) -> None:
         if self.journal and records:
