@@ -4,7 +4,7 @@ from typing import Any
 
 import simpy
 
-from aptabm.rules.events import HOP
+from aptabm.rules.events import HOP, SCAN
 from aptabm.rules.state import Device
 from aptabm.rules.timing import next_event
 
@@ -50,7 +50,7 @@ class Alarm:
         wake.callbacks = []
         self.now, self.kind = tick, kind = next_event(self._device)
         self._armed = armed = self._wakes[kind]
-        if tick <= self._horizon:
+        if tick < self._horizon or (tick == self._horizon and kind == SCAN):
             self._env.schedule(armed, self._priorities[kind], tick - now)
         return wake
 

@@ -108,3 +108,10 @@ def test_the_mesa_model_alone_plays_the_splits_of_run():
     result = aptabm.run(scenario)
     assert levels.tolist() == pytest.approx(result.rounds.protection.tolist())
     assert [agent.defender_cpus for agent in model.devices] == result.rounds.defender[-1].tolist()
+
+
+def test_running_the_simpy_environment_directly_stops_at_the_horizon():
+    scenario = aptabm.Scenario(devices=1, defaults={"attack_duration": 0}, horizon=3)
+    simulation = aptabm.Simulation(scenario)
+    simulation.env.run()
+    assert simulation.run().counts == {"scans": 3, "launches": 3, "breaches": 3, "hops": 0}
