@@ -10,8 +10,10 @@ C and k are constant, and the share convex, if `early_detection` equals `detecti
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +25,7 @@ from aptabm.theory.batching import distinct
 from aptabm.theory.episodes import watched
 from aptabm.theory.laws import Law, limits_allowed
 
+DEVICES_AT_ONCE = 2048  # whose samples fit in the processor's cache
 _ROUNDING = 1e-13  # a smaller share is what is left of a subtraction
 
 
@@ -36,8 +39,13 @@ class Samples(NamedTuple):
     cycles: Floats  # C
     pause: Floats  # k
 
-    def take(self, rows: Ints | Flags) -> Samples:
+    def take(self, rows: Ints | Flags | slice) -> Samples:
         return Samples._make(column[rows] for column in self)
+
+    def parts(self) -> Iterator[Samples]:
+        """The samples of `DEVICES_AT_ONCE` devices at a time."""
+        for start, end in pairwise([*self.starts[::DEVICES_AT_ONCE], len(self.rate)]):
+            yield self.take(slice(start, end))
 
     def with_more(self, after: Ints, more: Samples) -> Samples:
         pairs = zip(self, more, strict=True)

@@ -17,7 +17,7 @@ import numpy as np
 from aptabm.arrays import Floats, Ints
 from aptabm.errors import InputError
 from aptabm.theory.batching import distinct
-from aptabm.theory.exposure import Exposure, Samples
+from aptabm.theory.exposure import DEVICES_AT_ONCE, Exposure, Samples
 from aptabm.theory.laws import TIE, limits_allowed
 
 MAX_DISTINCT = 500_000  # devices that differ in data, attack duration, detection or downtime
@@ -114,13 +114,10 @@ class _Planner:
         most_samples = _SPARE_SAMPLES + _SAMPLES_EACH * len(self.size)
         price = 0.0
         while True:
-            group, rate, weight = samples.device, samples.rate, self.weight[samples.device]
-            price, lean, rich = self._price(samples, weight * samples.share, price)
+            group, rate = samples.device, samples.rate
+            price, lean, rich = self._price(samples, self.weight[group] * samples.share, price)
             best = self.weight * samples.share[lean] + price * rate[lean]
-            near, far = samples.floors()
-            floor = weight * near + price * rate
-            beyond = np.where(samples.has_next, weight * far + price * np.roll(rate, -1), np.inf)
-            np.minimum(floor, beyond, out=floor)
+            floor = np.concatenate([self._floor(part, price) for part in samples.parts()])
             doubt = self.size @ np.maximum(best - np.minimum.reduceat(floor, samples.starts), 0)
             lower = float(self.size @ best - doubt - price * self.budget)
 
@@ -137,12 +134,19 @@ class _Planner:
             after = np.repeat(after, pieces - 1)
             samples = samples.with_more(after, self.groups.sample(group[after], fresh.ravel()))
 
+    def _floor(self, samples: Samples, price: float) -> Floats:
+        """The least that risk and scans can cost together, from each sample to the next."""
+        rate, weight = samples.rate, self.weight[samples.device]
+        near, far = samples.floors()
+        beyond = np.where(samples.has_next, weight * far + price * np.roll(rate, -1), np.inf)
+        return np.minimum(weight * near + price * rate, beyond)
+
     def _price(self, samples: Samples, risk: Floats, hint: float) -> tuple[float, Ints, Ints]:
         """The price at which the best samples go from within the budget to past it."""
-        group, rate, size = samples.device, samples.rate, self.size
+        rate, size = samples.rate, self.size
         limit = self.budget * (1 + TIE / 10)
-        lean, open_ = samples.starts, np.arange(len(rate))
-        rich = _least(risk, group)
+        lean = samples.starts
+        rich = _least(risk, lean)
         if size @ rate[rich] <= limit:
             return 0.0, rich, rich
         guesses = [hint * 1.1, hint / 1.1] if hint else []  # these soon rule out most samples
@@ -151,13 +155,11 @@ class _Planner:
             moving = np.flatnonzero(lean != rich)
             if not len(moving):
                 return 0.0, lean, lean
-            owner = group[open_]
-            open_ = open_[(lean[owner] <= open_) & (open_ <= rich[owner]) & (lean != rich)[owner]]
             low, high, sizes = lean[moving], rich[moving], size[moving]
             gain = sizes @ (risk[low] - risk[high])
             is_guess = bool(guesses)
             price = guesses.pop() if guesses else gain / (sizes @ (rate[high] - rate[low]))
-            found = open_[_least(risk[open_] + price * rate[open_], group[open_])]
+            found = _cheapest(risk, rate, price, low, high)
             saving = sizes @ (risk[low] - risk[found] + price * (rate[low] - rate[found]))
             if not is_guess and (saving <= 1e-14 or (found == high).all()):
                 return price, lean, rich
@@ -197,9 +199,20 @@ class _Planner:
                 yield half
 
 
-def _least(values: Floats, group: Ints) -> Ints:
-    """The place of the first least value in each run of one group."""
-    starts = np.flatnonzero(np.append(True, group[1:] != group[:-1]))
+def _cheapest(risk: Floats, rate: Floats, price: float, low: Ints, high: Ints) -> Ints:
+    """For each group, the sample from `low` to `high` that costs least at this price."""
+    found = np.empty_like(low)
+    for first in range(0, len(low), DEVICES_AT_ONCE):
+        groups = slice(first, first + DEVICES_AT_ONCE)
+        counts = high[groups] - low[groups] + 1
+        starts = np.cumsum(counts) - counts
+        places = np.repeat(low[groups] - starts, counts) + np.arange(counts.sum())
+        found[groups] = places[_least(risk[places] + price * rate[places], starts)]
+    return found
+
+
+def _least(values: Floats, starts: Ints) -> Ints:
+    """The place of the first least value in each run that begins at one of `starts`."""
     least = np.repeat(np.minimum.reduceat(values, starts), np.diff(starts, append=len(values)))
     places = np.flatnonzero(values == least)
     return places[np.searchsorted(places, starts)]
