@@ -27,14 +27,16 @@ DEFAULTS: dict[str, Any] = {
     "restore_downtime": 0.0,
 }
 
+_Changes = dict[str, dict[int, Any]]  # what `overrides` sets, by field and then by row
+
 
 def layered_columns(spec: Spec, roster: Roster, known: Mapping[str, Column]) -> dict[str, Column]:
     """Each field's column, with gaps where no fixed default exists. `known` ones are reused."""
     defaults = DEFAULTS | spec.get("defaults", {})
-    return {
-        field: known[field] if field in known else _layer(field, defaults.get(field), spec, roster)
-        for field in FIELDS
-    }
+    fields = [field for field in FIELDS if field not in known]
+    changed = _overridden(spec, roster) if fields else {}
+    new = {field: _layer(field, defaults.get(field), spec, roster, changed) for field in fields}
+    return {field: new[field] if field in new else known[field] for field in FIELDS}
 
 
 def resolve_fleet(
@@ -99,7 +101,17 @@ def where_written(spec: Spec, roster: Roster, field: str, row: int) -> KeyPath:
     return "defaults", field
 
 
-def _layer(field: str, default: Any, spec: Spec, roster: Roster) -> Column:
+def _overridden(spec: Spec, roster: Roster) -> _Changes:
+    changed: _Changes = {}
+    for device, fields in spec.get("overrides", {}).items():
+        with under("overrides", device):
+            rows = roster.select(device)
+        for field, value in fields.items():
+            changed.setdefault(field, {}).update(dict.fromkeys(rows, value))
+    return changed
+
+
+def _layer(field: str, default: Any, spec: Spec, roster: Roster, changes: _Changes) -> Column:
     by_type = {
         fold(n): fields[field] for n, fields in spec.get("types", {}).items() if field in fields
     }
@@ -110,13 +122,7 @@ def _layer(field: str, default: Any, spec: Spec, roster: Roster) -> Column:
         column = filled(field, default, len(roster))
     if field in roster.own:
         column = overlay(column, roster.own[field])
-    changed = {}
-    for device, fields in spec.get("overrides", {}).items():
-        with under("overrides", device):
-            rows = roster.select(device)
-        if field in fields:
-            changed.update(dict.fromkeys(rows, fields[field]))
-    if changed:
+    if changed := changes.get(field):
         column = put(column, list(changed), column_of(field, list(changed.values())))
     return column
 
@@ -125,7 +131,7 @@ def _check_data_gaps(spec: Spec, roster: Roster) -> None:
     """Beside sizes in GB, the default of 1 would quietly make a device count for nothing."""
     if not roster.data_gaps or "data" in spec.get("defaults", {}):
         return
-    missing = absent(_layer("data", None, spec, roster))
+    missing = absent(_layer("data", None, spec, roster, _overridden(spec, roster)))
     for source, rows in roster.data_gaps:
         if count := int(missing[rows].sum()):
             first = shown(roster.id[rows[missing[rows].argmax()]])
