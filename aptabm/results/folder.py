@@ -58,7 +58,7 @@ def writing(folder: str | Path, digest: str, force: bool = False) -> Iterator[Pa
             staging.mkdir(parents=True)
             yield staging
             names = sorted(_files(staging))
-            _dump(staging, read_summary(staging) | {"files": names})
+            _dump(staging, read_summary(staging) | {"files": names}, indent=2)
             if not folder.exists():
                 with suppress(OSError):  # another run may have got there first
                     staging.rename(folder)
@@ -84,6 +84,7 @@ def amend(folder: str | Path, files: Mapping[str, bytes]) -> None:
 def write_summary(folder: Path, kind: str, digest: str, content: Mapping[str, Any]) -> None:
     """Write summary.json. `kind` names the study, such as "run"."""
     header = {"format_version": FORMAT_VERSION, "aptabm_version": __version__}
+    # Indenting is slow, so it waits until `writing` adds the list of files.
     _dump(folder, {**header, "kind": kind, "digest": digest, **content})
 
 
@@ -110,8 +111,8 @@ def _parse_summary(folder: Path) -> dict[str, Any]:
     return summary
 
 
-def _dump(folder: Path, summary: Mapping[str, Any]) -> None:
-    text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
+def _dump(folder: Path, summary: Mapping[str, Any], indent: int | None = None) -> None:
+    text = json.dumps(summary, indent=indent, ensure_ascii=False, allow_nan=False)
     (folder / SUMMARY).write_text(text + "\n", encoding="utf-8")
 
 

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from aptabm.errors import InputError
-from aptabm.scenario.cells import protect, restore
+from aptabm.scenario.cells import number_cells, protect, restore
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_ROWS_AT_ONCE = 100_000
+_ROWS_AT_ONCE = 20_000
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')  # some spreadsheets also split at ; and tabs
 
 
@@ -61,13 +61,20 @@ def _cells(column: pd.Series) -> list[str]:
             for value, cell, missing in cells
         ]
     codes, values = column.factorize()
-    distinct = values.tolist()
-    written = map(str, distinct) if column.dtype.kind in "biuf" else _text_cells(distinct)
+    if column.dtype.kind == "f":
+        written = number_cells(values.to_numpy(float))
+    elif column.dtype.kind in "biu":
+        written = list(map(str, values.tolist()))
+    else:
+        written = _text_cells(values.tolist())
     return np.array([*written, ""], object)[codes].tolist()
 
 
 def _text_cells(values: Iterable[object]) -> list[str]:
+    texts = protect(map(str, values))
+    if not _NEEDS_QUOTES.search("".join(texts)):  # one search is faster than one each
+        return texts
     return [
         '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
-        for text in protect(map(str, values))
+        for text in texts
     ]

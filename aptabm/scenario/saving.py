@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import yaml
 
-from aptabm.scenario.cells import protect
+from aptabm.scenario.cells import number_cells, protect
 from aptabm.scenario.columns import Column
 from aptabm.scenario.devices import entries
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
@@ -154,7 +154,7 @@ def _save_network(wiring: Wiring, path: Path) -> None:
 
 def _cells(column: Column) -> list[str]:
     if not isinstance(column, Distributions):
-        return [_SPECIAL.get(text, text) for text in map(repr, column.tolist())]
+        return [_SPECIAL.get(text, text) for text in number_cells(column)]
     cells = _cells(column.first)
     seconds = column.second.tolist()
     tables = [cell(table) for table in column.tables]
