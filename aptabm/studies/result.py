@@ -67,13 +67,7 @@ class Result(Answer):
     @cached_property
     def devices(self) -> pd.DataFrame:
         """A row per device, labelled by id, with its means over the replications."""
-        import pandas as pd
-
-        fleet = self.scenario.fleet
-        columns = {"id": fleet.id, "name": fleet.name, "type": fleet.type, "data": fleet.data}
-        columns |= self.device_columns
-        columns |= {name: column for name, column in fleet.extra.items() if name not in columns}
-        return pd.DataFrame(columns).set_index("id", drop=False).rename_axis(None)
+        return self._device_frame().copy().set_index("id", drop=False).rename_axis(None)
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -161,6 +155,16 @@ class Result(Answer):
 
         return plot_allocations(self._played_rounds(), shown_axes(ax, (8, 5.5)))
 
+    def _device_frame(self) -> pd.DataFrame:
+        """It shares the result's own arrays, so it is only for reading."""
+        import pandas as pd
+
+        fleet = self.scenario.fleet
+        columns = {"id": fleet.id, "name": fleet.name, "type": fleet.type, "data": fleet.data}
+        columns |= self.device_columns
+        columns |= {name: column for name, column in fleet.extra.items() if name not in columns}
+        return pd.DataFrame(columns, copy=False)
+
     def _played_rounds(self) -> Rounds:
         if self.rounds is None:
             raise InputError("The scenario has no `blotto` section, so there are no rounds.")
@@ -241,8 +245,9 @@ class Result(Answer):
         }
 
     def _tables(self) -> dict[str, pd.DataFrame]:
-        names = "devices", "intervals", "events", "learning", "allocations"
-        tables = {name: frame for name in names if (frame := getattr(self, name)) is not None}
+        names = "intervals", "events", "learning", "allocations"
+        tables = {"devices": self._device_frame()}
+        tables |= {name: frame for name in names if (frame := getattr(self, name)) is not None}
         if self.rounds and self.rounds.protection is not None:
             tables["rounds"] = self.rounds.protection_frame()
         return tables

@@ -44,6 +44,7 @@ def run(
             ledger.add(outcome)
             history.add(outcome)
     result = replace(conclude(job, ledger, history, goal.notes(ledger)), inputs=inputs)
+    del ledger  # saving a large fleet needs the room
     if folder:
         result.save(folder, force)
     return result
@@ -54,6 +55,8 @@ def conclude(
 ) -> Result:
     scenario, allocators = job.scenario, job.players.allocators
     fleet_theory, device_theory = closed_forms(scenario) if has_theory else ({}, {})
+    held_theory = device_theory.get("time_compromised")
+    del device_theory  # its other columns would crowd a large fleet's own
     notes = [
         *scenario.notes,
         *idle_notes(scenario),
@@ -67,8 +70,8 @@ def conclude(
             "raise --max-events (max_events in Python)."
         )
     columns = ledger.device_means()
-    if device_theory:
-        columns["time_compromised_theory"] = device_theory["time_compromised"]
+    if held_theory is not None:
+        columns["time_compromised_theory"] = held_theory
     return Result(
         scenario=scenario,
         engine=job.engine,
