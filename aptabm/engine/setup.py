@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from hashlib import blake2b
 from heapq import merge
 from typing import Any, NamedTuple, Protocol
 
@@ -79,6 +80,8 @@ class Setup:
         self.place[self.order] = np.arange(len(self.order))
         self._tables: dict[Distribution, Floats] = {}  # keeps alive what streams point to
         self._addresses: dict[int, tuple[Ints, Floats]] = {}
+        self.run_key = _keys([str(scenario.seed)])[0]
+        self._device_keys: dict[tuple[int, int], Any] = {}
         self._index_arcs()
         self.bin_ticks = self._bin_ticks()
         self.changes = [
@@ -111,6 +114,14 @@ class Setup:
         orders = sum(_ORDERS.get(name or "", 0) for name in (*step.set, step.do))
         profiles = self.players.profiles.get(step.position)
         return Change(self.place[step.devices], settings, shapes, profiles, orders)
+
+    def device_keys(self, batch: Batch) -> Any:
+        """What sets each device's random streams apart: a hash of its id."""
+        part = batch.start, batch.stop
+        if part not in self._device_keys:
+            ids = self.scenario.fleet.id[self.order[batch.start : batch.stop]]
+            self._device_keys[part] = _keys(ids.tolist())
+        return self._device_keys[part]
 
     def ticks(self, times: Any) -> Any:
         ticks = np.minimum(times * float(self.scenario.ticks_per_unit) + 0.5, 2.0**60)
@@ -157,3 +168,8 @@ class Setup:
         degree = np.bincount(source, minlength=self.linked_count)
         self.arc_bounds = 1 + np.append(0, np.cumsum(degree))
         self.hop_rate = np.bincount(source, rate, minlength=self.linked_count)
+
+
+def _keys(texts: list[str]) -> Any:
+    hashes = (blake2b(text.encode(errors="surrogatepass"), digest_size=8) for text in texts)
+    return np.frombuffer(b"".join([each.digest() for each in hashes]), "<u8")

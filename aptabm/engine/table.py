@@ -1,6 +1,5 @@
 """A batch's devices as they stand at time 0: one DEVICE record per replication and device."""
 
-from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -14,16 +13,12 @@ from aptabm.rules.state import DEVICE
 
 def new_table(setup: Setup, batch: Batch) -> Any:
     """Replication after replication, each with its devices in the setup's order."""
-    scenario = setup.scenario
-    rows = setup.order[batch.start : batch.stop]
     table = _first_replication(setup, batch)
     if len(batch.replications) > 1:  # as bytes, since NumPy copies records field by field
         table = np.tile(table.view(np.uint8), len(batch.replications)).view(DEVICE)
     table["bin_edge"][: batch.width] = setup.bin_ticks if batch.timeline else NEVER
     table["logged"][: batch.width] = batch.timeline and batch.max_events > 0
-    keys = b"".join([_hash(device) for device in scenario.fleet.id[rows].tolist()])
-    seed = np.frombuffer(_hash(str(scenario.seed)), "<u8")[0]
-    seed_devices(table, seed, batch.replications.start, np.frombuffer(keys, "<u8"))
+    seed_devices(table, setup.run_key, batch.replications.start, setup.device_keys(batch))
     return table
 
 
@@ -60,7 +55,3 @@ def _first_replication(setup: Setup, batch: Batch) -> Any:
         with np.errstate(divide="ignore", over="ignore"):
             linked["hop_gaps"]["first"] = 1 / setup.hop_rate
     return table
-
-
-def _hash(text: str) -> bytes:
-    return blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()
