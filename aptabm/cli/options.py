@@ -43,33 +43,6 @@ class Common:
     as_json: Annotated[
         bool, Option("--json", help="Print one JSON object, and write files only with --out.")
     ] = False
-
-    def changes(self) -> dict[str, Any]:
-        """The scenario's keys that the options set."""
-        return pairs(self.settings, "--set")
-
-    def scenario(self) -> "Scenario":
-        from aptabm.scenario.scenario import load
-        from aptabm.strategies.plugins import load_plugin
-
-        for path in self.plugins or ():
-            load_plugin(path)
-        return load(self.source, self.changes())
-
-    def keywords(self) -> dict[str, Any]:
-        """The options as the study's function takes them."""
-        return {"out": self.out or not self.as_json, "force": self.force}
-
-    def show(self, answer: "Answer", print_tables: Callable[[Any], None] = print_overviews) -> None:
-        print_answer(answer, print_tables, self.as_json)
-        if self.out or not self.as_json:
-            print_folder(self.out or answer.default_folder)
-
-
-@dataclass
-class Simulating(Common):
-    """Those of a study that simulates."""
-
     seed: Annotated[int | None, Option(help="Replace the scenario's seed.")] = None
     replications: Annotated[int | None, Option(help="Replace the scenario's replications.")] = None
     engine: Annotated[
@@ -81,12 +54,32 @@ class Simulating(Common):
     ] = None
 
     def changes(self) -> dict[str, Any]:
+        """The scenario's keys that the options set."""
         own = {"seed": self.seed, "replications": self.replications}
-        return super().changes() | {key: value for key, value in own.items() if value is not None}
+        given = {key: value for key, value in own.items() if value is not None}
+        return {**pairs(self.settings, "--set"), **given}
+
+    def load_plugins(self) -> None:
+        from aptabm.strategies.plugins import load_plugin
+
+        for path in self.plugins or ():
+            load_plugin(path)
+
+    def scenario(self) -> "Scenario":
+        from aptabm.scenario.scenario import load
+
+        self.load_plugins()
+        return load(self.source, self.changes())
 
     def keywords(self) -> dict[str, Any]:
-        own = {"engine": self.engine, "workers": self.workers, "cluster": self.cluster}
-        return super().keywords() | own
+        """The options as the study's function takes them."""
+        saving = {"out": self.out or not self.as_json, "force": self.force}
+        return {"engine": self.engine, "workers": self.workers, "cluster": self.cluster, **saving}
+
+    def show(self, answer: "Answer", print_tables: Callable[[Any], None] = print_overviews) -> None:
+        print_answer(answer, print_tables, self.as_json)
+        if self.out or not self.as_json:
+            print_folder(self.out or answer.default_folder)
 
     @contextmanager
     def working(self, label: str) -> Iterator[dict[str, Any]]:
@@ -96,7 +89,7 @@ class Simulating(Common):
 
 
 @dataclass
-class Refining(Simulating):
+class Refining(Common):
     """Those of a study that can add replications until it is precise enough."""
 
     precision: Annotated[

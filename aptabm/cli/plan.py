@@ -4,11 +4,11 @@ from typing import Annotated
 
 from typer import Option
 
-from aptabm.cli.options import Simulating
+from aptabm.cli.options import Common
 
 
 def plan(
-    options: Simulating,
+    options: Common,
     scans: Annotated[
         str, Option(metavar="RATE", help="The budget, such as 100/week. A number is per time unit.")
     ],

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from aptabm.cli.options import Common
-from aptabm.cli.printing import figure, print_table
+from aptabm.cli.options import Common, pairs
+from aptabm.cli.printing import figure, print_notes, print_table
 
 if TYPE_CHECKING:
     from aptabm.studies.solve.blotto import BlottoSolution
@@ -19,8 +19,13 @@ def solve(options: Common) -> None:
 
     from aptabm.studies.solve.study import refuse_unused, solve
 
-    refuse_unused(scenario, options.changes())
-    options.show(solve(scenario, **options.keywords()), _print_solution)
+    refuse_unused(scenario, pairs(options.settings, "--set"))
+    keywords = options.keywords()
+    solution = solve(scenario, out=keywords["out"], force=keywords["force"])
+    given = (options.seed, options.replications, options.workers, options.cluster)
+    if options.engine != "auto" or any(option is not None for option in given):
+        print_notes(["`solve` simulates nothing, so the options of a simulation had no effect."])
+    options.show(solution, _print_solution)
 
 
 def _print_solution(solution: "Solution") -> None:

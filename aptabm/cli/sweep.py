@@ -19,16 +19,16 @@ def sweep(options: Refining, vary: Vary = None, metric: Metric = None) -> None:
 
     Repeat the command to resume a sweep that was cut short.
     """
-    scenario = options.scenario()
-
     from aptabm.studies.remarks import refuse_idle
-    from aptabm.studies.sweep.grid import Grid
+    from aptabm.studies.sweep.grid import Grid, load_base
     from aptabm.studies.sweep.study import sweep
 
     varied, fixed = pairs(vary, "--vary"), options.changes()
     for key in varied:
         if key in fixed:
             raise InputError(f"`{key}` is both set and varied.")
+    options.load_plugins()
+    scenario = load_base(options.source, varied, fixed)
     if options.settings:
         refuse_idle(Grid(scenario, varied).scenarios(), fixed)
     with options.working("Sweeping") as keywords:

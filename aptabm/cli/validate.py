@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from aptabm.cli.options import Simulating
+from aptabm.cli.options import Common
 from aptabm.cli.printing import figure, print_table
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ Effort = Annotated[
 _ROWS_SHOWN = 40
 
 
-def validate(options: Simulating, effort: Effort = 1.0) -> None:
+def validate(options: Common, effort: Effort = 1.0) -> None:
     """Test simulation against closed forms, device by device.
 
     Exits 1 unless they agree.

@@ -31,7 +31,7 @@ def _apply(written: Mapping[str, Any], dotted: str, value: Any) -> Any:
                 raise Invalid("needs a value. Write null to remove the key.")
     path = _locate(written, keys)
     if path[0] == "blotto" and path[-1] in _SIDES and not isinstance(value, Mapping):
-        path = (*path, "strategy")
+        value = _side_playing(written, str(path[-1]), value)
     return _assign(written, path, value, 0)
 
 
@@ -39,15 +39,20 @@ def replace_keys(written: Mapping[str, Any], changes: Mapping[str, Any]) -> Any:
     """A copy with these top-level keys replaced. A lone Blotto strategy keeps its side's CPUs."""
     for key, value in changes.items():
         if key == "blotto" and isinstance(value, Mapping):
-            before = written.get(key)
-            for side in _SIDES:
-                if side in value and not isinstance(value[side], Mapping):
-                    old = before.get(side) if isinstance(before, Mapping) else None
-                    cpus = {"cpus": old["cpus"]} if isinstance(old, Mapping) else {}
-                    value = {**value, side: cpus | {"strategy": value[side]}}
+            lone = [side for side in _SIDES if not isinstance(value.get(side, {}), Mapping)]
+            value = {**value, **{side: _side_playing(written, side, value[side]) for side in lone}}
         with under(key):
             written = _with(written, key, _captured(key, value), keep_line=False)
     return written
+
+
+def _side_playing(written: Mapping[str, Any], side: str, strategy: Any) -> Mapping[str, Any]:
+    """A Blotto side with this strategy: it keeps its CPUs, but not another one's parameters."""
+    blotto = written.get("blotto")
+    old = blotto.get(side) if isinstance(blotto, Mapping) else None
+    old = old if isinstance(old, Mapping) else {}
+    is_same = isinstance(strategy, str) and old.get("strategy") == strategy
+    return {key: old[key] for key in old if is_same or key == "cpus"} | {"strategy": strategy}
 
 
 def _snapshot(value: Any, depth: int = 0) -> Any:
@@ -83,6 +88,8 @@ def _captured(key: str, value: Any) -> Any:
 def _locate(written: Mapping[str, Any], keys: list[str]) -> KeyPath:
     """Find what `devices.<id>` and `types.<name>` refer to. Ids and names may hold dots."""
     top, *rest = keys
+    if top == "blotto" and len(keys) > 4 and keys[2] == "allocation":
+        return *keys[:3], ".".join(keys[3:])
     if top not in ("devices", "types", "overrides") or len(rest) < 2:
         return tuple(keys)
     section = written.get(top)

@@ -10,7 +10,7 @@ from aptabm.scenario.table import Table
 
 _WORD = r"(?:(?:sub|grand)[ -]?)?totals?|sum|(?:zwischen|gesamt)?summe|gesamt"
 _MENTION = re.compile(rf"(?i)(?<![^\s\0*])(?:{_WORD})(?![^\s\0:(*])")
-_PLAIN = re.compile(rf"(?i)\W*(?:{_WORD})\W*(?:\(.*\)|\d+ \w+)?")
+_PLAIN = re.compile(rf"(?i)\W*(?!sum\b)(?:{_WORD})\W*(?:\(.*\)|\d+ \w+)?")
 _TITLE = re.compile(r"\s|:$")
 
 
@@ -38,9 +38,9 @@ def _totals(table: Table, labels: list[str], names: list[str], sizes: Floats) ->
         starts = before[: max(row - 1, 0)]
         low, high = np.searchsorted(starts, before[row] - size * np.array([1.001, 0.999]))
         adds_up = high > low or (table.count > 2 and abs(before[-1] - 2 * size) < size / 1000)
-        # Without a size, the name is enough in a file, but a frame rarely has such rows.
+        # In a file the name can be enough, but a frame rarely has such rows.
         neighbour = sizes[row - 1 if row else min(1, len(sizes) - 1)]
-        is_large = bool(len(table.lines)) if np.isnan(size + neighbour) else size >= neighbour
+        is_large = len(table.lines) and labels[row] in ("", cell) and not size < neighbour
         if adds_up or (is_large and _PLAIN.fullmatch(cell)):
             raise table.error(
                 row, f"{shown(cell)} looks like a row of totals. Delete or rename it."
@@ -63,7 +63,7 @@ def _titles(table: Table, labels: list[str]) -> list[str]:
     unlike = [row for row in lone if _TITLE.search(labels[row])]
     if unlike and any(_TITLE.search(labels[row]) for row in full):
         unlike = []
-    if unlike and filled.max() > 2:
+    if unlike and filled.max() > 2 and labels[unlike[0]].endswith(":"):
         raise table.error(
             unlike[0],
             f"{shown(labels[unlike[0]])} looks like the title of a section. "

@@ -96,3 +96,22 @@ def test_bad_commands_are_refused(line, message):
 def test_no_summary_in_the_help_is_cut_off():
     summaries = invoke("--help").stdout.partition("Commands:")[2]
     assert "validate" in summaries and "..." not in summaries
+
+
+def test_a_sweep_can_supply_what_the_file_leaves_open(command):
+    Path("open.yaml").write_text("devices: 3\n")
+    code, out, _ = command(
+        "sweep", "open.yaml", "--vary", "defaults.attack_duration=6h,12h", "--json"
+    )
+    assert code == 0
+    assert [row["metrics"]["attack_rate"]["mean"] for row in json.loads(out)["rows"]] == [0.75, 0.5]
+
+
+def test_solve_takes_the_shared_options_and_validate_ignores_workers(command):
+    code, _, err = command("solve", "truce", "--seed", 1, "--workers", 1, "--json")
+    assert (code, "had no effect" in err) == (0, True)
+    one, two = (
+        command("validate", "quickstart", "--effort", 0.05, "--workers", n, "--json")
+        for n in (1, 2)
+    )
+    assert one == two

@@ -7,7 +7,7 @@ import networkx as nx
 import pytest
 
 from aptabm.errors import InputError
-from aptabm.scenario import load
+from aptabm.scenario import Scenario, load
 from aptabm.scenario.template import starter_scenario
 
 NFC, NFD = (normalize(form, "Zürich") for form in ("NFC", "NFD"))
@@ -115,7 +115,7 @@ def test_units_of_hop_rates(make, write):
         ("a,1,x\nb,2,x\n,3,Sum:", ":4: .*totals"),
         ("Total fleet,3,\na,1,x\nb,2,x", ":2: .*totals"),
         ("a,1,x\nb,2,x\nc,4,x\n,7,", ":5: .*totals"),
-        ("Oslo site,,\na,1,x", ":2: 'Oslo site' .*section"),
+        ("Oslo site:,,\na,1,x", ":2: 'Oslo site:' .*section"),
         ('a,1,"\nb,2,"', ":2: a stray .* line 3"),
         ('a,",x\r\nb,2,y\r\nc,",z', ":2: a stray .* line 4"),
         ('a,1,x\n",2,y\n",3,z', ":3: a stray"),
@@ -196,3 +196,29 @@ def test_the_draft_chooses_nothing_in_silence(write, tmp_path):
     assert "named above: Size, Scan Freq, Rack" in text
     scenario = load(write("s.yaml", text), {"defaults.attack_duration": 1})
     assert not {"scan_interval", "network.hop_rate"} & scenario.written
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,data\nweb,5\nSum,7\ndb,100",
+        "id,name,data\nweb,Web server,5\ndb,Total,5\nmail,Mail,1",
+        "id,type,detection\nweb,a,0.9\nmail server,,\ndb,b,1",
+    ],
+)
+def test_an_oddly_named_device_is_kept_with_a_note(read, text):
+    scenario = read(text)
+    assert len(scenario.fleet) == 3
+    assert "line 3" in " ".join(scenario.notes)
+
+
+def test_a_blotto_side_keeps_its_parameters_only_with_its_strategy():
+    fixed = {"cpus": 3, "strategy": "fixed", "allocation": {"a.b": 3}}
+    scenario = Scenario(devices=["a.b", "c"], blotto={"defender": fixed, "attacker": {"cpus": 1}})
+
+    def defender(key, value):
+        return scenario.with_settings({f"blotto.defender{key}": value}).blotto.defender
+
+    assert (defender("", "hedge").cpus, defender("", "hedge").parameters) == (3, {})
+    assert defender("", "fixed").parameters == {"allocation": {"a.b": 3}}
+    assert defender(".allocation.a.b", 2).parameters == {"allocation": {"a.b": 2}}

@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 from aptabm.errors import AptabmError, InputError
 from aptabm.scenario import limits
-from aptabm.scenario.scenario import Scenario
+from aptabm.scenario.quantities import DAY
+from aptabm.scenario.scenario import Scenario, load
 from aptabm.studies import choices
 from aptabm.studies.execution import Engine, Job
 from aptabm.studies.inputs import hash_of
@@ -19,6 +21,19 @@ from aptabm.studies.sweep.values import values_of
 _MAX_KEYS = 20
 _SAMPLED_POINTS = 20
 _CHECKED_IN_FULL = 1000
+
+
+def load_base(
+    source: str | PathLike[str], vary: Any, settings: Mapping[str, Any] | None = None
+) -> Scenario:
+    """A file need not be complete without the varied keys: their first values can stand in."""
+    try:
+        return load(source, settings)
+    except InputError:
+        if not isinstance(vary, Mapping):
+            raise
+    firsts = {str(key): values_of(key, given, DAY)[0] for key, given in vary.items()}
+    return load(source, {**(settings or {}), **firsts})
 
 
 class Grid:

@@ -1,6 +1,7 @@
 """`sweep`: run a scenario at every point of a grid."""
 
 from collections.abc import Mapping
+from os import PathLike
 from typing import Any
 
 from aptabm.studies.answer import Out, destination
@@ -8,7 +9,7 @@ from aptabm.studies.execution import Engine, Progress
 from aptabm.studies.inputs import Source, as_scenario, hash_of
 from aptabm.studies.precision import Precision, check_metric
 from aptabm.studies.remarks import assumptions, idle_notes
-from aptabm.studies.sweep.grid import Grid
+from aptabm.studies.sweep.grid import Grid, load_base
 from aptabm.studies.sweep.journal import Journal
 from aptabm.studies.sweep.points import Points
 from aptabm.studies.sweep.result import Sweep
@@ -34,6 +35,8 @@ def sweep(
     `metric` is the one to lead with. With `out`, a sweep that was cut short resumes. The other
     arguments are those of `run`.
     """
+    if isinstance(scenario, str | PathLike):
+        scenario = load_base(scenario, vary)
     grid, goal = Grid(as_scenario(scenario), vary), Precision.of(precision)
     check_metric(metric)
     grid.check_keys()

@@ -8,6 +8,7 @@ import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.results.metrics import device_metrics
+from aptabm.results.statistics import running_sum
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.validate.result import FALSE_ALARM, Check
 from aptabm.studies.validate.trials import Trial
@@ -44,7 +45,8 @@ def measure(
         errors["dwell_time"] = values["time_compromised"] * span - expected
         takeovers[outcome.rows] += taken.sum(axis=0)
         for name, error in errors.items():
-            sums[name][:, outcome.rows] += error.sum(axis=0), (error**2).sum(axis=0)
+            powers = np.stack([error, error**2], axis=1)
+            sums[name][:, outcome.rows] = running_sum(sums[name][:, outcome.rows], powers)
 
     place, found = np.searchsorted(trial.simulated, rows), []
     for name, (matters, scale) in _metrics(scenario, prediction, rows).items():
