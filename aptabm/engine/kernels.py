@@ -5,14 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aptabm.engine.tournament import Tournament, hold_tournament, replay
+from aptabm.engine.tournament import Tournament, coming_soon, hold_tournament, replay
 from aptabm.rules import interventions, timing
 from aptabm.rules.bits import STEP, mix, uniform
 from aptabm.rules.clocks import moment
 from aptabm.rules.events import BREACH, HOP, LAUNCH, RETURN, SCAN
-from aptabm.rules.jit import kernel, rule, tuple_method
+from aptabm.rules.jit import kernel, prefetch, rule, tuple_method
 from aptabm.rules.state import Device, World
 from aptabm.rules.streams import look_ahead, seed
+
+_CACHED_DEVICES = 2000  # about as many records as stay in a processor's own cache
 
 
 class EventBuffer(NamedTuple):
@@ -102,6 +104,8 @@ def advance_linked(
             else:
                 timing.come_back(device, now, world)
             replay(queue, device.slot - slot, device)
+            if width > _CACHED_DEVICES:
+                prefetch(devices[slot + coming_soon(queue, device.slot - slot)])
         slot += width
     return slot
 

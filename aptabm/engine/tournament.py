@@ -53,6 +53,12 @@ def replay(queue: Tournament, place: int, device: Device) -> None:
 
 
 @rule
+def coming_soon(queue: Tournament, place: int) -> int:
+    """The next to move in this place's eighth of a large tree: some eight events from now."""
+    return queue.winners[8 + 16 * place // len(queue.moments)]
+
+
+@rule
 def _next_moment(device: Device) -> int:
     now, kind = next_event(device)
     return moment(now, kind)

@@ -88,6 +88,22 @@ def _cold_marker(typing_context: Any) -> Any:
 
 
 @_intrinsic
+def prefetch(typing_context: Any, record: Any) -> Any:
+    """Have the processor bring a record into its cache, without waiting for it."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        byte, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [byte, word, word, word])
+        fetch = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=signature)
+        start = builder.bitcast(arguments[0], byte)
+        for offset in range(0, record.size + 63, 64):  # to write, into every cache, as data
+            builder.call(fetch, [builder.gep(start, [word(offset)]), word(1), word(3), word(1)])
+        return context.get_dummy_value()
+
+    return types.none(record), generate
+
+
+@_intrinsic
 def floats_at(typing_context: Any, address: Any) -> Any:
     """The floats at an address. A record cannot hold an array, but it can hold that."""
     pointer = types.CPointer(types.float64)

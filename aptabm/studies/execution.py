@@ -23,7 +23,7 @@ _BATCH_DEVICES, _BATCH_TABLE_BYTES = 4096, 64e6
 _LIVE_DEVICE_BYTES = 10_000
 # Rough seconds, to judge whether starting workers pays.
 _PER_EVENT = {"compiled": 6e-9, "simpy": 2e-6}
-_PER_ROUND, _TO_START_THREADS = 1e-4, 2e-3
+_PER_ROUND, _PER_STEP, _TO_START_THREADS = 1e-4, 5e-5, 2e-3
 
 
 class Job:
@@ -118,7 +118,9 @@ class Job:
         if cluster is not None:
             return pools.dask_cluster(cluster), False
         if self.suits_threads:
-            if count > 1 and (workers or seconds > _TO_START_THREADS):
+            # Every batch follows the script anew, in Python, so more of them must be worth that.
+            overhead = _TO_START_THREADS + 8 * count * _PER_STEP * len(self.scenario.script)
+            if count > 1 and (workers or seconds > overhead):
                 return pools.threads(count), True
         elif count > 1 and replications > 1 and (workers or seconds > pools.TO_START_PROCESSES):
             return pools.processes(count), False

@@ -190,3 +190,14 @@ def test_an_unlinked_device_changes_no_other(keys):
     pd.testing.assert_frame_equal(
         joined.devices[simulated].iloc[1:], alone.devices[simulated], check_exact=True
     )
+
+
+def test_a_network_too_large_for_the_cache_matches_the_live_run():
+    scenario = aptabm.Scenario(
+        devices=2500,
+        defaults={"attack_duration": {"exponential": {"mean": 0.4}}},
+        network={"generator": "barabasi_albert", "m": 2, "hop_rate": 0.5},
+        horizon=3,
+        replications=2,
+    )
+    assert_identical(aptabm.run(scenario, "compiled"), aptabm.run(scenario, "simpy"))
