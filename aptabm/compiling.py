@@ -15,7 +15,9 @@ _SOURCES = {
     "theory": ("compiling.py", "theory/blotto/*.py"),
     "simulation": (
         "compiling.py",
+        "scenario/clock.py",
         "scenario/distributions.py",
+        "scenario/parts.py",
         "rules/*.py",
         "engine/kernels.py",
         "engine/tournament.py",

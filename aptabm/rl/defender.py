@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from aptabm.errors import InputError
 from aptabm.rl.episode import Episode, Turn
-from aptabm.strategies.timing.menu import DEFAULT_GRID
+from aptabm.scenario.parts import DEFAULT_GRID
 from aptabm.studies.inputs import Source, as_scenario
 from aptabm.studies.result import Result
 

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from aptabm.rules.jit import rarely, rule
+from aptabm.scenario.clock import TICK_LIMIT
 
-NEVER = 2**60 - 1  # leaves three bits for `moment`
-_FAR = float(2**60)
+NEVER = TICK_LIMIT  # leaves three bits for `moment`
+_FAR = float(NEVER + 1)
 
 # With `pace` CPUs the work left at tick t is pace·(due − t) + rest. A running clock's `rest` is
 # what rounding up added, so it is at most 0; a stopped clock's is all the work that is left.

@@ -6,9 +6,10 @@ from aptabm.rules.books import book_hold, log
 from aptabm.rules.clocks import change_pace, is_endless, start, to_ticks
 from aptabm.rules.events import ATTACKED, HELD, ROUND, SAFE, SCRIPT
 from aptabm.rules.jit import rule
-from aptabm.rules.state import LAST_SCAN, Device, World
+from aptabm.rules.state import Device, World
 from aptabm.rules.streams import draw, random
 from aptabm.rules.timing import breach, plan_launch, plan_scan
+from aptabm.scenario.parts import LAST_SCAN
 
 # What a step of the script did, as bits.
 NEW_INTERVALS, NEW_WAITS, NEW_DURATIONS, DO_SCAN, DO_BREACH = (1 << bit for bit in range(5))

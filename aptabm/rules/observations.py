@@ -6,7 +6,8 @@ from typing import NamedTuple
 from aptabm.rules.clocks import NEVER
 from aptabm.rules.events import ATTACKED, HELD
 from aptabm.rules.jit import rule
-from aptabm.rules.state import EVERY_SCAN, NOTHING, Device, World
+from aptabm.rules.state import Device, World
+from aptabm.scenario.parts import EVERY_SCAN, NOTHING
 
 
 class ScanSeen(NamedTuple):

@@ -1,14 +1,11 @@
 """Everything that the rules read and write: a device, and the world that devices share."""
 
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from aptabm.rules.clocks import CLOCK
 from aptabm.rules.streams import STREAM
-from aptabm.scenario.parts import Sight
-
-EVERY_SCAN, EVICTIONS, LAST_SCAN, NOTHING = range(len(get_args(Sight)))
 
 # A DEVICE record in a kernel, and an object with the same attributes in Python.
 Device = Any

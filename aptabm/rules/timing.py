@@ -13,8 +13,9 @@ from aptabm.rules.events import ATTACKED, BREACH, HELD, HOP, LAUNCH, RETURN, SAF
 from aptabm.rules.jit import rarely, rule, tuple_method
 from aptabm.rules.observations import NO_SCAN_SEEN, NO_WAIT_SEEN, attacker_sees, defender_sees
 from aptabm.rules.sampling import pick
-from aptabm.rules.state import EVERY_SCAN, EVICTIONS, LAST_SCAN, Device, World
+from aptabm.rules.state import Device, World
 from aptabm.rules.streams import draw, draws_of, random
+from aptabm.scenario.parts import EVERY_SCAN, EVICTIONS, LAST_SCAN
 
 tuple_method("next_interval", 2)
 tuple_method("next_wait", 2)

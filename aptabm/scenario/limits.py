@@ -12,7 +12,7 @@ from aptabm.scenario.columns import absent
 from aptabm.scenario.devices import entries
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.fleet import DEFAULTS, where_written
-from aptabm.scenario.players import LAST_SCAN
+from aptabm.scenario.parts import DEFAULT_GRID, LAST_SCAN
 from aptabm.scenario.problems import Invalid, shown
 from aptabm.scenario.roster import Roster, fold
 from aptabm.scenario.schema import Changes, Spec
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from aptabm.scenario.scenario import Scenario
 
 MAX_EVENTS = 1e13
-_USUAL_GRID = 10
 
 
 def refuse_early(spec: Spec, ticks_per_unit: int) -> None:
@@ -114,7 +113,7 @@ def count_events(scenario: Scenario, spec: Spec, roster: Roster) -> float:
     if not blotto or blotto.mode == "race":
         scans = _moves(scenario, spec, roster, "scan_interval")
         if not _scheduled(scenario.defender.strategy):
-            scans = horizon * (scenario.defender.grid or _USUAL_GRID) / fleet.max_interval
+            scans = horizon * (scenario.defender.grid or DEFAULT_GRID) / fleet.max_interval
         # In a race the CPUs may all go to the device that is scanned most often.
         counts["scans"] = float(scans.sum() + (blotto.defender.cpus * scans.max() if blotto else 0))
         unprompted = scenario.habits.sees >= LAST_SCAN

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from aptabm.scenario.distributions import Distribution, Distributions
 
 Sight = Literal["every_scan", "evictions", "last_scan", "nothing"]
 Weighting = Literal["outcome", "cumulative"]
+
+EVERY_SCAN, EVICTIONS, LAST_SCAN, NOTHING = range(len(get_args(Sight)))
+DEFAULT_GRID = 10  # M and N
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +117,7 @@ class Blotto:
 class Habits:
     """What each player sees and how it starts, per device, with the defaults resolved."""
 
-    sees: Ints  # a place in `typing.get_args(Sight)`
+    sees: Ints  # EVERY_SCAN, EVICTIONS, LAST_SCAN or NOTHING
     defender_random_phase: Flags
     attacker_random_phase: Flags
     linked: Flags  # a hop can leave or reach the device

@@ -6,12 +6,24 @@ import numpy as np
 
 from aptabm.scenario.distributions import Distributions
 from aptabm.scenario.document import typed
-from aptabm.scenario.parts import Allocator, Blotto, Fleet, Habits, Links, Player, Sight, Step
+from aptabm.scenario.parts import (
+    EVERY_SCAN,
+    EVICTIONS,
+    LAST_SCAN,
+    NOTHING,
+    Allocator,
+    Blotto,
+    Fleet,
+    Habits,
+    Links,
+    Player,
+    Sight,
+    Step,
+)
 from aptabm.scenario.problems import Invalid
 from aptabm.scenario.schema import Attacker, Side, Spec
 
 SIGHTS: tuple[str, ...] = get_args(Sight)
-EVERY_SCAN, EVICTIONS, LAST_SCAN, NOTHING = range(len(SIGHTS))
 
 
 def resolve_player(spec: Spec, side: str) -> Player:

@@ -10,7 +10,7 @@ import numpy as np
 
 from aptabm.errors import StrategyError, describe
 from aptabm.rules.observations import ScanSeen, WaitSeen
-from aptabm.rules.state import LAST_SCAN
+from aptabm.scenario.parts import LAST_SCAN
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.plugins import fresh_copy
 

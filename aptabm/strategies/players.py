@@ -9,7 +9,7 @@ from typing import Any
 
 from aptabm.arrays import Ints
 from aptabm.errors import near_match
-from aptabm.scenario.parts import Player
+from aptabm.scenario.parts import DEFAULT_GRID, Player
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies import plugins
 from aptabm.strategies.own import OwnStrategy
@@ -22,7 +22,6 @@ from aptabm.strategies.timing import (
     subjective,
 )
 from aptabm.strategies.timing.brief import Brief, Prepared
-from aptabm.strategies.timing.menu import DEFAULT_GRID
 
 # A strategy's own parameters are the keyword arguments of its function here.
 BUILT_IN: dict[str, dict[str, Any]] = {

@@ -6,9 +6,8 @@ from typing import get_args
 import numpy as np
 
 from aptabm.errors import InputError
-from aptabm.rules.state import EVERY_SCAN
 from aptabm.scenario.distributions import Kind
-from aptabm.scenario.parts import Sight
+from aptabm.scenario.parts import EVERY_SCAN, Sight
 from aptabm.scenario.problems import counted
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies import plugins

@@ -5,20 +5,19 @@ from __future__ import annotations
 from dataclasses import dataclass, fields
 from enum import IntEnum
 from functools import cached_property
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.clock import BASE_TICKS
 from aptabm.scenario.distributions import Kind
-from aptabm.scenario.parts import Sight
+from aptabm.scenario.parts import EVICTIONS, LAST_SCAN, NOTHING
 from aptabm.theory.batching import batches, distinct
 from aptabm.theory.episodes import Episode, blind, poisson, term_count, watched
 from aptabm.theory.laws import TIE, Law, limits_allowed
 from aptabm.theory.resolution import is_between_ticks, is_blurred, is_too_heavy
 
-EVERY_SCAN, EVICTIONS, LAST_SCAN, NOTHING = range(len(get_args(Sight)))
 MOST_TERMS = 5e7  # in the numerical integrals of one prediction: some ten seconds
 _ROW_SIZE = 4  # what a device weighs in a batch, besides its terms
 LARGEST_GROUP = 12  # linked devices, whose chain has 2ⁿ states

@@ -8,12 +8,12 @@ import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.distributions import Distributions, Kind
-from aptabm.scenario.parts import Fleet
+from aptabm.scenario.parts import EVICTIONS, Fleet
 from aptabm.scenario.scenario import Scenario
 from aptabm.theory.batching import batches
 from aptabm.theory.episodes import watched
 from aptabm.theory.laws import Law, limits_allowed
-from aptabm.theory.longrun import EVICTIONS, REASONS, Gap, Play, Rates, long_run
+from aptabm.theory.longrun import REASONS, Gap, Play, Rates, long_run
 from aptabm.theory.quadrature import pair_count
 from aptabm.theory.spread import anywhere_in, chain_gaps, chain_rates, linked_groups
 

@@ -10,13 +10,12 @@ from numpy.typing import ArrayLike
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.errors import InputError
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
-from aptabm.scenario.parts import Player, Weighting
+from aptabm.scenario.parts import DEFAULT_GRID, Player, Weighting
 from aptabm.theory.batching import batches
 from aptabm.theory.laws import Law, limits_allowed
 from aptabm.theory.quadrature import FROM_START, WEIGHTS
 
 RESIDUE = 1e-15  # what rounding leaves of 1 − 0.7 − 0.3, which w would magnify
-DEFAULT_GRID = 10
 
 
 @limits_allowed

@@ -2,8 +2,9 @@
 
 from typing import Any, NamedTuple
 
+from aptabm.scenario.parts import DEFAULT_GRID
 from aptabm.strategies.timing.brief import Brief, Prepared
-from aptabm.strategies.timing.menu import DEFAULT_GRID, TIE, hindsight
+from aptabm.strategies.timing.menu import TIE, hindsight
 
 
 class Greedy(NamedTuple):

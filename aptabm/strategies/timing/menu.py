@@ -9,11 +9,12 @@ import numpy as np
 from aptabm.arrays import Floats, Ints
 from aptabm.rules.jit import rule
 from aptabm.rules.sampling import pick
+from aptabm.scenario.parts import DEFAULT_GRID
 from aptabm.strategies.timing.brief import MAX_TABLE_BYTES, Brief, Prepared
 from aptabm.theory.game import scan_levels
 from aptabm.theory.optimum import MOST_ENTRIES, level_mixtures
 
-DEFAULT_GRID, DEFAULT_MIXING_GRID = 10, 2
+DEFAULT_MIXING_GRID = 2
 TIE = 1e-12
 
 
