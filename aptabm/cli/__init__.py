@@ -1,5 +1,6 @@
 """The command line: argument parsing and printing."""
 
+import atexit
 import os
 import sys
 from _thread import interrupt_main
@@ -62,6 +63,7 @@ def main() -> None:
     except SystemExit as exit_:
         if exit_.code == 130:  # Ctrl-C. All is tidied up, so wait for no thread that is compiling
             print("interrupted", file=sys.stderr, flush=True)
+            atexit._run_exitfuncs()  # or the workers' semaphores are reported as leaked
             os._exit(130)
         raise
 
