@@ -69,6 +69,12 @@ def conclude(
             "the tables of intervals and events are empty. To keep them, shorten the `horizon` or "
             "raise --max-events (max_events in Python)."
         )
+    rounds = history.rounds(allocators.value if allocators else None)
+    if rounds and len(rounds.defender) * scenario.ticks(rounds.length) < job.setup.horizon:
+        notes.append(
+            f"Allocations are kept only for the first {len(rounds.defender):,} rounds, and "
+            "protection by round for at most a million. The metrics cover every round."
+        )
     columns = ledger.device_means()
     if held_theory is not None:
         columns["time_compromised_theory"] = held_theory
@@ -80,7 +86,7 @@ def conclude(
         counts=ledger.counts,
         device_columns=columns,
         learning_columns=history.learning(),
-        rounds=history.rounds(allocators.value if allocators else None),
+        rounds=rounds,
         assumptions=tuple(assumptions(scenario)),
         notes=tuple(notes),
         make_timeline=history.timeline,

@@ -45,3 +45,11 @@ def test_an_attacker_stalled_by_the_default_sight_is_pointed_out():
     device = {"scan_interval": "6h", "attack_wait": "12h", "attack_duration": "1h"}
     assert "On 2 devices the attacker never launches" in notes(defaults=device)
     assert notes(defaults=device, attacker={"sees": "every_scan"}) == ""
+
+
+def test_allocations_that_are_cut_short_say_so(monkeypatch):
+    side = {"cpus": 2, "strategy": "random"}
+    keys = {"defaults": {}, "blotto": {"defender": side, "attacker": side}, "replications": 1}
+    monkeypatch.setattr("aptabm.engine.recorder.MAX_SPLIT_CELLS", 180)
+    assert "only for the first 10 rounds" in notes(horizon=11, **keys)
+    assert "only for the first" not in notes(horizon=10, **keys)
