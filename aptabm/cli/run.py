@@ -33,7 +33,7 @@ def run(options: Refining, max_events: MaxEvents = None) -> None:
 
 
 def _print_result(result: "Result") -> None:
-    from aptabm.scenario.problems import counted
+    from aptabm.errors import counted
     from aptabm.viz.findings import exposed_table
 
     scenario = result.scenario

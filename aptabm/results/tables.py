@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from aptabm.errors import InputError
-from aptabm.scenario.cells import number_cells, protect, restore
+from aptabm.io.cells import number_cells, protect, restore
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,9 +8,10 @@ from itertools import groupby
 
 import numpy as np
 
+from aptabm.errors import Invalid, KeyPath, shown, under
+from aptabm.io.table import MAX_DEVICES
 from aptabm.scenario.columns import column_of, filled
 from aptabm.scenario.inventory import read_inventory
-from aptabm.scenario.problems import MAX_DEVICES, Invalid, KeyPath, shown, under
 from aptabm.scenario.roster import Roster, concatenate, distinct_ids, texts
 from aptabm.scenario.schema import FIELDS, Spec
 from aptabm.scenario.sources import Sources

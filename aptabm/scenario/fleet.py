@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from aptabm.errors import Invalid, KeyPath, counted, hint, shown, under
 from aptabm.scenario.columns import Column, absent, column_of, filled, overlay, put
 from aptabm.scenario.devices import entries
 from aptabm.scenario.distributions import Distribution
 from aptabm.scenario.parts import Fleet
-from aptabm.scenario.problems import Invalid, KeyPath, counted, hint, shown, under
 from aptabm.scenario.roster import Roster, fold
 from aptabm.scenario.schema import FIELDS, Spec
 

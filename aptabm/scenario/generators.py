@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aptabm.arrays import Ints
-from aptabm.scenario.problems import MAX_LINKS, Invalid, hint, shown
+from aptabm.errors import Invalid, hint, shown
+from aptabm.io.table import MAX_LINKS
 
 PARAMETERS = ("m", "k", "d", "r", "p", "seed")
 

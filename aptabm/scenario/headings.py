@@ -1,12 +1,12 @@
 """Decide which column holds which device field."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from difflib import get_close_matches
 
+from aptabm.errors import Invalid, shown
+from aptabm.io.table import require, squash
 from aptabm.scenario import units
-from aptabm.scenario.problems import Invalid, hint, shown
 from aptabm.scenario.schema import FIELDS
-from aptabm.scenario.table import squash
 
 IDENTITY = ("id", "name", "type")
 _BY_SQUASHED = {squash(key): key for key in (*IDENTITY, *FIELDS)}
@@ -18,21 +18,6 @@ def natural_key(heading: str) -> str | None:
     likely = (key for start, key in _BY_SQUASHED.items() if squashed.startswith(start))
     named = (key for key in likely if key in FIELDS and units.names(heading, key))
     return _BY_SQUASHED.get(squashed) or next(named, None)
-
-
-def find(wanted: str, headings: Iterable[str]) -> str | None:
-    """The heading that the user means, whatever its case and spacing."""
-    headings = list(headings)
-    if wanted in headings:
-        return wanted
-    return next((h for h in headings if squash(h) == squash(wanted) != ""), None)
-
-
-def require(key: str, wanted: str, headings: list[str], source: str) -> str:
-    if (heading := find(wanted, headings)) is None:
-        advice = hint(wanted, headings) or f" It has {listed(headings)}."
-        raise Invalid(f"{source} has no column {shown(wanted)}.{advice}", "columns", key)
-    return heading
 
 
 def assign(headings: list[str], mapping: Mapping[str, str], source: str) -> dict[str, str]:
@@ -57,7 +42,3 @@ def misspelt(heading: str) -> str | None:
     close = get_close_matches(stem, map(squash, FIELDS), n=1, cutoff=0.85)
     close += [squash(f) for f in FIELDS if f != "data" and stem.startswith(squash(f))]
     return _BY_SQUASHED[close[0]] if close else None
-
-
-def listed(headings: list[str]) -> str:
-    return ", ".join(map(shown, headings[:12])) + (" and more" if len(headings) > 12 else "")

@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 
 from aptabm.arrays import Texts
-from aptabm.scenario import delimited, headings
-from aptabm.scenario.cells import restore
+from aptabm.errors import Invalid, shown, under
+from aptabm.io import delimited
+from aptabm.io.cells import restore
+from aptabm.io.decimals import with_points
+from aptabm.io.delimited import MAX_FILE_BYTES
+from aptabm.io.table import MAX_DEVICES, Table, listed
+from aptabm.io.table_files import read_table
+from aptabm.io.text import read_text
+from aptabm.io.totals import check_rows
+from aptabm.scenario import headings
 from aptabm.scenario.columns import absent
-from aptabm.scenario.decimals import with_points
-from aptabm.scenario.delimited import MAX_FILE_BYTES
-from aptabm.scenario.problems import MAX_DEVICES, Invalid, shown, under
 from aptabm.scenario.roster import Roster, distinct_ids, lookalikes, texts
 from aptabm.scenario.schema import FIELDS
-from aptabm.scenario.sheet import read_table
-from aptabm.scenario.strays import check_rows
-from aptabm.scenario.table import Table
-from aptabm.scenario.text import read_text
 from aptabm.scenario.units import read_column
 
 EXTRA = "extra:"  # in a saved inventory, marks a column that is no device field
@@ -32,13 +33,13 @@ def read_inventory(source: Path | Table, options: Mapping[str, Any], time_unit: 
     elif options.get("saved"):
         return _read_saved(source, time_unit)
     else:
-        table, delimiter = read_table(source, mapping)
+        table, delimiter = read_table(source, mapping, headings.natural_key)
     label = Path(table.source).name
     chosen = headings.assign(list(table.columns), mapping, label)
     if not chosen:
         raise Invalid(
             f"no column of {label} is named `id`, `name` or like a device field; it has "
-            f"{headings.listed(list(table.columns))}. Give it a header row, or say which is "
+            f"{listed(list(table.columns))}. Give it a header row, or say which is "
             "which, as in `columns: {id: Hostname}`."
         )
     if not table.count:

@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
-from aptabm.scenario.kinds import NUMERIC
+from aptabm.io.table import MAX_DEVICES
 from aptabm.scenario.notation import PARAMETERS
-from aptabm.scenario.problems import MAX_DEVICES
 from aptabm.scenario.schema import adapter
+from aptabm.scenario.validators import NUMERIC
 
 Json = dict[str, Any]
 

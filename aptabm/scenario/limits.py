@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from aptabm.arrays import Floats
+from aptabm.errors import Invalid, shown
 from aptabm.scenario.clock import TICK_LIMIT, to_ticks
 from aptabm.scenario.columns import absent
 from aptabm.scenario.devices import entries
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.fleet import DEFAULTS, where_written
 from aptabm.scenario.parts import DEFAULT_GRID, LAST_SCAN
-from aptabm.scenario.problems import Invalid, shown
 from aptabm.scenario.roster import Roster, fold
 from aptabm.scenario.schema import Changes, Spec
 

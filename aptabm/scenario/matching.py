@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from aptabm.arrays import Ints
+from aptabm.errors import Invalid, hint, shown
+from aptabm.io.table import find, listed
+from aptabm.io.topology import Topology
 from aptabm.scenario import headings
 from aptabm.scenario.columns import filled, put
 from aptabm.scenario.inventory import roster_of
-from aptabm.scenario.problems import Invalid, hint, shown
 from aptabm.scenario.roster import Roster, blanks, fold
-from aptabm.scenario.topology import Topology
 
 _SEVERAL = -1
 
@@ -28,7 +29,7 @@ def node_roster(topology: Topology, time_unit: float) -> Roster:
     for heading in table.columns:
         if key := headings.natural_key(heading):
             chosen.setdefault(key, heading)
-    label = headings.find("label", table.columns)
+    label = find("label", table.columns)
     if label and (topology.keys_are_serial or "name" not in chosen):
         chosen["name"] = label
     names = [name if name.strip() else "" for name in table.cells(chosen.get("name"))]
@@ -71,7 +72,7 @@ def match(nodes: Roster, topology: Topology, devices: Roster) -> Ints:
         if others:
             cause += (
                 f" In all, {len(unknown):,} of {len(nodes):,} nodes match none; "
-                f"the others are {headings.listed(others)}."
+                f"the others are {listed(others)}."
             )
         raise Unmatched(cause, unknown[0])
     return np.array(rows, np.int64)

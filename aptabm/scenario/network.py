@@ -7,17 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from aptabm.arrays import Floats, Ints
+from aptabm.errors import Invalid, counted, under
+from aptabm.io.table import MAX_DEVICES, MAX_LINKS, Table
+from aptabm.io.topology import Topology, of_ends
+from aptabm.io.topology_files import read_topology
 from aptabm.scenario import generators
 from aptabm.scenario.devices import entries, is_inventory, list_devices
-from aptabm.scenario.formats import read_topology
 from aptabm.scenario.matching import Unmatched, match, node_roster, with_node_attributes
 from aptabm.scenario.parts import Links
-from aptabm.scenario.problems import MAX_DEVICES, MAX_LINKS, Invalid, counted, under
 from aptabm.scenario.roster import Roster
 from aptabm.scenario.schema import Spec
 from aptabm.scenario.sources import Sources
-from aptabm.scenario.table import Table
-from aptabm.scenario.topology import Topology, of_ends
 from aptabm.scenario.units import read_column
 
 _ORIGINS = ("edges", "file", "graph", "generator")

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from aptabm.errors import Invalid, hint, shown, under
+from aptabm.io.table import cell, object_cell
 from aptabm.scenario import quantities
 from aptabm.scenario.distributions import Distribution, Kind
-from aptabm.scenario.problems import Invalid, hint, shown, under
 
 PARAMETERS = {
     "exponential": ("mean",),
@@ -169,3 +170,6 @@ def _each(items: Any, read: Callable[[object], float]) -> list[float]:
     except Invalid as problem:
         raise Invalid(problem.cause, len(numbers)) from None
     return numbers
+
+
+object_cell.register(Distribution, lambda value: cell(write_distribution(value)))

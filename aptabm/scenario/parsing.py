@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from aptabm.arrays import Floats
+from aptabm.errors import Invalid
+from aptabm.io.document import parse
+from aptabm.io.table import Table, pack, unpack
 from aptabm.scenario import quantities
 from aptabm.scenario.columns import RANDOM_FIELDS, Column, absent, column_of, put
 from aptabm.scenario.distributions import Distributions, Kind
-from aptabm.scenario.document import parse
 from aptabm.scenario.notation import PARAMETERS, parameter_reader, read_distribution
-from aptabm.scenario.problems import Invalid
-from aptabm.scenario.table import Table, pack, unpack
 
 Reader = Callable[[Any], float]
 

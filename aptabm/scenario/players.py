@@ -4,8 +4,9 @@ from typing import Any, get_args
 
 import numpy as np
 
+from aptabm.errors import Invalid
+from aptabm.io.document import typed
 from aptabm.scenario.distributions import Distributions
-from aptabm.scenario.document import typed
 from aptabm.scenario.parts import (
     EVERY_SCAN,
     EVICTIONS,
@@ -20,7 +21,6 @@ from aptabm.scenario.parts import (
     Sight,
     Step,
 )
-from aptabm.scenario.problems import Invalid
 from aptabm.scenario.schema import Attacker, Side, Spec
 
 SIGHTS: tuple[str, ...] = get_args(Sight)

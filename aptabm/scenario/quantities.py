@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from aptabm.scenario.problems import Invalid, hint, shown
+from aptabm.errors import Invalid, hint, shown
+from aptabm.io.document import UNSIGNED
 
 DAY = 86_400.0
 LARGEST = 1e30  # keeps every later sum and product finite
@@ -52,9 +53,7 @@ _BYTES = {"b": 1.0, "byte": 1.0, "bytes": 1.0} | {
     for name in names.format(word[0], word).split()
     for plural in ("", "s")
 }
-_UNSIGNED = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
-NUMBER = re.compile(rf"[-+]?{_UNSIGNED}")
-_QUANTITY = re.compile(rf"([-+]?{_UNSIGNED})(?:\s*/\s*({_UNSIGNED}))?\s*([^\W\d]*|%)")
+_QUANTITY = re.compile(rf"([-+]?{UNSIGNED})(?:\s*/\s*({UNSIGNED}))?\s*([^\W\d]*|%)")
 _CLOCK = re.compile(r"(\d{1,9}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 
 

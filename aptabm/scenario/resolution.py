@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from aptabm.errors import under
+from aptabm.io.document import is_null
 from aptabm.scenario import clock, limits, quantities, schema
 from aptabm.scenario.columns import Column
-from aptabm.scenario.document import is_null
 from aptabm.scenario.fleet import check_types, layered_columns, resolve_fleet
 from aptabm.scenario.network import Wiring, wire, with_hop_rate
 from aptabm.scenario.parts import Blotto, Fleet
 from aptabm.scenario.players import resolve_blotto, resolve_habits, resolve_player
-from aptabm.scenario.problems import under
 from aptabm.scenario.roster import Roster
 from aptabm.scenario.schema import Spec
 from aptabm.scenario.script import resolve_script

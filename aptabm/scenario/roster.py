@@ -10,8 +10,8 @@ from unicodedata import normalize
 import numpy as np
 
 from aptabm.arrays import Ints, Texts
+from aptabm.errors import Invalid, counted, hint, shown
 from aptabm.scenario.columns import Column, filled, join, overlay
-from aptabm.scenario.problems import Invalid, counted, hint, shown
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,18 +12,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import yaml
 
-from aptabm.scenario.cells import number_cells, protect
+from aptabm.io.cells import number_cells, protect
+from aptabm.io.document import NUMBER, typed
+from aptabm.io.table import cell
 from aptabm.scenario.columns import Column
 from aptabm.scenario.devices import entries
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
-from aptabm.scenario.document import typed
 from aptabm.scenario.inventory import EXTRA
 from aptabm.scenario.network import Wiring
 from aptabm.scenario.notation import PARAMETERS, write_distribution
-from aptabm.scenario.quantities import NUMBER, unit_text
+from aptabm.scenario.quantities import unit_text
 from aptabm.scenario.roster import Roster
 from aptabm.scenario.schema import FIELDS, Spec, Top
-from aptabm.scenario.table import cell
 
 if TYPE_CHECKING:
     from aptabm.scenario.resolution import Resolution

@@ -13,16 +13,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aptabm.errors import InputError
+from aptabm.errors import InputError, Invalid, KeyPath, counted, hint
+from aptabm.io.document import MAX_BYTES, BadDocument, line_of, parse
+from aptabm.io.text import read_text
 from aptabm.scenario import clock, limits, quantities
 from aptabm.scenario.bundled import bundled_names, bundled_path
-from aptabm.scenario.document import MAX_BYTES, BadDocument, line_of, parse
 from aptabm.scenario.overridden import overridden_keys
 from aptabm.scenario.parts import Blotto, Fleet, Habits, Links, Player, Step
-from aptabm.scenario.problems import Invalid, KeyPath, counted, hint
 from aptabm.scenario.resolution import Resolution, resolve
 from aptabm.scenario.settings import apply_settings, replace_keys
-from aptabm.scenario.text import read_text
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -17,8 +17,14 @@ from pydantic import (
 )
 from typing_extensions import TypedDict
 
-from aptabm.scenario import kinds, quantities
-from aptabm.scenario.kinds import (
+from aptabm.errors import Invalid
+from aptabm.io.document import NUMBER
+from aptabm.io.table import MAX_DEVICES, MAX_LINKS, Table
+from aptabm.io.topology import Topology
+from aptabm.scenario import quantities, validators
+from aptabm.scenario.notation import is_list
+from aptabm.scenario.parts import Sight, Weighting
+from aptabm.scenario.validators import (
     Alpha,
     Chance,
     FilePath,
@@ -38,11 +44,6 @@ from aptabm.scenario.kinds import (
     section,
     whole,
 )
-from aptabm.scenario.notation import is_list
-from aptabm.scenario.parts import Sight, Weighting
-from aptabm.scenario.problems import MAX_DEVICES, MAX_LINKS, Invalid
-from aptabm.scenario.table import Table
-from aptabm.scenario.topology import Topology
 
 Spec = dict[str, Any]
 
@@ -101,15 +102,15 @@ def as_device(value: object) -> object:
         return {"file": value}
     if isinstance(value, Table):
         return {"frame": value}
-    return value if isinstance(value, Mapping) else {"id": kinds.text(value)}
+    return value if isinstance(value, Mapping) else {"id": validators.text(value)}
 
 
 def _devices(value: Any, check_list: Callable[[Any], list[Spec]]) -> Spec | list[Spec]:
     """A list stays a list; anything else is one entry, which messages name without an index."""
     if is_list(value):
         return check_list(list(value))
-    if isinstance(value, str) and not quantities.NUMBER.fullmatch(value.replace("_", "").strip()):
-        value = {"file": kinds.text(value)}
+    if isinstance(value, str) and not NUMBER.fullmatch(value.replace("_", "").strip()):
+        value = {"file": validators.text(value)}
     elif not isinstance(value, Mapping | os.PathLike | Table):
         value = {"count": quantities.whole(value, 1, MAX_DEVICES)}
     try:
@@ -123,10 +124,10 @@ def _edge(value: Any) -> tuple[str, str, float | None]:
     if not is_list(value) or len(value) not in (2, 3):
         raise Invalid("a link is [device, device] or [device, device, hop_rate].")
     rate = quantities.number(value[2]) if len(value) == 3 else None
-    return kinds.text(value[0]), kinds.text(value[1]), rate
+    return validators.text(value[0]), validators.text(value[1]), rate
 
 
-Edge: Any = kinds.reader(
+Edge: Any = validators.reader(
     _edge, {"type": "array", "minItems": 2, "maxItems": 3, "items": {"type": ["string", "number"]}}
 )
 

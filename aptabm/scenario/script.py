@@ -3,8 +3,8 @@
 import numpy as np
 
 from aptabm.arrays import Ints
+from aptabm.errors import Invalid, hint, shown, under
 from aptabm.scenario.parts import Step
-from aptabm.scenario.problems import Invalid, hint, shown, under
 from aptabm.scenario.roster import Roster, fold
 from aptabm.scenario.schema import Spec
 

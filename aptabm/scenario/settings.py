@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from aptabm.scenario.document import MAX_DEPTH, LinedDict, LinedList, parse
+from aptabm.errors import Invalid, KeyPath, shown, under
+from aptabm.io.document import MAX_DEPTH, LinedDict, LinedList, parse
+from aptabm.io.table import of_frame
+from aptabm.io.topology import of_graph
 from aptabm.scenario.notation import FAMILIES
-from aptabm.scenario.problems import Invalid, KeyPath, shown, under
 from aptabm.scenario.roster import fold
 from aptabm.scenario.schema import FIELDS, Device, as_device, as_network, as_player
-from aptabm.scenario.table import of_frame
-from aptabm.scenario.topology import of_graph
 
 _SIDES = ("defender", "attacker")
 

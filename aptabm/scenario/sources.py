@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from aptabm.scenario.problems import KeyPath
+from aptabm.errors import KeyPath
 from aptabm.scenario.roster import Roster
 
 T = TypeVar("T")

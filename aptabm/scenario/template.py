@@ -6,11 +6,11 @@ import re
 from collections import Counter
 from pathlib import Path
 
+from aptabm.errors import counted
+from aptabm.io.table import Table, squash
+from aptabm.io.table_files import read_table
+from aptabm.io.topology_files import read_topology
 from aptabm.scenario import headings
-from aptabm.scenario.formats import read_topology
-from aptabm.scenario.problems import counted
-from aptabm.scenario.sheet import read_table
-from aptabm.scenario.table import Table, squash
 
 PathLike = str | os.PathLike[str]
 
@@ -64,7 +64,7 @@ def starter_scenario(
     """
     parts = [_OPENING.format(name=_quoted(name))]
     if inventory is not None:
-        table, _ = read_table(Path(inventory), {})
+        table, _ = read_table(Path(inventory), {}, headings.natural_key)
         parts += _inventory(table, _relative(inventory, folder))
     elif network is None:
         parts.append(_OWN_DEVICES)

@@ -5,11 +5,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from aptabm.errors import Invalid, shown
+from aptabm.io.document import NUMBER
+from aptabm.io.table import GAP, Table, squash
 from aptabm.scenario import quantities
 from aptabm.scenario.columns import RANDOM_FIELDS, Column
 from aptabm.scenario.parsing import parse_column, reader_of
-from aptabm.scenario.problems import Invalid, shown
-from aptabm.scenario.table import GAP, Table, squash
 
 BRACKETS = re.compile(r"[(\[][^()\[\]]*[)\]]")
 
@@ -21,7 +22,7 @@ _GLUED = re.compile(
     r"(?i)(size|disk|data|capacity|used|scan(?:s(?!ec))?+|interval|duration|wait|downtime|hops?+|rate"
     r"|(?<=s)per|(?<=rate)per)(?=[a-z]{2})"
 )
-_NUMBER = quantities.NUMBER.pattern
+_NUMBER = NUMBER.pattern
 _BARE = re.compile(rf"\0 *({_NUMBER}(?: */ *{_NUMBER})?) *(?![^\0])")
 _NOT_ZERO = r"(?=[ .0]*[1-9])"
 _BARE_AMOUNT = re.compile(rf"\0{_NOT_ZERO}{_BARE.pattern[2:]}")

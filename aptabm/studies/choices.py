@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from aptabm.errors import InputError
-from aptabm.scenario.document import parse, typed
-from aptabm.scenario.problems import Invalid
+from aptabm.errors import InputError, Invalid
+from aptabm.io.document import parse, typed
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies import plugins
 from aptabm.strategies.players import BUILT_IN, METHODS

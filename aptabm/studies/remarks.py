@@ -5,10 +5,9 @@ from typing import get_args
 
 import numpy as np
 
-from aptabm.errors import InputError
+from aptabm.errors import InputError, counted
 from aptabm.scenario.distributions import Kind
 from aptabm.scenario.parts import EVERY_SCAN, Sight
-from aptabm.scenario.problems import counted
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies import plugins
 from aptabm.strategies.players import METHODS, is_built_in

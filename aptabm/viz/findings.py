@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from aptabm.arrays import Floats
+from aptabm.errors import counted
 from aptabm.results.statistics import Estimate
-from aptabm.scenario.problems import counted
 from aptabm.scenario.scenario import Scenario
 from aptabm.viz.wording import duration_words, one_line, share_words
 

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from aptabm.arrays import Floats
+from aptabm.errors import counted
 from aptabm.results.timeline import Timeline
-from aptabm.scenario.problems import counted
 from aptabm.viz import lanes, palette, style
 from aptabm.viz.view import MOST_LANES, View, choose_view
 from aptabm.viz.wording import duration_words, share_words, step_words

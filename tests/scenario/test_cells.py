@@ -1,6 +1,6 @@
 import numpy as np
 
-from aptabm.scenario.cells import number_cells
+from aptabm.io.cells import number_cells
 
 
 def test_numbers_are_written_as_python_writes_them():

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aptabm.errors import InputError
+from aptabm.io.cells import protect, restore
 from aptabm.scenario import quantities
-from aptabm.scenario.cells import protect, restore
 from aptabm.scenario.clock import ticks_per_unit
 from aptabm.scenario.distributions import Distribution, Kind
 from aptabm.scenario.notation import read_distribution, write_distribution

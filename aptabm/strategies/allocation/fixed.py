@@ -6,8 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from aptabm.arrays import Floats, Ints
-from aptabm.errors import InputError
-from aptabm.scenario.problems import Invalid, shown, under
+from aptabm.errors import InputError, Invalid, shown, under
 from aptabm.scenario.quantities import whole
 from aptabm.strategies.allocation.base import Stationary
 from aptabm.strategies.allocation.seat import Maker, Seat

@@ -6,8 +6,8 @@ from typing import Literal, get_args
 import numpy as np
 
 from aptabm.arrays import Floats, Ints
+from aptabm.errors import Invalid, shown
 from aptabm.rules.rounds import RoundObservation
-from aptabm.scenario.problems import Invalid, shown
 from aptabm.strategies.allocation.base import Adapting, Plan
 from aptabm.strategies.allocation.fixed import Certain
 from aptabm.strategies.allocation.random import Uniform

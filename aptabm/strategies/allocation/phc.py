@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from aptabm.arrays import Floats, Ints
+from aptabm.errors import under
 from aptabm.rules.rounds import RoundObservation
 from aptabm.scenario import quantities
-from aptabm.scenario.problems import under
 from aptabm.strategies.allocation.base import Adapting
 from aptabm.strategies.allocation.random import Uniform
 from aptabm.strategies.allocation.seat import Maker, Seat

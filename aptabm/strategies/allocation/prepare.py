@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from aptabm.errors import near_match
-from aptabm.scenario.problems import Invalid
+from aptabm.errors import Invalid, near_match
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies import plugins
 from aptabm.strategies.allocation import (

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from aptabm.scenario.problems import Invalid
+from aptabm.errors import Invalid
 from aptabm.strategies.allocation.base import Stationary
 from aptabm.strategies.allocation.seat import Maker, Seat
 from aptabm.theory.blotto import Contest

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from aptabm.arrays import Floats
-from aptabm.errors import InputError
+from aptabm.errors import InputError, counted
 from aptabm.results.metrics import DEFENDER_GAINS, METRICS
-from aptabm.scenario.problems import counted
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.answer import Picture, Stored
 from aptabm.studies.experiment import Experiment, metrics_json, of_metric, tidy

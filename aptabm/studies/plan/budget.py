@@ -4,9 +4,8 @@ import math
 import re
 from typing import Any, NamedTuple
 
-from aptabm.errors import InputError
+from aptabm.errors import InputError, Invalid, counted
 from aptabm.scenario import quantities
-from aptabm.scenario.problems import Invalid, counted
 from aptabm.scenario.scenario import Scenario
 from aptabm.viz.wording import duration_words, number_words
 

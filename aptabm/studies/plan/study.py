@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from aptabm.arrays import Floats
-from aptabm.errors import InputError
+from aptabm.errors import InputError, counted
 from aptabm.results.ledger import Ledger
 from aptabm.results.statistics import Estimate
 from aptabm.scenario.clock import TICK_LIMIT
-from aptabm.scenario.problems import counted
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies import workers as pools
 from aptabm.studies.answer import Out, destination

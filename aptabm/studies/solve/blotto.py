@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aptabm.arrays import Floats
-from aptabm.scenario.problems import Invalid, counted
+from aptabm.errors import Invalid, counted
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.allocation.seat import SIDES
 from aptabm.studies.answer import Stored

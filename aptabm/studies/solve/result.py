@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from aptabm.arrays import Floats, Ints
-from aptabm.errors import InputError
-from aptabm.scenario.problems import counted
+from aptabm.errors import InputError, counted
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.answer import Answer, Picture, Stored
 from aptabm.theory.mixed import MixedEquilibrium, Unrounded

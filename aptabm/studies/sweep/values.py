@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from aptabm.errors import InputError
+from aptabm.errors import InputError, Invalid
+from aptabm.io.document import NUMBER
 from aptabm.scenario import quantities
-from aptabm.scenario.problems import Invalid
 from aptabm.studies.choices import MAX_POINTS, listed
 
 _RANGE = re.compile(r"\s*[-+.\d][^,{}\[\]]*:[^,{}\[\]]*")
@@ -52,7 +52,7 @@ def measure(values: list[Any], time_unit: float) -> tuple[list[float], str] | No
 def _number(value: Any) -> float:
     if isinstance(value, float | int) and not isinstance(value, bool):
         return value
-    is_plain = isinstance(value, str) and quantities.NUMBER.fullmatch(value)
+    is_plain = isinstance(value, str) and NUMBER.fullmatch(value)
     return float(value) if is_plain else quantities.number(value)
 
 

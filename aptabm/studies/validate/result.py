@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from aptabm.errors import InputError
-from aptabm.scenario.problems import counted
+from aptabm.errors import InputError, counted
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.answer import Answer, Picture, Stored
 

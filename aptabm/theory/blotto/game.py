@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aptabm.arrays import Floats, Ints
-from aptabm.errors import InputError
-from aptabm.scenario.problems import Invalid
+from aptabm.errors import InputError, Invalid
 from aptabm.theory.blotto import kernels
 from aptabm.theory.blotto.splits import certain_marginals, mean_cpus
 

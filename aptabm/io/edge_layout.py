@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from aptabm.errors import InputError
-from aptabm.scenario import headings, units
-from aptabm.scenario.delimited import Row, filled_cells
-from aptabm.scenario.table import squash
+from aptabm.io.delimited import Row, filled_cells
+from aptabm.io.table import find, require, squash
+from aptabm.io.topology import names_hop_rate
 
 _THING = "(?:node|device|host|vertex|server|end|endpoint|side|id|name)"
 _HEADINGS = {
@@ -39,7 +39,7 @@ def find_layout(
             return Layout(index + 1, places, cells)
     if mapping:
         for key, wanted in mapping.items():
-            headings.require(key, wanted, max(rows, key=len), source)
+            require(key, wanted, max(rows, key=len), source)
         raise InputError(f"{source}: name both ends, as in `columns: {{source: A, target: B}}`.")
 
     skip = next((i for i, cells in enumerate(rows) if not _is_title(cells)), 0)
@@ -69,7 +69,7 @@ def _named(cells: list[str], mapping: Mapping[str, str]) -> dict[str, int]:
         if (place := next(named, None)) is not None:
             places[key] = place
     for key, wanted in mapping.items():
-        if (heading := headings.find(wanted, cells)) is None:
+        if (heading := find(wanted, cells)) is None:
             return {}
         places[key] = cells.index(heading)
     complete = "source" in places and "target" in places
@@ -77,7 +77,7 @@ def _named(cells: list[str], mapping: Mapping[str, str]) -> dict[str, int]:
 
 
 def _rate_place(cells: list[str]) -> dict[str, int]:
-    return next(({"hop_rate": i} for i, c in enumerate(cells) if units.names(c, "hop_rate")), {})
+    return next(({"hop_rate": i} for i, c in enumerate(cells) if names_hop_rate(c)), {})
 
 
 def _is_header(rows: list[list[str]], index: int, places: Mapping[str, int]) -> bool:

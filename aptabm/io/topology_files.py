@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from aptabm.scenario.delimited import MAX_FILE_BYTES
-from aptabm.scenario.formats.edge_list import read_edge_list
-from aptabm.scenario.formats.gml import read_gml
-from aptabm.scenario.formats.graphml import read_graphml
-from aptabm.scenario.formats.node_link import read_node_link
-from aptabm.scenario.problems import Invalid, under
-from aptabm.scenario.text import read_text
-from aptabm.scenario.topology import Topology
+from aptabm.errors import Invalid, under
+from aptabm.io.delimited import MAX_FILE_BYTES
+from aptabm.io.edge_list import read_edge_list
+from aptabm.io.gml import read_gml
+from aptabm.io.graphml import read_graphml
+from aptabm.io.node_link import read_node_link
+from aptabm.io.text import read_text
+from aptabm.io.topology import Topology
 
 _BY_SUFFIX = {
     ".graphml": read_graphml,

@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from aptabm.arrays import Floats
-from aptabm.scenario.problems import counted, shown
-from aptabm.scenario.table import Table
+from aptabm.errors import counted, shown
+from aptabm.io.table import Table
 
 _WORD = r"(?:(?:sub|grand)[ -]?)?totals?|sum|(?:zwischen|gesamt)?summe|gesamt"
 _MENTION = re.compile(rf"(?i)(?<![^\s\0*])(?:{_WORD})(?![^\s\0:(*])")

@@ -6,15 +6,13 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
-from aptabm.errors import InputError
-from aptabm.scenario import delimited
-from aptabm.scenario.decimals import with_points
-from aptabm.scenario.delimited import Row, filled_cells
-from aptabm.scenario.formats.edge_layout import find_layout
-from aptabm.scenario.headings import listed
-from aptabm.scenario.problems import MAX_LINKS, shown
-from aptabm.scenario.table import Table
-from aptabm.scenario.topology import Topology, of_ends
+from aptabm.errors import InputError, shown
+from aptabm.io import delimited
+from aptabm.io.decimals import with_points
+from aptabm.io.delimited import Row, filled_cells
+from aptabm.io.edge_layout import find_layout
+from aptabm.io.table import MAX_LINKS, Table, listed
+from aptabm.io.topology import Topology, of_ends
 
 _COMMENT = re.compile(r"(?m)^[ \t]*(?:#|%|//|sep=).*|[ \t]#[ \t].*")
 _NETWORKX_DATA = re.compile(r"(?m)[ \t,;]\{(?:'[^\n]{0,1000})?\}(?=\r?$)")

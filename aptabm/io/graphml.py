@@ -4,7 +4,7 @@ import re
 from xml.parsers import expat
 
 from aptabm.errors import InputError
-from aptabm.scenario.topology import Topology, of_elements
+from aptabm.io.topology import Topology, of_elements
 
 
 def read_graphml(source: str, text: str) -> Topology:

@@ -1,4 +1,4 @@
-"""The kinds of value in a scenario: how pydantic reads each, and its JSON Schema."""
+"""How pydantic reads each type of value in a scenario, and its JSON Schema."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -7,10 +7,10 @@ from typing import Annotated, Any, get_args
 
 from pydantic import BeforeValidator, PlainValidator, ValidationError, WithJsonSchema
 
+from aptabm.errors import Invalid, hint, shown
+from aptabm.io.document import is_null
 from aptabm.scenario import quantities
-from aptabm.scenario.document import is_null
 from aptabm.scenario.notation import read_distribution
-from aptabm.scenario.problems import Invalid, hint, shown
 
 NUMERIC = {"type": ["number", "string"], "minimum": 0}
 

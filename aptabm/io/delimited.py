@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import islice
 
 from aptabm.errors import InputError
-from aptabm.scenario.table import Table, pack
+from aptabm.io.table import Table, pack
 
 DELIMITERS = ("\t", ";", ",", "|")
 MAX_FILE_BYTES = 2_000_000_000

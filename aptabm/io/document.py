@@ -12,11 +12,12 @@ from typing import Any
 
 import yaml
 
-from aptabm.scenario.problems import Invalid, KeyPath, shown
-from aptabm.scenario.quantities import NUMBER
+from aptabm.errors import Invalid, KeyPath, shown
 
 MAX_BYTES = 50_000_000
 MAX_DEPTH = 40
+UNSIGNED = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
+NUMBER = re.compile(rf"[-+]?{UNSIGNED}")
 
 _JSON_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
 _SURROGATE_PAIR = re.compile(r"\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")

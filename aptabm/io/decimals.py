@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from aptabm.scenario.table import GAP, Table
+from aptabm.io.table import GAP, Table
 
 _END = r"(?![\d.,])"
 _SPACES = " '’\u00a0\u202f\u2009"

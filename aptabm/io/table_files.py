@@ -1,33 +1,34 @@
 """Find the table in a CSV file as a spreadsheet saved it: its delimiter, header and rows."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from aptabm.errors import InputError
-from aptabm.scenario import delimited, headings
-from aptabm.scenario.delimited import MAX_FILE_BYTES, Row, filled_cells
-from aptabm.scenario.problems import MAX_DEVICES, Invalid, shown, under
-from aptabm.scenario.roster import distinct_ids
-from aptabm.scenario.table import Table, squash
-from aptabm.scenario.text import read_text
+from aptabm.errors import InputError, Invalid, shown, under
+from aptabm.io import delimited
+from aptabm.io.delimited import MAX_FILE_BYTES, Row, filled_cells
+from aptabm.io.table import MAX_DEVICES, Table, find, squash
+from aptabm.io.text import read_text
 
 _FOOTER = re.compile(r"\W.*|\S+(\s+\S+){2,}|\(?\d+ rows?\)?")
 
 
-def read_table(path: Path, mapping: Mapping[str, str]) -> tuple[Table, str]:
+def read_table(
+    path: Path, mapping: Mapping[str, str], key_of: Callable[[str], str | None]
+) -> tuple[Table, str]:
     """The rows below the header, and the delimiter. `mapping` is the user's `columns`."""
     with under("file"):
         if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
             raise Invalid(f"{path.name} is a workbook. Save its sheet as CSV.")
         text = read_text(path, MAX_FILE_BYTES)
     delimited.refuse_longer(str(path), text, MAX_DEVICES)
-    delimiter, (line, header) = _find_header(path, text, mapping)
+    delimiter, (line, header) = _find_header(path, text, mapping, key_of)
     # What stands above the header need not be valid CSV.
     lines = ("\n" if n < line else row for n, row in enumerate(delimited.lines_of(text), 1))
     rows = _body(path, delimited.split_rows(str(path), lines, delimiter), header)
-    names = _distinct_headings(path, line, header, mapping)
+    names = _distinct_headings(path, line, header, mapping, key_of)
     table = delimited.gather(str(path), names, rows, MAX_DEVICES)
     untitled = {name for name, heading in zip(names, header, strict=True) if not heading}
     kept = {h: c for h, c in table.columns.items() if h not in untitled or len(c) > table.count}
@@ -52,13 +53,15 @@ def _body(path: Path, rows: Iterator[Row], header: list[str]) -> Iterator[Row]:
         )
 
 
-def _find_header(path: Path, text: str, mapping: Mapping[str, str]) -> tuple[str, Row]:
+def _find_header(
+    path: Path, text: str, mapping: Mapping[str, str], key_of: Callable[[str], str | None]
+) -> tuple[str, Row]:
     """The row that names the most known columns; failing that, the first wide one."""
     wanted = {squash(heading) for heading in mapping.values()}
 
     def known(cells: list[str]) -> set[str]:
         short = [cell for cell in cells[:2000] if 0 < len(cell) < 200 and cell[-1] != ":"]
-        return {*filter(None, map(headings.natural_key, short))} | wanted & {*map(squash, short)}
+        return {*filter(None, map(key_of, short))} | wanted & {*map(squash, short)}
 
     def rank(candidate: tuple[str, Row]) -> tuple[int, bool, int, bool]:
         delimiter, (line, cells) = candidate
@@ -79,12 +82,22 @@ def _find_header(path: Path, text: str, mapping: Mapping[str, str]) -> tuple[str
 
 
 def _distinct_headings(
-    path: Path, line: int, header: list[str], mapping: Mapping[str, str]
+    path: Path,
+    line: int,
+    header: list[str],
+    mapping: Mapping[str, str],
+    key_of: Callable[[str], str | None],
 ) -> list[str]:
     seen: set[str] = set()
     for heading in filter(None, header):
-        used = headings.natural_key(heading) or headings.find(heading, mapping.values())
+        used = key_of(heading) or find(heading, mapping.values())
         if used and heading in seen:
             raise InputError(f"{path}:{line}: two columns are named {shown(heading)}. Rename one.")
         seen.add(heading)
-    return distinct_ids(header)[0]
+    counts: Counter[str] = Counter()
+    names = []
+    for heading in header:
+        counts[heading] += 1
+        is_first = heading and counts[heading] == 1
+        names.append(heading if is_first else f"{heading or 'unnamed'}-{counts[heading]}")
+    return names

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from charset_normalizer import from_bytes
 
-from aptabm.scenario.problems import Invalid
+from aptabm.errors import Invalid
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 

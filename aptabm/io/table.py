@@ -8,14 +8,15 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
 
-from aptabm.errors import InputError
-from aptabm.scenario.distributions import Distribution
-from aptabm.scenario.notation import write_distribution
-from aptabm.scenario.problems import Invalid
+from aptabm.errors import InputError, Invalid, hint, shown
+
+MAX_DEVICES = 5_000_000
+MAX_LINKS = 20_000_000
 
 # A column is one string with this before each cell. That takes a fifth of the memory of a list,
 # and a regular expression can go through all its cells at once.
@@ -98,14 +99,18 @@ def cell(value: Any) -> str:
         return "" if math.isnan(value) else "never" if value > 0 else "-inf"
     if isinstance(value, timedelta | np.timedelta64):
         return f"{value / np.timedelta64(1, 's')}s"
-    if isinstance(value, Distribution):
-        return cell(write_distribution(value))
     if isinstance(value, dict | list):
         try:
             return json.dumps(value, ensure_ascii=False, skipkeys=True, default=_listed)
         except (ValueError, RecursionError):
             raise Invalid("a value is nested too deeply.") from None
-    return "" if value is None else str(value)
+    return "" if value is None else object_cell(value)
+
+
+@singledispatch
+def object_cell(value: object) -> str:
+    """The cell for any other object. A class with a notation of its own registers it here."""
+    return str(value)
 
 
 def _listed(value: Any) -> Any:
@@ -118,3 +123,22 @@ def packed(values: Iterable[Any]) -> str:
     if column.count(GAP) != len(cells) or re.search("[\ud800-\udfff]", column):
         raise Invalid("a value holds a character that cannot be saved, such as NUL.")
     return column
+
+
+def find(wanted: str, headings: Iterable[str]) -> str | None:
+    """The heading that the user means, whatever its case and spacing."""
+    headings = list(headings)
+    if wanted in headings:
+        return wanted
+    return next((h for h in headings if squash(h) == squash(wanted) != ""), None)
+
+
+def require(key: str, wanted: str, headings: list[str], source: str) -> str:
+    if (heading := find(wanted, headings)) is None:
+        advice = hint(wanted, headings) or f" It has {listed(headings)}."
+        raise Invalid(f"{source} has no column {shown(wanted)}.{advice}", "columns", key)
+    return heading
+
+
+def listed(headings: list[str]) -> str:
+    return ", ".join(map(shown, headings[:12])) + (" and more" if len(headings) > 12 else "")

@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from aptabm.errors import InputError
-from aptabm.scenario.table import cell
-from aptabm.scenario.topology import Topology, of_elements
+from aptabm.io.table import cell
+from aptabm.io.topology import Topology, of_elements
 
 
 def read_node_link(source: str, text: str) -> Topology:

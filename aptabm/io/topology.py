@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +11,8 @@ from unicodedata import normalize
 import numpy as np
 
 from aptabm.arrays import Ints
-from aptabm.scenario import units
-from aptabm.scenario.problems import MAX_DEVICES, MAX_LINKS, Invalid, shown
-from aptabm.scenario.table import Table, of_records, packed, unpack
+from aptabm.errors import Invalid, shown
+from aptabm.io.table import MAX_DEVICES, MAX_LINKS, Table, of_records, packed, squash, unpack
 
 Record = Mapping[Any, Any]
 
@@ -27,6 +27,13 @@ class Topology:
     keys_are_serial: bool = False  # the format numbers its nodes, so labels make better ids
     declares_nodes: bool = True
     notes: tuple[str, ...] = ()
+
+
+def names_hop_rate(heading: str) -> bool:
+    """Whether a heading is `hop_rate`, with at most a unit or a remark in brackets."""
+    return bool(
+        re.fullmatch(r"hoprate(per.+|.+ly|pct|percent)?", squash(re.split(r"[(\[/]", heading)[0]))
+    )
 
 
 def of_ends(links: Table, sources: Sequence[str], targets: Sequence[str]) -> Topology:
@@ -86,7 +93,7 @@ def of_graph(graph: Any) -> Topology:
 def _only_rates(links: Iterable[tuple[Any, Any, Record]]) -> list[Record]:
     records = [link[2] for link in links]
     names = {name for record in records for name in record}
-    rates = {name for name in names if units.names(str(name), "hop_rate")}
+    rates = {name for name in names if names_hop_rate(str(name))}
     if not rates:
         return [{}] * len(records)
     return [{key: value for key, value in record.items() if key in rates} for record in records]

@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from aptabm.errors import InputError
-from aptabm.scenario.problems import shown
-from aptabm.scenario.topology import Topology, of_elements
+from aptabm.errors import InputError, shown
+from aptabm.io.topology import Topology, of_elements
 
 _ITEM = re.compile(
     r"""(?:\s++|\#[^\n]*+)*+
