@@ -58,9 +58,57 @@ def test_equal_devices_are_solved_once_and_times_keep_their_unit():
     assert last["deterring_interval"] is None
 
 
-def test_what_the_game_leaves_out_is_said():
-    scenario = Scenario(devices=1, defaults={"attack_duration": 0.5, "detection": 0.9})
-    assert any("missed scans" in note for note in aptabm.solve(scenario).notes)
+@pytest.mark.parametrize(
+    ("key", "settings"),
+    [
+        ("detection", {"defaults.detection": 0.9}),
+        ("early_detection", {"defaults.early_detection": 0}),
+        ("scan_downtime", {"defaults.scan_downtime": 0.1}),
+        ("restore_downtime", {"devices.exposed.restore_downtime": 0.1}),
+        ("scan_price", {"defaults.scan_price": 1}),
+        ("launch_price", {"defaults.launch_price": 1}),
+        ("hop_rate", {"network": {"edges": [["hardened", "exposed"]], "hop_rate": 1}}),
+        ("script", {"script": [{"at": 1, "do": "breach"}]}),
+        ("attacker.sees", {"attacker": {"sees": "evictions"}}),
+    ],
+)
+def test_the_finding_names_each_key_that_was_set_aside(key, settings):
+    solution = aptabm.solve(aptabm.load("truce", settings))
+    assert solution.to_json()["set_aside"] == [key]
+    assert f"sets aside `{key}`" in solution.finding
+
+
+def test_keys_that_leave_the_game_as_it_is_are_not_set_aside():
+    settings = {"defaults.detection": 1, "network": {"edges": [["hardened", "exposed"]]}}
+    solution = aptabm.solve(aptabm.load("truce", settings))
+    assert not solution.set_aside and not solution.notes
+
+
+def test_moves_that_the_equilibrium_replaces_are_named():
+    notes = aptabm.solve("subjective-attacker").notes
+    assert "in place of `scan_interval`, `attacker.strategy`" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("sees", "fields", "message"),
+    [
+        ("nothing", {"scan_price": 1, "launch_price": 1.5}, "attacker.sees: .*FlipIt"),
+        ("last_scan", {}, "attacker.sees: .*FlipIt"),
+        ("every_scan", {"scan_price": 1, "attack_cost": 1}, "`scan_price`.*`interval_gain`"),
+        ("every_scan", {"launch_price": 1}, "`launch_price`.*`attack_cost`"),
+    ],
+)
+def test_another_game_is_refused(sees, fields, message):
+    defaults = {"attack_duration": 0, "scan_interval": 3, "attack_wait": 4.5} | fields
+    scenario = Scenario(devices=1, horizon=2000, attacker={"sees": sees}, defaults=defaults)
+    with pytest.raises(aptabm.InputError, match=message):
+        aptabm.solve(scenario)
+
+
+def test_a_race_with_flipits_prices_is_solved_without_its_timing_game():
+    priced = aptabm.solve(aptabm.load("blotto-race", {"defaults.scan_price": 1}))
+    assert priced.blotto.value == aptabm.solve("blotto-race").blotto.value
+    assert not priced.games and any("`scan_price`" in note for note in priced.notes)
 
 
 def test_a_contest_has_a_value_and_no_timing_game(tmp_path):

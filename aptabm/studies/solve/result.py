@@ -15,6 +15,7 @@ from aptabm.arrays import Floats, Ints
 from aptabm.errors import InputError, counted
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.answer import Answer, Picture, Stored
+from aptabm.studies.solve import scope
 from aptabm.theory.mixed import MixedEquilibrium, Unrounded
 from aptabm.theory.payoffs import Utilities
 from aptabm.theory.pure import PureEquilibria
@@ -98,19 +99,32 @@ class Solution(Answer):
 
     def __getitem__(self, device_id: str) -> SolvedGame:
         if not self.games:
-            raise InputError("A Blotto contest has no timing game. See the solution's `blotto`.")
+            raise InputError("No timing game was solved here. See the solution's `blotto`.")
         return self.games[self.game_of[self.scenario.row(device_id)]]
 
     @property
     def finding(self) -> str:
-        return self.blotto.finding if self.blotto else f"At equilibrium there is {self._kinds()}."
+        if self.blotto:
+            return self.blotto.finding
+        return f"At equilibrium there is {self._kinds()}.{self._proviso()}"
+
+    @property
+    def set_aside(self) -> list[str]:
+        """The scenario's keys that would change the timing game, which was solved without them."""
+        return scope.set_aside(self.scenario) if self.games else []
 
     @property
     def details(self) -> list[str]:
         if not self.blotto:
             return []
-        timing = [f"With one CPU a side, there is {self._kinds()}."] if self.games else []
-        return [*self.blotto.details, *timing]
+        if not self.games:
+            return self.blotto.details
+        timing = f"With one CPU a side, there is {self._kinds()}.{self._proviso()}"
+        return [*self.blotto.details, timing]
+
+    def _proviso(self) -> str:
+        keys = quoted(self.set_aside)
+        return keys and f" That is for a simpler game than the scenario's: it sets aside {keys}."
 
     def _kinds(self) -> str:
         kinds: Counter[str] = Counter()
@@ -148,6 +162,7 @@ class Solution(Answer):
         return {
             "devices": [{"id": device, **games[game]} for device, game in pairs],
             "blotto": self.blotto and self.blotto.to_json(),
+            "set_aside": self.set_aside,
         }
 
     def _arrays(self) -> dict[str, Any]:
@@ -198,6 +213,10 @@ class Solution(Answer):
 
     def _provenance(self) -> list[str]:
         return [f"Times are in units of {duration_words(1, self.scenario.time_unit)}."]
+
+
+def quoted(keys: list[str]) -> str:
+    return ", ".join(f"`{key}`" for key in keys)
 
 
 def played(levels: Floats, chances: Floats) -> list[tuple[float, float]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from aptabm.scenario.scenario import Scenario
 from aptabm.studies.answer import Out, destination
 from aptabm.studies.inputs import Source, as_scenario, hash_of
 from aptabm.studies.remarks import refuse_idle
-from aptabm.studies.solve.result import Outcome, Solution, SolvedGame
+from aptabm.studies.solve import scope
+from aptabm.studies.solve.result import Outcome, Solution, SolvedGame, quoted
 from aptabm.theory.game import Games
 from aptabm.theory.mixed import solve_mixed
 from aptabm.theory.payoffs import utilities_by_game
@@ -25,9 +26,13 @@ _LEFT_OUT |= {"hop_rate", "directed"}
 def solve(scenario: Source, *, out: Out = None, force: bool = False) -> Solution:
     """Solve the games, whichever strategies the scenario names. Equal devices are solved once.
 
+    FlipIt is refused, and the solution's `set_aside` names the keys that the timing game lacks.
     `out` and `force` are those of `run`.
     """
     scenario = as_scenario(scenario)
+    obstacle = scope.obstacle(scenario)
+    if obstacle and not scenario.blotto:
+        raise scenario.error(*obstacle)
     digest = hash_of("solve", scenario.digest)
     folder = destination(out, scenario, digest, force)
     notes, blotto = scenario.notes, None
@@ -37,7 +42,10 @@ def solve(scenario: Source, *, out: Out = None, force: bool = False) -> Solution
         blotto = solve_blotto(scenario)
         notes += blotto.notes
     solved, game_of = [], np.zeros(0, int)
-    if not (scenario.blotto and scenario.blotto.mode == "contest"):
+    is_contest = scenario.blotto and scenario.blotto.mode == "contest"
+    if obstacle and not is_contest:
+        notes += (f"Only the split of the CPUs is solved: {obstacle[1]}",)
+    elif not is_contest:
         games, game_of = Games.distinct(scenario.fleet, scenario.defender, scenario.attacker)
         solved, notes = _solve(games), (*notes, *_caveats(scenario))
     result = Solution(
@@ -92,20 +100,13 @@ def _solve(games: Games) -> list[SolvedGame]:
     return [SolvedGame(*parts) for parts in zip(pures, mixtures, outcomes, strict=True)]
 
 
-def _caveats(scenario: Scenario) -> list[str]:
+def _caveats(scenario: Scenario) -> Iterator[str]:
     fleet = scenario.fleet
-    left_out = {
-        "missed scans": (np.minimum(fleet.detection, fleet.early_detection) < 1).any(),
-        "downtime": (fleet.scan_downtime + fleet.restore_downtime > 0).any(),
-        "hops": scenario.habits.linked.any(),
-        "the script": bool(scenario.script),
-        "CPUs (it gives each side one per device)": scenario.blotto is not None,
-    }
-    caveats = []
-    if names := [name for name, present in left_out.items() if present]:
-        caveats.append(f"The timing game leaves out {', '.join(names)}.")
+    if moves := scope.replaced_moves(scenario):
+        yield f"At equilibrium both sides choose their own moves, in place of {quoted(moves)}."
+    if "max_interval" not in scenario.written:
+        yield "The longest interval considered follows `scan_interval` (`max_interval`)."
     if not fleet.interval_gain.any():
-        caveats.append("`interval_gain` is 0, so scanning more often costs the defender nothing.")
+        yield "`interval_gain` is 0, so scanning more often costs the defender nothing."
     if not fleet.attack_cost.any():
-        caveats.append("`attack_cost` is 0, so attacking costs nothing.")
-    return caveats
+        yield "`attack_cost` is 0, so attacking costs nothing."
