@@ -37,12 +37,18 @@ class BlottoEnv(ParallelEnv[str, Observation, ArrayLike]):
 
     A side observes its own last split and then the opponent's, as shares of their budgets.
     The rewards are ±R·Σ`data`: equation (2) of Min et al.
+
+    Args:
+        scenario: A `Scenario`, a path, or the name of a bundled one, with a Blotto contest.
+        render_mode: None, since nothing is drawn.
     """
 
     metadata: ClassVar[dict[str, Any]] = {"name": "aptabm_blotto_v0", "render_modes": []}
     render_mode = None
 
-    def __init__(self, scenario: Source) -> None:
+    def __init__(self, scenario: Source, render_mode: None = None) -> None:
+        if render_mode is not None:
+            raise InputError(f"render_mode must be None, not {render_mode!r}: nothing is drawn.")
         self.scenario = scenario = as_scenario(scenario)
         if not scenario.blotto or scenario.blotto.mode != "contest":
             raise InputError("BlottoEnv needs a scenario with `blotto: {mode: contest}`.")
@@ -90,6 +96,9 @@ class BlottoEnv(ParallelEnv[str, Observation, ArrayLike]):
                 for side, hand in self._hands.items()
             },
         )
+
+    def render(self) -> None:
+        """Draws nothing, as a `render_mode` of None asks."""
 
     def close(self) -> None:
         self.model.release()

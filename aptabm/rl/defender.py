@@ -21,10 +21,17 @@ class DefenderEnv(gymnasium.Env[Observation, np.int64]):
     """Each step chooses one device's next interval, and runs on until another choice is due.
 
     Action m scans after (m + 1)/M of the device's `max_interval`, M being the defender's `grid`.
-    The reward is the utility of the cycle that closed: equation (3) of Xiao et al.
+    The reward is the true utility of the cycle that closed: equation (3) of Xiao et al. The
+    observation and `info` hold only what its scan showed.
+
+    Args:
+        scenario: A `Scenario`, a path, or the name of a bundled one.
+        render_mode: None, since nothing is drawn. `result()` has an episode's pictures.
     """
 
-    def __init__(self, scenario: Source) -> None:
+    def __init__(self, scenario: Source, render_mode: None = None) -> None:
+        if render_mode is not None:
+            raise InputError(f"render_mode must be None, not {render_mode!r}: nothing is drawn.")
         self.scenario = as_scenario(scenario)
         if self.scenario.blotto and self.scenario.blotto.mode == "contest":
             raise InputError("A Blotto contest has no scans to time. Use BlottoEnv.")
@@ -32,18 +39,24 @@ class DefenderEnv(gymnasium.Env[Observation, np.int64]):
         self._most_data = self.scenario.fleet.data.max() or 1.0
         self.action_space = Discrete(self._grid)
         self.observation_space = Box(0.0, 1.0, (len(FEATURES),), np.float32)
-        self._replication = -1
+        self._replication: int | None = None
         self._episode: Episode | None = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """A seed replaces the scenario's and starts at replication 0; otherwise the next is run."""
+        """A seed replaces the scenario's and starts at replication 0; otherwise the next is run.
+
+        An environment that was never seeded starts at a random replication.
+        """
         super().reset(seed=seed)
         self.close()
         if seed is not None:
-            self.scenario, self._replication = self.scenario.replace(seed=seed), -1
-        self._replication += 1
+            self.scenario, self._replication = self.scenario.replace(seed=seed), 0
+        elif self._replication is None:
+            self._replication = int(self.np_random.integers(2**61))
+        else:
+            self._replication += 1
         self._episode = Episode(self.scenario, self._replication)
         return self._observation(self._episode.turn), self._episode.turn._asdict()
 
@@ -70,6 +83,9 @@ class DefenderEnv(gymnasium.Env[Observation, np.int64]):
         if self._episode is None or not self._episode.is_over:
             raise InputError("There is no result until an episode has ended.")
         return self._episode.run()
+
+    def render(self) -> None:
+        """Draws nothing, as a `render_mode` of None asks."""
 
     def close(self) -> None:
         if self._episode is not None:

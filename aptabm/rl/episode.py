@@ -1,7 +1,7 @@
 """A live simulation that pauses whenever the defender has an interval to choose."""
 
 import math
-from collections import deque
+from collections import Counter, deque
 from typing import Any, NamedTuple
 
 from aptabm.scenario.scenario import Scenario
@@ -54,9 +54,10 @@ class Episode(Simulation):
         usual = zip(scenario.fleet.id, scenario.fleet.scan_interval.mean.tolist(), strict=True)
         self._agent.turns.extend(Turn(device, 0.0, 0, interval) for device, interval in usual)
         self.turn, self.is_over = self._agent.turns.popleft(), False
+        self._ticks_held: Counter[str] = Counter()  # by device, up to its last scan
 
     def answer(self, interval: float) -> float:
-        """Run on to the next turn. Returns the utility of the cycles that closed meanwhile."""
+        """Run on to the next turn. Returns the true utility of the cycles that closed meanwhile."""
         turns = self._agent.turns
         self._agent.answers[self.turn.device] = interval
         if self.turn.cycle:
@@ -65,7 +66,17 @@ class Episode(Simulation):
             self.env.step()
         if turns:
             self.turn = turns.popleft()
-            return self.turn.utility
+            return self._true_utility(self.turn)
         self.advance(self.scenario.horizon)  # its scans close cycles, and need no answer
         self.turn, self.is_over = turns[-1] if turns else self.turn, True
-        return math.fsum(turn.utility for turn in turns)
+        return math.fsum(map(self._true_utility, turns))
+
+    def _true_utility(self, turn: Turn) -> float:
+        """Of the cycle that a turn closed, whether or not its scan saw the breach."""
+        if not turn.cycle:
+            return 0.0
+        device = self.model.devices[self.scenario.row(turn.device)].record
+        held = device.all_ticks_held - self._ticks_held[turn.device]
+        self._ticks_held[turn.device] += held
+        loss = held / self.scenario.ticks_per_unit / turn.elapsed if held else 0.0
+        return 1 - loss + device.interval_gain * turn.elapsed

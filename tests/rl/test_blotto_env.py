@@ -65,3 +65,9 @@ def test_a_bad_action_is_refused(action):
 def test_only_a_contest_is_taken(scenario):
     with pytest.raises(InputError, match="mode: contest"):
         BlottoEnv(scenario)
+
+
+def test_the_only_render_mode_is_none():
+    assert BlottoEnv(CONTEST, render_mode=None).render() is None
+    with pytest.raises(InputError, match="render_mode must be None"):
+        BlottoEnv(CONTEST, render_mode="human")

@@ -1,6 +1,7 @@
 """The Gymnasium environment."""
 
 import gymnasium
+import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
@@ -93,3 +94,47 @@ def test_misuse_is_explained():
         env.result()
     with pytest.raises(InputError, match="Use BlottoEnv"):
         DefenderEnv("blotto")
+    with pytest.raises(InputError, match="render_mode must be None"):
+        DefenderEnv(PAPER, render_mode="human")
+
+
+@pytest.mark.parametrize(("action", "utility"), [(0, 0.899), (9, 0.687)])
+def test_rewards_count_the_breaches_that_scans_miss(action, utility):
+    device = {
+        "detection": 0.5,
+        "interval_gain": 0.3,
+        "attack_duration": {"exponential": {"mean": 1}},
+    }
+    env = DefenderEnv(Scenario(devices=1, defaults=device, horizon=500 * (action + 1)))
+    env.reset(seed=0)
+    rewards, truncated = [], False
+    while not truncated:
+        _, reward, _, truncated, info = env.step(action)
+        rewards.append(reward)
+        seen = reward if info["breached"] else 1 + 0.3 * info["elapsed"]
+        assert info["utility"] == pytest.approx(seen)
+    assert np.mean(rewards) == pytest.approx(env.result().estimates["defender_utility"].mean)
+    batches = np.reshape(rewards, (50, -1)).mean(axis=1)
+    assert batches.mean() == pytest.approx(utility, abs=4.5 * batches.std() / 50**0.5)
+
+
+def test_each_devices_rewards_are_its_own_true_utilities():
+    scenario = BUSY.replace(script=[], defender={"phase": "zero"})
+    env, rewards = DefenderEnv(scenario.replace(horizon=30.01)), {}
+    env.reset(seed=0)
+    while not (step := env.step(4))[3]:
+        if step[4]["cycle"]:
+            rewards.setdefault(step[4]["device"], []).append(step[1])
+    utilities = env.result().devices["defender_utility"].to_dict()
+    assert {name: np.mean(each) for name, each in rewards.items()} == pytest.approx(utilities)
+
+
+def test_copies_without_a_seed_play_different_episodes():
+    copies = gymnasium.make_vec("aptabm/Defender-v0", 3, scenario=BUSY, render_mode=None)
+    copies.reset()
+    rewards = np.array([copies.step([9, 9, 9])[1] for _ in range(200)])
+    assert len(np.unique(rewards, axis=1).T) == 3
+    assert copies.render() == (None, None, None)
+    env = DefenderEnv(BUSY)
+    play(env)
+    assert env.result().counts["scans"] > 0
