@@ -26,6 +26,7 @@ class ScanSeen(NamedTuple):
     max_interval: float
     interval_gain: float
     cpus: int
+    detection: float
 
 
 class WaitSeen(NamedTuple):
@@ -43,7 +44,7 @@ class WaitSeen(NamedTuple):
     opponent_cpus: int
 
 
-NO_SCAN_SEEN = ScanSeen(0, 0, 0.0, 0, 0.0, 0.0, False, False, 0.0, 0.0, 0.0, 0.0, 1)
+NO_SCAN_SEEN = ScanSeen(0, 0, 0.0, 0, 0.0, 0.0, False, False, 0.0, 0.0, 0.0, 0.0, 1, 1.0)
 NO_WAIT_SEEN = WaitSeen(0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1, 1)
 
 
@@ -68,6 +69,7 @@ def defender_sees(device: Device, now: int, world: World) -> ScanSeen:
         device.max_interval,
         device.interval_gain,
         device.scan_clock.pace,
+        device.detection,
     )
 
 

@@ -40,6 +40,7 @@ class ScanObservation(NamedTuple):
     max_interval: float
     interval_gain: float
     cpus: int  # on this device in a race, which speed up its interval; otherwise 1
+    detection: float  # the chance that a scan of this device finds a breach
 
 
 class WaitObservation(NamedTuple):

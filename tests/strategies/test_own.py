@@ -117,7 +117,7 @@ def test_the_defender_is_shown_what_its_scan_caught():
 
 def test_a_missed_breach_looks_like_a_clean_scan():
     missed = fleet(defaults={"attack_duration": 0.5, "detection": 0})
-    clean = fleet(defaults={"attack_duration": 0.5, "attack_wait": "never"})
+    clean = fleet(defaults={"attack_duration": 0.5, "attack_wait": "never", "detection": 0})
     assert [seen[5:] for seen in watch(missed, "defender", 1)] == [
         seen[5:] for seen in watch(clean, "defender", 1)
     ]

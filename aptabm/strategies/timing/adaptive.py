@@ -7,8 +7,9 @@ import numpy as np
 
 from aptabm.arrays import Floats, Ints
 from aptabm.rules.jit import rule
+from aptabm.strategies.timing.bandit import BYTES_PER_ACTION, Bandit, new_bandit, next_action
 from aptabm.strategies.timing.brief import Brief, Prepared
-from aptabm.strategies.timing.menu import Menu, hindsight, play, prepare_learner
+from aptabm.strategies.timing.menu import TIE, Menu, hindsight, play, prepare_learner
 
 
 class Adaptive(NamedTuple):
@@ -19,8 +20,12 @@ class Adaptive(NamedTuple):
     mean: Floats  # utility, by slot, last action and action
     tries: Ints  # likewise
     value: Floats  # by slot and last action
+    tick: float  # in time units
+    bandit: Bandit  # takes over wherever scans can miss
 
     def next_interval(self, seen: Any, draws: Any) -> float:
+        if seen.detection < 1:
+            return play(self.menu, next_action(self.bandit, seen), seen, draws)
         slot = seen.slot
         state = self.menu.action[slot]
         if seen.cycle:
@@ -41,9 +46,14 @@ def prepare_defender(
     def make(menu: Menu, count: int, actions: int) -> Adaptive:
         shape = count, actions, actions
         tables = np.zeros(shape), np.zeros(shape, np.int64), np.zeros((count, actions))
-        return Adaptive(menu, discount, exploration, fade, *tables)
+        tick = 1 / brief.scenario.ticks_per_unit
+        bandit = new_bandit(menu, count, actions, exploration)
+        return Adaptive(menu, discount, exploration, fade, *tables, tick, bandit)
 
-    return prepare_learner(brief, mixing, lambda _, actions: 16 * actions * (actions + 1), make)
+    def table_bytes(_: int, actions: int) -> int:
+        return actions * (16 * (actions + 1) + BYTES_PER_ACTION)
+
+    return prepare_learner(brief, mixing, table_bytes, make)
 
 
 @rule
@@ -53,7 +63,8 @@ def _learn(learner: Adaptive, seen: Any, state: int, action: int) -> None:
     Going by its own few tries alone, an action that was unlucky is never taken again.
     """
     slot, menu = seen.slot, learner.menu
-    if len(menu.cumulative) or abs(seen.elapsed * seen.cpus - seen.interval) > 1e-8:
+    rounding = 2 * seen.cpus * learner.tick + TIE * seen.interval
+    if len(menu.cumulative) or abs(seen.elapsed * seen.cpus - seen.interval) > rounding:
         _average_in(learner, (slot, state, action), seen.utility)
         return
     # A clean scan says nothing of later ones. Once one has left them out in this state, scoring

@@ -23,5 +23,6 @@ class Greedy(NamedTuple):
 
 
 def prepare_defender(brief: Brief) -> Prepared:
+    brief.refuse_missed_scans()
     strategy = Greedy(brief.scenario.defender.grid or DEFAULT_GRID)
     return Prepared(lambda _: strategy)

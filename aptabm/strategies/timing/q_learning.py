@@ -47,6 +47,8 @@ def prepare_defender(
     exploration: float = 0.1,
     mixing: int | None = None,
 ) -> Prepared:
+    brief.refuse_missed_scans()
+
     def make(menu: Menu, count: int, actions: int) -> QLearning:
         states = count, menu.grid + 2
         tables = np.zeros((*states, actions)), np.zeros(states), np.full(states, -1)

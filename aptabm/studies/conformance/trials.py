@@ -34,6 +34,7 @@ _TIMING: dict[str, dict[str, Any]] = {
         ],
     },
 }
+_PAPERS_LEARNERS = ("greedy", "q_learning", "q_learning_mixed")
 _FLIPIT = {"attack_duration": 0, "attack_wait": {"exponential": {"mean": 4}}}
 # Devices' data, the defender's CPUs and the attacker's.
 _CONTESTS = {
@@ -49,7 +50,9 @@ def trials(role: str, strategy: Any) -> Iterator[Scenario]:
         yield from _blotto_trials()
         return
     for name, keys in _TIMING.items():
-        yield Scenario(name=name, horizon=40, **keys)
+        # The paper's learners are defined for perfect scans.
+        if "detection" not in keys["defaults"] or strategy not in _PAPERS_LEARNERS:
+            yield Scenario(name=name, horizon=40, **keys)
     # These two attackers are defined by seeing every scan.
     if (role, strategy) not in (("attacker", "subjective"), ("attacker", "equilibrium")):
         for sees in ("evictions", "last_scan", "nothing"):

@@ -5,6 +5,7 @@ import pytest
 
 import aptabm
 from aptabm import theory
+from aptabm.theory.predict import predict
 
 CASE_1 = {"attack_duration": {"levels": [1 / 6] * 6}, "attack_cost": 0.4, "interval_gain": 0.6}
 SLOWER = CASE_1 | {"attack_duration": {"levels": [0, *[0.2] * 5]}}
@@ -116,3 +117,73 @@ def test_in_a_race_a_defender_allows_for_its_cpus(strategy):
         scenario.replace(warmup=2500, blotto={"mode": "race", "round": 500, **sides})
     )
     assert result.estimates["defender_utility"].mean == pytest.approx(1 + 0.3 * 0.3, abs=0.002)
+
+
+def best_fixed_utility(device, attacker):
+    levels = [{"id": f"level-{m}", "scan_interval": m / 10} for m in range(1, 11)]
+    fixed = aptabm.Scenario(
+        devices=levels, defaults=device | {"max_interval": 1}, attacker=attacker
+    )
+    return predict(fixed).devices["defender_utility"].max()
+
+
+@pytest.mark.parametrize("own", [{}, {"mixing": 1, "grid": 10}])
+def test_adaptive_allows_for_the_breaches_that_scans_miss(own):
+    device = {
+        "detection": 0.5,
+        "interval_gain": 0.3,
+        "attack_duration": {"exponential": {"mean": 1}},
+    }
+    attacker = {"strategy": "scheduled"}
+    assert best_fixed_utility(device, attacker) == pytest.approx(0.899, abs=5e-4)
+    assert late_utility(game(device, {"strategy": "adaptive", **own}, attacker)) > 0.95 * 0.899
+
+
+def test_adaptive_nears_the_best_fixed_interval_on_random_games_with_missed_scans():
+    rng, shares = np.random.default_rng(0), []
+    for number in range(30):
+        device = {
+            "attack_duration": {"levels": rng.dirichlet(np.ones(rng.integers(2, 8))).tolist()},
+            "attack_cost": rng.uniform(0.05, 0.9),
+            "interval_gain": rng.uniform(0.05, 1),
+            "detection": rng.uniform(0.3, 1),
+        }
+        attacker = {"alpha": rng.uniform(0.2, 1)} if number % 2 else {"strategy": "scheduled"}
+        utility = late_utility(game(device, {"strategy": "adaptive"}, attacker))
+        shares.append(utility / best_fixed_utility(device, attacker))
+    assert sorted(shares)[1] >= 0.95
+    assert np.mean(shares) >= 0.99
+
+
+def test_a_rare_miss_does_not_stop_adaptive_from_exploiting_the_attacker():
+    device = {"attack_duration": 0.3, "attack_cost": 0.1, "interval_gain": 0.5, "detection": 0.999}
+    assert best_fixed_utility(device, {"alpha": 0.8}) < 1.2
+    # Intervals of 0.3 and 1 in turn are never breached.
+    assert late_utility(game(device, {"strategy": "adaptive"})) > 0.98 * (1 + 0.5 * 0.65)
+
+
+@pytest.mark.parametrize("strategy", ["greedy", "q_learning", "q_learning_mixed"])
+def test_the_papers_learners_are_refused_where_scans_miss(strategy):
+    scenario = game(CASE_1, {"strategy": strategy}, horizon=10, replications=1)
+    blinding = {"set": {"detection": 0.9}}
+    for settings in {"defaults.detection": 0.9}, {"script": [{"at": 5, **blinding}]}:
+        with pytest.raises(aptabm.InputError, match=f"`{strategy}` takes .* Use `adaptive`"):
+            aptabm.run(scenario.with_settings(settings))
+    aptabm.run(scenario.replace(script=[{"at": 11, **blinding}]))
+
+
+@pytest.mark.parametrize("duration", ["5h", {"lognormal": {"median": "5h", "sigma": 1}}])
+@pytest.mark.parametrize("gain", [0, 0.03])
+@pytest.mark.parametrize(
+    ("strategy", "detection"),
+    [("greedy", 1), ("q_learning", 1), ("q_learning_mixed", 1), ("adaptive", 1), ("adaptive", 0.6)],
+)
+def test_a_learner_plays_the_same_in_any_unit_of_time(strategy, detection, gain, duration):
+    risks = []
+    for hours in 1, 24, 168:
+        device = {"attack_duration": duration, "max_interval": "10h", "scan_interval": "10h"}
+        device |= {"interval_gain": gain * hours, "detection": detection, "attack_cost": 0.2}
+        scenario = game(device, {"strategy": strategy}, horizon="20001h", replications=3)
+        result = aptabm.run(scenario.replace(time_unit=f"{hours}h"))
+        risks.append(result.estimates["data_at_risk"].mean)
+    assert risks == pytest.approx([risks[0]] * 3, abs=1e-7)
