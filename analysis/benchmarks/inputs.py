@@ -1,6 +1,12 @@
-"""Scenario files for the benchmarks: large ones, and shapes on which nothing was tuned."""
+"""Reading large files."""
+
+# The other suites take their scenario files from here: large ones, and shapes on which nothing
+# was tuned.
 
 import json
+import tempfile
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +14,28 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+import aptabm
+from analysis.benchmarks.measure import Row, timed
+
 EXPONENTIAL = {"attack_duration": {"exponential": {"mean": 0.4}}}
+
+
+def rows() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        ends = np.random.default_rng(0).integers(0, 300_000, (3_000_000, 2)).astype(str)
+        links = pd.DataFrame(np.char.add("node-", ends), columns=["source", "target"])
+        links.to_csv(folder / "links.csv", index=False)
+        del ends, links
+        for work, scenario, *goals in (
+            ("3 million links", write(folder, "links", network="links.csv"), 0.4, 0.7),
+            ("An inventory of a million devices", inventory(folder, 10**6)),
+        ):
+            path = folder / scenario
+            ours, _ = timed(partial(aptabm.load, path))
+            theirs, _ = timed(partial(pd.read_csv, path.with_suffix(".csv"), dtype=str))
+            peer = f"`pandas.read_csv(dtype=str)` {theirs:.2f} s"
+            yield Row(f"{work}, loaded", f"{ours:.2f} s", peer, theirs / ours, *goals)
 
 
 def inventory(folder: Path, devices: int, **keys: Any) -> str:

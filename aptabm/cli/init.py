@@ -15,10 +15,14 @@ def init(
         Path, Argument(metavar="[NAME]", help="The file to write; .yaml is added.")
     ] = Path("scenario"),
     inventory: Annotated[
-        Path | None, Option(metavar="FILE.csv", help="Take the devices from this spreadsheet.")
+        Path | None, Option(metavar="FILE", help="Take the devices from this CSV file or workbook.")
     ] = None,
     network: Annotated[
-        Path | None, Option(metavar="FILE", help="GraphML, GML, node-link JSON or an edge list.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="An edge list, GraphML, GML, GEXF, node-link JSON or Matrix Market.",
+        ),
     ] = None,
 ) -> None:
     """Write a scenario to start from, and list the bundled ones."""

@@ -29,15 +29,13 @@ _GROUPED = {
 _COMMA = re.compile(r"(?<=\0)(\d*),(?=\d)")
 
 
-def with_points(
-    table: Table, headings: Sequence[str], delimiter: str, written: str | None
-) -> Table:
+def with_points(table: Table, headings: Sequence[str], written: str | None) -> Table:
     """The table with these columns rewritten. `written` is the user's `decimal`, if any."""
     columns = {heading: table.columns[heading] for heading in headings}
     for heading, column in columns.items():
         if any(space in column for space in _SPACES):
             columns[heading] = _SPACED.sub(lambda n: re.sub(f"[{_SPACES}]", "", n[0]), column)
-    mark = {"point": ".", "comma": ","}[written] if written else _infer(table, columns, delimiter)
+    mark = {"point": ".", "comma": ","}[written] if written else _infer(table, columns)
     other = "," if mark == "." else "."
     for heading, column in columns.items():
         if mark and other in column:
@@ -48,15 +46,15 @@ def with_points(
     return replace(table, columns={**table.columns, **columns})
 
 
-def _infer(table: Table, columns: dict[str, str], delimiter: str) -> str:
+def _infer(table: Table, columns: dict[str, str]) -> str:
     """The decimal mark that the numbers show; empty if they show both and none is in doubt."""
     shown = [
         m for m in ".," if any(_SURE[m].search(c) for c in columns.values() if "," in c or "." in c)
     ]
-    if len(shown) == 1:
+    if len(shown) == 1 and table.delimiter:  # a workbook's true numbers say nothing of its text
         return shown[0]
     # Semicolons suggest decimal commas, and then 1.250 may well be a thousand and more.
-    for mark in ".," if shown or delimiter == ";" else ",":
+    for mark in ".," if shown or table.delimiter in (";", "") else ",":
         for heading, column in columns.items():
             if number := _UNCLEAR[mark].search(column):
                 text = number[0][1:]
@@ -66,4 +64,4 @@ def _infer(table: Table, columns: dict[str, str], delimiter: str) -> str:
                     f"{text.replace(',', '.')}. Write `decimal: point` or `decimal: comma` "
                     "beside `file`.",
                 )
-    return "" if shown else "."
+    return "" if len(shown) > 1 else "".join(shown) or "."

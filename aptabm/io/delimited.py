@@ -1,132 +1,218 @@
-"""Split CSV text into rows and columns."""
+"""Split CSV text or a workbook's sheet into rows and columns, and keep the line of each row."""
 
 import csv
 import io
 import re
-from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from pathlib import Path
+from typing import Any
 
-from aptabm.errors import InputError
-from aptabm.io.table import Table, pack
+import numpy as np
+
+from aptabm.arrays import Ints, Texts
+from aptabm.errors import InputError, Invalid, shown
+from aptabm.io.table import cell, find, listed
+from aptabm.io.text import decode, format_suffix, read_bytes
 
 DELIMITERS = ("\t", ";", ",", "|")
-MAX_FILE_BYTES = 2_000_000_000
-_PREAMBLE = 200  # rows in which to look for the header
+MAX_CELLS = 1_000_000_000
+OPENING = 200  # rows in which to look for the header
 
 Row = tuple[int, list[str]]  # the line where it starts, and its cells
 
 
-def lines_of(text: str) -> Iterator[str]:
-    # StringIO would take four bytes for each character.
-    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
+def is_workbook(path: Path) -> bool:
+    return format_suffix(path) in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-def split_rows(
-    source: str, lines: Iterable[str], delimiter: str, *, trusted: bool = False
-) -> Iterator[Row]:
-    """The rows that are not empty. Unless `trusted`, stray quotation marks are refused."""
-    csv.field_size_limit(max(csv.field_size_limit(), 50_000_000))
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line, width = 1, 0
+def read_sheets(path: Path, wanted: str | None) -> dict[str, Any]:
+    """A workbook's filled sheets as frames, by name: all of them, or the `wanted` one."""
+    import pandas as pd
+    from python_calamine import CalamineError
+
     try:
-        for cells in reader:
-            width = width or len(cells)
-            spans = reader.line_num > line
-            if (spans or len(cells) < width) and not trusted and _swallows(cells, delimiter, spans):
-                raise InputError(
-                    f'{source}:{line}: a stray " here pairs with one on line {reader.line_num}, '
-                    "and makes one cell of all between. Write out what each ditto mark stands for."
-                )
-            if cells and (cells[0].strip() or "".join(cells).strip()):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{source}:{line}: a quotation mark is not closed as it should be ({error})."
-        ) from None
+        with pd.ExcelFile(io.BytesIO(read_bytes(path)), engine="calamine") as book:
+            names = list(map(str, book.sheet_names))
+            if wanted and not find(wanted, names):
+                raise Invalid(f"{path.name} has no sheet {shown(wanted)}. It has {listed(names)}.")
+            chosen = [find(wanted, names)] if wanted else names
+            frames = pd.read_excel(book, chosen, header=None, dtype=object, na_filter=False)
+    except CalamineError as error:
+        raise Invalid(f"cannot read {path} as a workbook: {error}.") from None
+    return {name: frame for name, frame in frames.items() if not frame.empty}
 
 
-def _swallows(cells: list[str], delimiter: str, spans_lines: bool) -> bool:
-    """Whether a quoted cell is really other cells or rows, caught between two stray marks."""
-    if delimiter == " ":
-        return spans_lines
-    for place, cell in enumerate(cells):
-        text = re.sub(r"\r\n?", "\n", cell).strip(" ")
-        if delimiter not in text:
-            continue
-        if text[0] + text[-1] in (delimiter * 2, "\n" + delimiter, delimiter + "\n"):
-            return True
-        first, *rest = [part.count(delimiter) for part in re.split(r"\n+", text)]
-        is_shaped = first == len(cells) - 1 - place and set(rest[:-1]) <= {len(cells) - 1}
-        # One line of prose may have as many commas as a row by chance.
-        if (
-            is_shaped
-            and rest[-1:] == [place]
-            and (rest[1:] or {text[0], text[-1]} & {"\n", delimiter})
-        ):
-            return True
-    return False
+def sheet_as_csv(path: Path, wanted: str | None) -> str:
+    """The `wanted` sheet of a workbook, or its only filled one, with a line for each row."""
+    if len(sheets := read_sheets(path, wanted)) > 1:
+        raise Invalid(
+            f"{path.name} has the sheets {listed([*sheets])}. Name one as `sheet` beside `file`."
+        )
+    cells = (each.map(_sheet_cell) for each in sheets.values())
+    return "".join(each.to_csv(header=False, index=False, lineterminator="\n") for each in cells)
 
 
-def openings(text: str) -> dict[str, list[Row]]:
-    """The first rows as each delimiter would split them, passing over what it cannot."""
-    lines = list(islice(lines_of(text[:1_000_000]), 10 * _PREAMBLE))
-    if "".join(lines).count('"') == 1:  # a stray one, as in a title, would swallow every row
+def _sheet_cell(value: object) -> str:
+    text = " ".join(cell(value).splitlines())
+    # As text, 1.234 could be a thousand and more. A fourth decimal shows that it is not.
+    return (
+        text + "0" if isinstance(value, float) and re.fullmatch(r"[1-9]\d*\.\d{3}", text) else text
+    )
+
+
+def table_text(path: Path, sheet: str | None) -> tuple[str, list[str]]:
+    """A file's text with plain line ends, or a workbook's sheet as CSV; and notes on it."""
+    if is_workbook(path):
+        return sheet_as_csv(path, sheet), []
+    if sheet:
+        raise Invalid(f"{path.name} is no workbook, so it takes no `sheet`.")
+    text, notes = decode(path, read_bytes(path))
+    return (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text), notes
+
+
+def first_lines(text: str) -> list[str]:
+    return text.split("\n", 10 * OPENING)[: 10 * OPENING]
+
+
+def opening_rows(lines: Sequence[str], delimiter: str) -> list[Row]:
+    """The first rows that hold anything, as far as this delimiter can split them."""
+    csv.field_size_limit(max(csv.field_size_limit(), 50_000_000))
+    if sum(line.count('"') for line in lines) == 1:  # as in a title: it would swallow every row
         lines = [line.replace('"', "") for line in lines]
-    found: dict[str, list[Row]] = {}
-    for delimiter in DELIMITERS:
-        rows = found[delimiter] = []
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        line = 1
-        with suppress(csv.Error):
-            for cells in reader:
-                if "".join(cells).strip() and not re.fullmatch(r"sep=.?", "".join(cells).strip()):
-                    rows.append((line, [cell.strip() for cell in cells]))
-                if len(rows) == _PREAMBLE:
-                    break
-                line = reader.line_num + 1
-    return found
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows, line = [], 1
+    with suppress(csv.Error):
+        for cells in reader:
+            if not re.fullmatch(r"|sep=.?|[-=+:| ]*(--|==)[-=+:| ]*", "".join(cells).strip()):
+                rows.append((line, [cell.strip() for cell in cells]))
+            if len(rows) == OPENING:
+                break
+            line = reader.line_num + 1
+    return rows
 
 
 def filled_cells(cells: Sequence[str]) -> int:
     return sum(map(bool, cells))
 
 
-def gather(
+def read_rows(
     source: str,
-    headings: Sequence[str],
-    rows: Iterator[Row],
+    text: str,
+    delimiter: str,
+    first: Row,
+    *,
+    is_header: bool,
     limit: int,
-    tidy: Callable[[Iterable[str]], Iterable[str]] = lambda cells: map(str.strip, cells),
-) -> Table:
-    """Collect rows under distinct headings. A short row is padded, and a long one refused."""
-    width = len(headings)
-    pieces: list[list[str]] = [[] for _ in headings]
-    lines = array("q")
-    while block := list(islice(rows, 500)):
-        for line, cells in block:
-            if len(cells) != width:
-                if "".join(cells[width:]).strip():
-                    raise InputError(
-                        f"{source}:{line}: this row has {len(cells)} cells where {width} are "
-                        "expected. Put quotation marks around a cell that holds the delimiter."
-                    )
-                cells[:] = cells[:width] + [""] * (width - len(cells))
-        starts, records = zip(*block, strict=True)
-        lines.extend(starts)
-        if len(lines) > limit:
-            raise InputError(f"{source}: has more than the limit of {limit:,} rows.")
-        for column, values in zip(pieces, zip(*records, strict=True), strict=True):
-            column.append(pack(list(tidy(values))))
-    columns = {heading: "".join(column) for heading, column in zip(headings, pieces, strict=True)}
-    return Table(source, len(lines), columns, lines)
+    block: int = MAX_CELLS,
+) -> Iterator[tuple[Ints, list[Texts]]]:
+    """The rows from `first` on, about `block` cells at a time: their lines, and their columns.
+
+    Empty rows, rules of dashes and the header, which joined exports repeat, are left out.
+    A short row is padded. A row longer than `first` is refused.
+    """
+    import pandas as pd
+
+    start, width = first[0], len(first[1])
+    text = text.split("\n", start - 1)[-1]  # what stands above need not be valid CSV
+    lines = _row_lines(source, text, delimiter, start)
+    skipped = _skipped_lines(text, delimiter, first[1] if is_header else [], start)
+    if len(lines) - len(skipped) > limit:
+        raise InputError(f"{source}: has more than the limit of {limit:,} rows.")
+    # Rows may end in empty cells. The spare column also shows a long row that opens a block.
+    spare = 1 + max([width, *(len(row) for _, row in opening_rows(first_lines(text), delimiter))])
+    if len(lines) * spare > MAX_CELLS:
+        raise InputError(f"{source}: has more than the limit of {MAX_CELLS:,} cells.")
+
+    def too_long(line: int, count: int) -> InputError:
+        return InputError(
+            f"{source}:{line}: this row has {count} cells where {width} are expected. "
+            "Put quotation marks around a cell that holds the delimiter."
+        )
+
+    try:
+        for frame in pd.read_csv(
+            io.BytesIO(text.encode()),
+            sep=delimiter,
+            names=range(spare),
+            index_col=False,
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+            chunksize=1 + block // spare,
+        ):
+            here = lines[frame.index]
+            kept = ~np.isin(here, skipped)
+            columns = [frame[place].to_numpy() for place in range(spare)]
+            for place in range(spare - 1, width - 1, -1):
+                for row in np.flatnonzero(columns[place].astype(bool) & kept):
+                    if columns[place][row].strip():
+                        raise too_long(here[row], place + 1)
+            rows = slice(1 - kept[0], None) if kept[1:].all() else kept  # a slice copies nothing
+            yield here[rows], [column[rows] for column in columns[:width]]
+    except pd.errors.ParserError as error:
+        if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
+            raise too_long(lines[int(found[1]) - 1], int(found[2])) from None
+        raise InputError(f"{source}: not valid CSV: {error}") from None
 
 
-def refuse_longer(source: str, text: str, limit: int) -> None:
-    """Refuse a file of too many rows before splitting it, where its lines can only be rows."""
-    if text.count("\n") > limit + _PREAMBLE and '"' not in text:
-        filled = re.finditer(r"(?m)^[,;|\t ]*[^,;|\s#]", text)
-        if next(islice(filled, limit + _PREAMBLE, None), None):
-            raise InputError(f"{source}: has more than the limit of {limit:,} rows.")
+def _skipped_lines(text: str, delimiter: str, header: list[str], start: int) -> list[int]:
+    """The lines that are empty, a rule, the header again, or a remark with no cells."""
+    d = re.escape(delimiter)
+    forms = [rf'(?:[\s{d}](?<!\n)|"")*+', rf"(?=[-=+:| {d}]*(?:--|==))[-=+:| {d}]++"]
+    if len(header) != 1:
+        forms.append(rf'(?:#|%|//) [^{d}\n"]*+')
+    if header:
+        cells = (rf' *+"?+{re.escape(heading)}"?+' for heading in header)
+        forms.append("\ufeff?" + (" " if delimiter == " " else f" *+{d}").join(cells) + " *+")
+    pattern = rf"(?:{'|'.join(forms)})(?![^\n])"
+    found, line, counted = [start] * bool(header), start, 0
+    for match in re.finditer(rf"\n(?!\Z){pattern}", text):
+        line += text.count("\n", counted, counted := match.start() + 1)
+        found.append(line)
+    return found
+
+
+def _row_lines(source: str, text: str, delimiter: str, start: int) -> Ints:
+    """The line on which each row starts. pandas neither tells that, nor refuses a stray quote."""
+    d = re.escape(delimiter)
+    if re.fullmatch(rf'(?:[^"]++|"(?![{d} ])[^"\n]*+"(?![^{d}\n]))*+', text):
+        return start + np.arange(text.count("\n") + (not text.endswith("\n")))
+    # StringIO would take four bytes for each character.
+    stream = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="\n")
+    reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=True)
+    lines, width = [start], 0
+    try:
+        for cells in reader:
+            width, last = width or len(cells), start + reader.line_num - 1
+            if (last > lines[-1] or len(cells) < width) and _swallows(cells, delimiter):
+                raise InputError(
+                    f'{source}:{lines[-1]}: a stray " here pairs with one on line {last}, and '
+                    "makes one cell of all between. Write out what each ditto mark stands for."
+                )
+            lines.append(last + 1)
+    except csv.Error as error:
+        raise InputError(
+            f"{source}:{lines[-1]}: a quotation mark is not closed as it should be ({error})."
+        ) from None
+    return np.array(lines[:-1])
+
+
+def _swallows(cells: list[str], delimiter: str) -> bool:
+    """Whether a quoted cell is really other cells or rows, caught between two stray marks."""
+    if delimiter == " ":
+        return "\n" in "".join(cells)
+    for place, content in enumerate(cells):
+        if delimiter not in (text := content.strip(" ")):
+            continue
+        if text[0] + text[-1] in (delimiter * 2, "\n" + delimiter, delimiter + "\n"):
+            return True
+        first, *rest = [part.count(delimiter) for part in re.split(r"\n+", text)]
+        is_shaped = first == len(cells) - 1 - place and set(rest[:-1]) <= {len(cells) - 1}
+        # One line of prose may have as many commas as a row by chance.
+        is_telling = rest[1:] or {text[0], text[-1]} & {"\n", delimiter}
+        if is_shaped and rest[-1:] == [place] and is_telling:
+            return True
+    return False

@@ -1,70 +1,102 @@
-"""Edge lists: SNAP, networkx and CSV, with or without a header."""
+"""Edge lists: SNAP, networkx, Gephi and spreadsheets, with or without a header."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from itertools import chain, islice
 from typing import Any
 
+import numpy as np
+
+from aptabm.arrays import Texts
 from aptabm.errors import InputError, shown
 from aptabm.io import delimited
 from aptabm.io.decimals import with_points
-from aptabm.io.delimited import Row, filled_cells
-from aptabm.io.edge_layout import find_layout
-from aptabm.io.table import MAX_LINKS, Table, listed
-from aptabm.io.topology import Topology, of_ends
+from aptabm.io.delimited import DELIMITERS, filled_cells
+from aptabm.io.edge_columns import BY_NUMBER, find_layout
+from aptabm.io.table import MAX_LINKS, Table, listed, pack, squash
+from aptabm.io.topology import Topology, first_mentions, of_ends
 
-_COMMENT = re.compile(r"(?m)^[ \t]*(?:#|%|//|sep=).*|[ \t]#[ \t].*")
-_NETWORKX_DATA = re.compile(r"(?m)[ \t,;]\{(?:'[^\n]{0,1000})?\}(?=\r?$)")
+_COMMENT_LINE = re.compile(r"\s*(?:#|%|//\s)")
+_COMMENT_AMONG_BLANKS = re.compile(r'(?m)("[^"\n]*")|^ *(?:#|%|// ).*| #(?: .*)?$')
+_NETWORKX_DATA = re.compile(r"(?m)[ \t,;|]\{(?:'[^\n]{0,1000})?\}$")
 _SPACED_LINK = re.compile(r"[^\s,]+\s+[^\s,]+(\s+\d+(,\d+)?)?")
+_SAYS_DIRECTED = re.compile(r"(?i)(?<!not )(?<!non-)\b(directed|asym)\b(?!\W*(false|no|0)\b)")
 
 
-def read_edge_list(source: str, text: str, options: Mapping[str, Any]) -> Topology:
-    if "\n" not in text:
-        text = text.replace("\r", "\n")
-    delimited.refuse_longer(source, text, MAX_LINKS)
-    comments = [found[0].strip("#%/ \t\r") for found in _COMMENT.finditer(text[:10_000])]
-    if any(mark in text for mark in ("#", "%", "//", "sep=")):
-        text = _COMMENT.sub("", text)
-    delimiter = _delimiter(_NETWORKX_DATA.sub("", text[:100_000]))
+def read_edge_list(
+    source: str, text: str, options: Mapping[str, Any], *, is_sheet: bool = False
+) -> Topology:
+    """The links in `text`. `options` are the user's `columns` and `decimal`, if any."""
+    head = delimited.first_lines(text)
+    delimiter = "," if is_sheet else _delimiter(_NETWORKX_DATA.sub("", "\n".join(_bare(head))))
+    if delimiter == " ":
+        text = text.replace("\t", " ").replace("\u00a0", " ")
+        if any(mark in text for mark in ("#", "%", "//")):
+            text = _COMMENT_AMONG_BLANKS.sub(r"\1", text)
+    mapping = options.get("columns", {})
     if "{" in text:
-        text = _NETWORKX_DATA.sub(lambda data: _rate_in(data[0], delimiter), text)
-    rows = _rows(source, text, delimiter)
-    opening = [(line, [cell.strip() for cell in cells]) for line, cells in islice(rows, 200)]
-    if not opening:
+        text, count = _NETWORKX_DATA.subn(lambda data: _rate_in(data[0], delimiter), text)
+        mapping = mapping or ({"hop_rate": "3"} if count else {})
+    rows = delimited.opening_rows(_bare(delimited.first_lines(text)), delimiter)
+    if not rows:
         raise InputError(f"{source}: lists no links.")
-    skip, places, header, notes = find_layout(source, opening, comments, options.get("columns", {}))
+    above = enumerate(head[: next((n for n, row in rows if filled_cells(row) > 1), 1) - 1], 1)
+    comments = {n: line.strip() for n, line in above if _COMMENT_LINE.match(line)}
+    words = [(n, _words(line.lstrip("#%/ "), delimiter)) for n, line in comments.items()]
+    layout = find_layout(source, rows, words, mapping)
+    headings = list(map(squash, layout.header))
+    places = layout.places | ({"type": headings.index("type")} if "type" in headings else {})
+    is_header = layout.first[1] == layout.header
+    [(lines, block)] = delimited.read_rows(
+        source, text, delimiter, layout.first, is_header=is_header, limit=MAX_LINKS
+    )
+    table = Table(source, len(lines), lines=lines, noun="link")
+    cells = {key: block[place] for key, place in places.items()}
+    topology = _link_up(table, cells["source"], cells["target"])
 
-    keys = {place: key for key, place in places.items()}
-    width = max(max(keys) + 1, *(len(cells) for _, cells in opening[max(skip - 1, 0) :]))
-    columns = [keys.get(place, str(place)) for place in range(width)]
-    table = delimited.gather(source, columns, chain(opening[skip:], rows), MAX_LINKS)
-    sources, targets = table.cells("source"), table.cells("target")
-    for ends in (sources, targets):
-        if "" in ends:
-            raise table.error(ends.index(""), "a link needs two ends.")
-    rates = {}
-    if len(column := table.columns.get("hop_rate", "")) > table.count:
-        rates[header[places["hop_rate"]] if header else "hop_rate"] = column
-    links = Table(source, table.count, rates, table.lines, "link")
-    links = with_points(links, list(rates), delimiter, options.get("decimal"))
-    topology = of_ends(links, sources, targets)
-
-    unused = [heading for place, heading in enumerate(header) if heading and place not in keys]
-    if unused and "hop_rate" not in places:
-        notes += (
+    notes = list(layout.notes)
+    if "hop_rate" in cells and cells["hop_rate"].astype(bool).any():
+        heading = layout.header[places["hop_rate"]] if layout.header else "hop_rate"
+        columns = {heading: pack(list(map(str.strip, cells["hop_rate"])))}
+        table = replace(table, columns=columns, delimiter="" if is_sheet else delimiter)
+        topology = replace(topology, links=with_points(table, [heading], options.get("decimal")))
+        if not layout.header and not mapping:
+            notes.append("the third column is read as each link's hop_rate.")
+    elif unused := [h for i, h in enumerate(layout.header) if h and i not in places.values()]:
+        notes.append(
             f"no column is a hop_rate. To use one of {listed(unused)}, "
-            "name it in `columns: {hop_rate: ...}`.",
+            "name it in `columns: {hop_rate: ...}`."
         )
-    if not header and rates:
-        notes += ("the third column is read as each link's hop_rate.",)
-    first_ends_recur = (topology.ends[1:] < 2).any() or len(sources) < 2
-    if not header and not first_ends_recur and source.lower().endswith(".csv"):
-        notes += (
-            f"the first row is read as a link from {shown(sources[0])} to {shown(targets[0])}. "
-            "If it is a header, name its headings in `columns: {source: ..., target: ...}`.",
-        )
-    return replace(topology, notes=notes)
+    marked = [node for node, key in enumerate(topology.keys) if key.startswith(("#", "%"))]
+    if not layout.header and delimiter != " ":
+        width = len(rows[-1][1]) - 1
+        unclear = [
+            n for n, c in comments.items() if c.count(delimiter) == width and c[1:2].isalnum()
+        ]
+        for line in (*unclear, *lines[np.isin(topology.ends[:, 0], marked)]):
+            raise InputError(
+                f"{source}:{line}: this may be a comment or a link. Delete it if it is a comment; "
+                "otherwise start the file with a header such as `source,target`."
+            )
+    elif marked and delimiter != " ":
+        name = shown(topology.keys[marked[0]])
+        notes.append(f"{name} is a device: there are no comments below a header.")
+    if "type" in cells:  # as Gephi writes it
+        one_way = [word.strip().lower() == "directed" for word in cells["type"]]
+        topology = topology.with_directions(np.array(one_way, bool))
+    if any(map(_SAYS_DIRECTED.search, comments.values())):
+        topology = replace(topology, directed=True)
+    doubt = "" if layout.header or mapping else _may_be_header(topology, delimiter)
+    return replace(topology, notes=tuple(notes), doubt=doubt)
+
+
+def _words(comment: str, delimiter: str) -> list[str]:
+    is_delimited = delimiter != " " and delimiter in comment
+    return [*map(str.strip, comment.split(delimiter) if is_delimited else comment.split())]
+
+
+def _bare(lines: list[str]) -> list[str]:
+    return ["" if _COMMENT_LINE.match(line) else line for line in lines]
 
 
 def _rate_in(data: str, delimiter: str) -> str:
@@ -75,7 +107,7 @@ def _rate_in(data: str, delimiter: str) -> str:
 
 def _delimiter(text: str) -> str:
     """The delimiter that splits most rows, or a space for any run of blanks."""
-    openings = delimited.openings(text)
+    openings = {d: delimited.opening_rows(text.split("\n"), d) for d in DELIMITERS}
     splits = {d: [filled_cells(cells) > 1 for _, cells in rows] for d, rows in openings.items()}
     best = max(splits, key=lambda delimiter: sum(splits[delimiter]))
     if not any(splits[best]):
@@ -89,10 +121,31 @@ def _delimiter(text: str) -> str:
     return best if most or sum(splits[best]) == len(body) > 1 else " "
 
 
-def _rows(source: str, text: str, delimiter: str) -> Iterator[Row]:
-    lines = delimited.lines_of(text)
-    if delimiter != " ":
-        return delimited.split_rows(source, lines, delimiter)
-    if '"' in text:
-        return delimited.split_rows(source, (ln.strip().replace("\t", " ") for ln in lines), " ")
-    return (row for row in enumerate(map(str.split, lines), 1) if row[1])
+def _link_up(table: Table, sources: Texts, targets: Texts) -> Topology:
+    import pandas as pd
+
+    # pandas gives the equal cells of a column one string, so grouping them by address
+    # leaves few to be compared as text.
+    addresses = [np.frombuffer(ends.tobytes(), np.intp) for ends in (sources, targets)]
+    mentions, _ = pd.factorize(np.column_stack(addresses).ravel())
+    rows, is_target = np.divmod(first_mentions(mentions), 2)
+    names = list(map(str.strip, np.where(is_target, targets[rows], sources[rows])))
+    if "" in names:
+        raise table.error(rows[names.index("")], "a link needs two ends.")
+    return of_ends(table, names, mentions)
+
+
+def _may_be_header(topology: Topology, delimiter: str) -> str:
+    """Why the first link may be a header of unknown words. Empty if it cannot."""
+    first, rest = topology.keys[:2], topology.ends[1:]
+    if not len(rest) or (rest < 2).any():
+        return ""
+    stems = [re.sub(r"\d+", "0", name) for name in topology.keys[:1000]]
+    if {*stems[:2]} & {"0", *stems[2:]}:
+        return ""  # a number, or numbered like other devices
+    if delimiter == " " and len(topology.keys) == topology.ends.size and "0" not in stems:
+        return ""  # no name recurs, and such files seldom have a header
+    return (
+        f"{shown(first[0])} and {shown(first[1])} appear only here, so this may be a header. If it "
+        f"is, write `columns: {{source: {first[0]}, target: {first[1]}}}`; if not, {BY_NUMBER}."
+    )

@@ -28,14 +28,21 @@ class Table:
     source: str
     count: int
     columns: Mapping[str, str] = field(default_factory=dict)
-    lines: Sequence[int] = ()  # where each row starts, if it came from lines of a file
+    lines: Any = ()  # where each row starts, if it came from lines of a file
     noun: str = "row"
+    names: Sequence[Any] = ()  # what messages call each row that has no line
+    delimiter: str = ","  # of the file; empty for a workbook
+    notes: tuple[str, ...] = ()
 
     def cells(self, heading: str | None) -> list[str]:
         return [""] * self.count if heading is None else unpack(self.columns[heading])
 
     def place(self, row: int) -> str:
-        return f"line {self.lines[row]}" if len(self.lines) else f"{self.noun} {row + 1}"
+        if len(self.lines):
+            return f"line {self.lines[row]}"
+        return (
+            f"{self.noun} {shown(self.names[row]) if self.names and self.names[row] else row + 1}"
+        )
 
     def error(self, row: int, cause: str) -> InputError:
         place = f":{self.lines[row]}" if len(self.lines) else f", {self.place(row)}"

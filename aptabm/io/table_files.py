@@ -1,103 +1,113 @@
-"""Find the table in a CSV file as a spreadsheet saved it: its delimiter, header and rows."""
+"""Find the table in a CSV file or a workbook: its delimiter, header and rows."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
-from aptabm.errors import InputError, Invalid, shown, under
+import numpy as np
+
+from aptabm.errors import InputError, shown, under
 from aptabm.io import delimited
-from aptabm.io.delimited import MAX_FILE_BYTES, Row, filled_cells
-from aptabm.io.table import MAX_DEVICES, Table, find, squash
-from aptabm.io.text import read_text
+from aptabm.io.delimited import DELIMITERS, Row, filled_cells
+from aptabm.io.table import MAX_DEVICES, Table, pack, squash
+
+KeyOf = Callable[[str], str | None]
 
 _FOOTER = re.compile(r"\W.*|\S+(\s+\S+){2,}|\(?\d+ rows?\)?")
 
 
-def read_table(
-    path: Path, mapping: Mapping[str, str], key_of: Callable[[str], str | None]
-) -> tuple[Table, str]:
-    """The rows below the header, and the delimiter. `mapping` is the user's `columns`."""
+def read_table(path: Path, options: Mapping[str, Any], key_of: KeyOf) -> Table:
+    """The rows below a file's header.
+
+    Args:
+        path: A CSV file, perhaps compressed, or a workbook.
+        options: The user's `columns` and `sheet`, if any.
+        key_of: What a heading means by itself, or None. Known headings mark the header.
+    """
     with under("file"):
-        if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
-            raise Invalid(f"{path.name} is a workbook. Save its sheet as CSV.")
-        text = read_text(path, MAX_FILE_BYTES)
-    delimited.refuse_longer(str(path), text, MAX_DEVICES)
-    delimiter, (line, header) = _find_header(path, text, mapping, key_of)
-    # What stands above the header need not be valid CSV.
-    lines = ("\n" if n < line else row for n, row in enumerate(delimited.lines_of(text), 1))
-    rows = _body(path, delimited.split_rows(str(path), lines, delimiter), header)
-    names = _distinct_headings(path, line, header, mapping, key_of)
-    table = delimited.gather(str(path), names, rows, MAX_DEVICES)
-    untitled = {name for name, heading in zip(names, header, strict=True) if not heading}
-    kept = {h: c for h, c in table.columns.items() if h not in untitled or len(c) > table.count}
-    return replace(table, columns=kept), delimiter
+        text, notes = delimited.table_text(path, options.get("sheet"))
+    wanted = {squash(heading) for heading in options.get("columns", {}).values()}
+
+    def meaning(heading: str) -> str | None:
+        return "wanted " + squash(heading) if squash(heading) in wanted else key_of(heading)
+
+    delimiter, (line, header) = _find_header(path, text, meaning)
+    names = _distinct_headings(f"{path}:{line}", header, meaning)
+    pieces: list[list[str]] = [[] for _ in header]
+    row_lines = []
+    for lines, block in delimited.read_rows(
+        str(path), text, delimiter, (line, header), is_header=True, limit=MAX_DEVICES, block=100_000
+    ):
+        row_lines.append(lines)
+        for column, cells in zip(pieces, block, strict=True):
+            column.append(pack(list(map(str.strip, cells))))
+    lines = np.concatenate(row_lines)
+    columns = {
+        name: column
+        for name, heading, column in zip(names, header, map("".join, pieces), strict=True)
+        if heading or len(column) > len(lines)
+    }
+    if len(header) > 1 and len(lines):
+        last = text.rsplit("\n", text.count("\n") - lines[-1] + 2)[1].strip(" ")
+        if delimiter not in last and _FOOTER.fullmatch(last.strip('"')):
+            raise InputError(
+                f"{path}:{lines[-1]}: {shown(last)} looks like a footer. "
+                "Delete it or, if it is a device, end the line with the delimiter."
+            )
+    delimiter = "" if delimited.is_workbook(path) else delimiter
+    return Table(str(path), len(lines), columns, lines, delimiter=delimiter, notes=tuple(notes))
 
 
-def _body(path: Path, rows: Iterator[Row], header: list[str]) -> Iterator[Row]:
-    """The rows that are neither comments nor the header, which joined exports repeat."""
-    next(rows, None)
-    lone = None
-    for row in rows:
-        cells = row[1]
-        if len(cells) == 1 and cells[0].startswith("# "):
-            continue
-        if cells[0].strip() != header[0] or [cell.strip() for cell in cells] != header:
-            lone = (row[0], cells[0].strip()) if len(cells) == 1 < len(header) else None
-            yield row
-    if lone and _FOOTER.fullmatch(lone[1]):
-        raise InputError(
-            f"{path}:{lone[0]}: {shown(lone[1])} looks like a footer. "
-            "Delete it or, if it is a device, end the line with the delimiter."
-        )
-
-
-def _find_header(
-    path: Path, text: str, mapping: Mapping[str, str], key_of: Callable[[str], str | None]
-) -> tuple[str, Row]:
+def _find_header(path: Path, text: str, meaning: KeyOf) -> tuple[str, Row]:
     """The row that names the most known columns; failing that, the first wide one."""
-    wanted = {squash(heading) for heading in mapping.values()}
 
     def known(cells: list[str]) -> set[str]:
         short = [cell for cell in cells[:2000] if 0 < len(cell) < 200 and cell[-1] != ":"]
-        return {*filter(None, map(key_of, short))} | wanted & {*map(squash, short)}
+        return set(filter(None, map(meaning, short)))
 
     def rank(candidate: tuple[str, Row]) -> tuple[int, bool, int, bool]:
         delimiter, (line, cells) = candidate
         return len(known(cells)), filled_cells(cells) > 1, -line, delimiter == ","
 
-    openings = delimited.openings(text)
+    lines = delimited.first_lines(text)
+    delimiters = "," if delimited.is_workbook(path) else DELIMITERS
+    openings = {delimiter: delimited.opening_rows(lines, delimiter) for delimiter in delimiters}
     candidates = [(delimiter, row) for delimiter, rows in openings.items() for row in rows]
     if not candidates:
         raise InputError(f"{path}: is empty.")
     delimiter, header = max(candidates, key=rank)
     found = known(header[1])
-    if len(found) < 2 and not found & {"id", "name", *wanted}:
+    if len(found) < 2 and not any(key.startswith(("id", "name", "wanted")) for key in found):
         # A lone `data` or `type` below a row as wide is more likely a value than a heading.
         rows = [row for row in openings[delimiter] if not found or row[0] <= header[0]]
         width = max(filled_cells(cells) for _, cells in rows)
         header = next(row for row in rows if filled_cells(row[1]) >= 0.75 * width)
+    for number, line in enumerate(map(str.strip, lines[:20]), 1):
+        if (not found or len(header[1]) == 1) and re.fullmatch(r"\[[\w:.-]+\]", line):
+            raise InputError(
+                f"{path}:{number}: {line} starts a section of an INI file, such as an Ansible "
+                "inventory. List the hosts in a CSV file, with a header such as `id,type`."
+            )
+        is_spaced = "  " in line or len(known(line.split())) > 1
+        if not found and is_spaced and not any(delimiter in line for delimiter in DELIMITERS):
+            raise InputError(
+                f"{path}:{number}: the columns are aligned with spaces, which a cell may also "
+                "hold. Separate them with commas, semicolons, tabs or bars."
+            )
     return delimiter, header
 
 
-def _distinct_headings(
-    path: Path,
-    line: int,
-    header: list[str],
-    mapping: Mapping[str, str],
-    key_of: Callable[[str], str | None],
-) -> list[str]:
-    seen: set[str] = set()
-    for heading in filter(None, header):
-        used = key_of(heading) or find(heading, mapping.values())
-        if used and heading in seen:
-            raise InputError(f"{path}:{line}: two columns are named {shown(heading)}. Rename one.")
-        seen.add(heading)
+def _distinct_headings(place: str, header: list[str], meaning: KeyOf) -> list[str]:
     counts: Counter[str] = Counter()
-    names = []
+    names: dict[str, None] = {}
     for heading in header:
-        counts[heading] += 1
-        is_first = heading and counts[heading] == 1
-        names.append(heading if is_first else f"{heading or 'unnamed'}-{counts[heading]}")
-    return names
+        if heading in names and meaning(heading):
+            raise InputError(f"{place}: two columns are named {shown(heading)}. Rename one.")
+        name = heading
+        while not name or name in names:
+            counts[heading] += 1
+            name = f"{heading or 'unnamed'}-{counts[heading] + bool(heading)}"
+        names[name] = None
+    return list(names)

@@ -1,31 +1,69 @@
-"""Read a user's file as text."""
+"""Read a user's file as bytes or as text."""
 
+import bz2
+import gzip
+import lzma
+import re
+import zlib
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from charset_normalizer import from_bytes
 
-from aptabm.errors import Invalid
+from aptabm.errors import Invalid, shown
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+MAX_FILE_BYTES = 2_000_000_000
+
+_UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+# With more to choose from, the few accents of a Western inventory are often taken for others.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251"]
 
 
-def read_text(path: Path, limit: int) -> str:
-    """The text of a file of at most `limit` bytes."""
+def format_suffix(path: Path) -> str:
+    """The suffix in lower case, such as `.csv` for `Nodes.CSV.gz`."""
+    return (Path(path.stem) if path.suffix.lower() in _UNPACKERS else path).suffix.lower()
+
+
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    """The content of a file, unpacked if its suffix says so, of at most `limit` bytes."""
     try:
         if path.exists() and not path.is_file():
-            raise Invalid(f"cannot read {path}: it is not a file.")
-        if path.stat().st_size > limit:
-            raise Invalid(f"{path} is larger than the limit of {limit // 10**6:,} MB.")
-        content = path.read_bytes()
-    except Invalid:
-        raise
-    except (OSError, ValueError) as error:
-        raise Invalid(f"cannot read {path}: {getattr(error, 'strerror', error)}.") from None
+            raise OSError("it is not a file")
+        if (size := path.stat().st_size) <= limit:
+            unpack = _UNPACKERS.get(path.suffix.lower())
+            with (unpack or open)(path, "rb") as file:
+                size = len(content := file.read(limit + 1 if unpack else -1))
+    except (OSError, ValueError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise Invalid(f"cannot read {path}: {getattr(error, 'strerror', '') or error}.") from None
+    if size > limit:
+        raise Invalid(f"{path} is larger than the limit of {limit // 10**6:,} MB.")
+    return content
+
+
+def decode(path: Path, content: bytes) -> tuple[str, list[str]]:
+    """The text, and a note that names its encoding if that is not Unicode."""
     # Names can look like noise, so no decoding is ruled out for its looks, and Unicode comes first.
     matches = from_bytes(
-        content, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        content,
+        chunk_size=20_000,
+        threshold=100,
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
     )
-    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
+    match = min(
+        matches,
+        key=lambda m: (m.encoding[:2] == "cp", m.chaos, m.encoding != "cp1252"),
+        default=None,
+    )
     if match is None or "\0" in (text := str(match)):
         raise Invalid(f"{path} holds NUL or other bytes that are not text. Save it as UTF-8.")
-    return text
+    if not match.encoding.startswith("cp") or not (word := re.search(r"\w{0,20}[^\0-~]+\w*", text)):
+        return text, []
+    encoding = match.encoding.replace("cp", "Windows-")
+    return text, [f"read as {encoding}. If {shown(word[0])} is misspelt, save the file as UTF-8."]
+
+
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    """The text of a file of at most `limit` bytes."""
+    return decode(path, read_bytes(path, limit))[0]

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 
-from aptabm.arrays import Ints
+from aptabm.arrays import Flags, Ints
 from aptabm.errors import Invalid, shown
 from aptabm.io.table import MAX_DEVICES, MAX_LINKS, Table, of_records, packed, squash, unpack
 
@@ -24,45 +24,58 @@ class Topology:
     ends: Ints  # a row of two nodes for each link, repeats and self-loops included
     links: Table  # only the columns that hold a hop_rate
     directed: bool = False
+    two_way: Flags | None = None  # the links that go both ways even if the network is directed
     keys_are_serial: bool = False  # the format numbers its nodes, so labels make better ids
     declares_nodes: bool = True
     notes: tuple[str, ...] = ()
+    doubt: str = ""  # why the first link may be a header, which a list of devices would settle
+
+    def with_directions(self, one_way: Flags) -> Topology:
+        """This topology, given which of its links go only from source to target."""
+        return replace(self, directed=True, two_way=~one_way) if one_way.any() else self
 
 
 def names_hop_rate(heading: str) -> bool:
     """Whether a heading is `hop_rate`, with at most a unit or a remark in brackets."""
-    return bool(
-        re.fullmatch(r"hoprate(per.+|.+ly|pct|percent)?", squash(re.split(r"[(\[/]", heading)[0]))
-    )
+    stem = squash(re.split(r"[(\[/]", heading)[0])
+    return bool(re.fullmatch(r"hoprate((per|each|a(?=[dhwmy])).+|.+ly|pct|percent)?", stem))
 
 
-def of_ends(links: Table, sources: Sequence[str], targets: Sequence[str]) -> Topology:
-    """The topology of a bare list of links, with its nodes in order of first mention."""
-    ends = [""] * (2 * len(sources))
-    ends[0::2], ends[1::2] = sources, targets
-    if not "".join(ends).isascii():  # é may be one character or two, and is the same name
+def first_mentions(numbers: Ints) -> Ints:
+    """Where each number first appears, given that they count up from 0 as they do."""
+    return np.searchsorted(np.maximum.accumulate(numbers), np.arange(numbers.max(initial=-1) + 1))
+
+
+def of_ends(links: Table, names: list[str], mentions: Ints | None = None) -> Topology:
+    """The topology of a bare list of links, with its nodes in order of first mention.
+
+    Args:
+        links: A row for each link.
+        names: The source and the target of each link in turn.
+        mentions: If given, each end in turn as a place in `names`, which then need not repeat.
+    """
+    if not "".join(names).isascii():  # é may be one character or two, and is the same name
         first: dict[str, str] = {}
-        ends = [first.setdefault(normalize("NFC", end), end) for end in ends]
+        names = [first.setdefault(normalize("NFC", name), name) for name in names]
     places: dict[str, int] = {}
-    rows = np.array([places.setdefault(end, len(places)) for end in ends], np.int64)
-    lines: Any = ()
-    if len(links.lines):
-        first_mention = np.flatnonzero(np.diff(np.maximum.accumulate(rows), prepend=-1))
-        lines = np.asarray(links.lines)[first_mention // 2]
+    ends = np.array([places.setdefault(name, len(places)) for name in names], np.int64)
+    ends = ends if mentions is None else ends[mentions]
+    lines = links.lines[first_mentions(ends) // 2] if len(links.lines) else ()
     nodes = Table(links.source, len(places), lines=lines, noun="node")
-    return Topology(list(places), nodes, rows.reshape(-1, 2), links, declares_nodes=False)
+    return Topology(list(places), nodes, ends.reshape(-1, 2), links, declares_nodes=False)
 
 
 def of_elements(
     source: str,
     nodes: Sequence[tuple[Any, Record]],
     links: Sequence[tuple[Any, Any, Record]],
-    node_lines: Sequence[int] = (),
-    link_lines: Sequence[int] = (),
+    node_lines: Any = (),
+    link_lines: Any = (),
     **others: Any,
 ) -> Topology:
     """The topology of declared nodes and links, each with its attributes."""
     node_table = of_records(source, "node", [record for _, record in nodes], node_lines)
+    node_table = replace(node_table, names=[key for key, _ in nodes])
     link_table = of_records(source, "link", _only_rates(links), link_lines)
     places: dict[Any, int] = {}
     for row, (key, _) in enumerate(nodes):
@@ -74,7 +87,9 @@ def of_elements(
     if (ends < 0).any():
         row, side = divmod(int(ends.argmin()), 2)
         end = links[row][side]
-        cause = "lacks an end" if end is None else f"ends at {shown(end)}, which is no node"
+        cause = (
+            "lacks an end" if end is None else f"ends at {shown(end)}, which is a group or no node"
+        )
         raise link_table.error(row, f"this link {cause}.")
     keys = unpack(packed(places))
     return Topology(keys, node_table, ends.reshape(-1, 2), link_table, **others)

@@ -1,6 +1,7 @@
 """Rows of an inventory that are no devices: totals, and the titles of sections."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 
@@ -14,14 +15,17 @@ _PLAIN = re.compile(rf"(?i)\W*(?!sum\b)(?:{_WORD})\W*(?:\(.*\)|\d+ \w+)?")
 _TITLE = re.compile(r"\s|:$")
 
 
-def check_rows(table: Table, ids: list[str], names: list[str], data: Floats | None) -> list[str]:
+def check_rows(
+    table: Table, ids: list[str], names: list[str], read_sizes: Callable[[], Floats]
+) -> list[str]:
     """Refuse rows that are plainly no devices, and note doubtful ones. None is dropped."""
-    sizes = np.full(table.count, np.nan) if data is None else data
     labels = [device or name for device, name in zip(ids, names, strict=True)]
-    return _totals(table, labels, names, sizes) + _titles(table, labels)
+    return _totals(table, labels, names, read_sizes) + _titles(table, labels)
 
 
-def _totals(table: Table, labels: list[str], names: list[str], sizes: Floats) -> list[str]:
+def _totals(
+    table: Table, labels: list[str], names: list[str], read_sizes: Callable[[], Floats]
+) -> list[str]:
     mentions = {}
     for heading, column in table.columns.items():
         lowered = column.lower()
@@ -29,6 +33,9 @@ def _totals(table: Table, labels: list[str], names: list[str], sizes: Floats) ->
             for row, cell in enumerate(table.cells(heading)):
                 if (labels[row] in ("", cell) or names[row] == cell) and _MENTION.search(cell):
                     mentions[row] = cell
+    if labels[-1] and not mentions:
+        return []
+    sizes = read_sizes()
     before = np.append(0, np.nancumsum(sizes))
     if not labels[-1] and len(labels) > 3 and 0 < before[-2] == sizes[-1]:
         raise table.error(len(labels) - 1, "this looks like a row of totals. Delete or name it.")

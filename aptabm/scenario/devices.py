@@ -66,13 +66,15 @@ def _check_keys(entry: Spec) -> None:
                 advice *= key in ("id", "name")
                 raise Invalid(f"cannot stand beside an inventory.{advice}", key)
     else:
-        for key in ("columns", "decimal", "saved"):
+        for key in ("columns", "decimal", "sheet", "saved"):
             if key in entry:
                 raise Invalid("only an entry with a `file` takes this.", key)
 
 
 def _inventory(entry: Spec, sources: Sources) -> Roster:
-    options: Spec = {key: entry[key] for key in ("columns", "decimal", "saved") if key in entry}
+    options: Spec = {
+        key: entry[key] for key in ("columns", "decimal", "sheet", "saved") if key in entry
+    }
     read = partial(read_inventory, options=options, time_unit=sources.time_unit)
     return sources.read(entry.get("file") or entry["frame"], ("inventory", options), read)
 

@@ -1,5 +1,6 @@
-"""Read devices from a CSV inventory, a frame or the nodes of a graph."""
+"""Read devices from an inventory file, a frame or the nodes of a graph."""
 
+import io
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -7,13 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from aptabm.arrays import Texts
+from aptabm.arrays import Floats, Texts
 from aptabm.errors import Invalid, shown, under
-from aptabm.io import delimited
 from aptabm.io.cells import restore
 from aptabm.io.decimals import with_points
-from aptabm.io.delimited import MAX_FILE_BYTES
-from aptabm.io.table import MAX_DEVICES, Table, listed
+from aptabm.io.table import GAP, MAX_DEVICES, Table, listed, pack
 from aptabm.io.table_files import read_table
 from aptabm.io.text import read_text
 from aptabm.io.totals import check_rows
@@ -28,12 +27,11 @@ EXTRA = "extra:"  # in a saved inventory, marks a column that is no device field
 
 def read_inventory(source: Path | Table, options: Mapping[str, Any], time_unit: float) -> Roster:
     mapping = options.get("columns", {})
-    if isinstance(source, Table):
-        table, delimiter = source, ","
-    elif options.get("saved"):
+    if isinstance(source, Path) and options.get("saved"):
         return _read_saved(source, time_unit)
-    else:
-        table, delimiter = read_table(source, mapping, headings.natural_key)
+    table = (
+        source if isinstance(source, Table) else read_table(source, options, headings.natural_key)
+    )
     label = Path(table.source).name
     chosen = headings.assign(list(table.columns), mapping, label)
     if not chosen:
@@ -47,12 +45,19 @@ def read_inventory(source: Path | Table, options: Mapping[str, Any], time_unit: 
     if table.count > MAX_DEVICES:
         raise Invalid(f"{label} has more than the limit of {MAX_DEVICES:,} devices.")
     numeric = [heading for key, heading in chosen.items() if key in FIELDS]
-    points = with_points(table, numeric, delimiter, options.get("decimal"))
+    points = with_points(table, numeric, options.get("decimal"))
     names = table.cells(chosen.get("name"))
     ids = table.cells(chosen.get("id"))
+
+    def sizes() -> Floats:
+        if "data" not in chosen:
+            return np.full(table.count, np.nan)
+        return read_column(points, chosen["data"], "data", time_unit)[0]
+
+    # First, since a row of totals often holds values that no device could have.
+    notes = [f"{label}: {note}" for note in (*table.notes, *check_rows(table, ids, names, sizes))]
     roster = roster_of(points, chosen, ids, names, time_unit)
-    doubts = check_rows(table, ids, names, roster.own.get("data"))
-    return replace(roster, notes=(*roster.notes, *(f"{label}: {note}" for note in doubts)))
+    return replace(roster, notes=(*roster.notes, *notes))
 
 
 def roster_of(
@@ -96,14 +101,25 @@ def roster_of(
 
 def _read_saved(path: Path, time_unit: float) -> Roster:
     """An inventory as `Scenario.save` wrote it, where nothing is guessed or trimmed."""
+    import pandas as pd
+
+    pieces: dict[int, list[str]] = {}
     with under("file"):
-        text = read_text(path, MAX_FILE_BYTES)
-    rows = delimited.split_rows(str(path), delimited.lines_of(text), ",", trusted=True)
-    _, header = next(rows, (1, []))
-    table = delimited.gather(str(path), header, rows, MAX_DEVICES, restore)
-    if "id" not in header or not table.count:
+        content = io.BytesIO(read_text(path).encode())
+    try:
+        for frame in pd.read_csv(
+            content, header=None, dtype=object, na_filter=False, chunksize=20_000
+        ):
+            for place, cells in frame.items():
+                pieces.setdefault(place, []).append(pack(restore(cells.tolist())))
+    except ValueError as error:
+        raise Invalid(f"{path.name} is damaged: {error}".strip(), "saved") from None
+    parts = ("".join(pieces.pop(place))[1:].partition(GAP) for place in list(pieces))
+    columns = {heading: gap + cells for heading, gap, cells in parts}
+    table = Table(str(path), columns.get("id", "").count(GAP), columns)
+    if not table.count:
         raise Invalid(f"{path.name} is not an inventory that aptabm saved.", "saved")
-    chosen = {key: key for key in header if key in (*headings.IDENTITY, *FIELDS)}
+    chosen = {key: key for key in columns if key in (*headings.IDENTITY, *FIELDS)}
     roster = roster_of(table, chosen, table.cells("id"), table.cells(chosen.get("name")), time_unit)
     return replace(roster, extra={h.removeprefix(EXTRA): c for h, c in roster.extra.items()})
 

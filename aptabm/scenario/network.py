@@ -21,6 +21,7 @@ from aptabm.scenario.sources import Sources
 from aptabm.scenario.units import read_column
 
 _ORIGINS = ("edges", "file", "graph", "generator")
+_FILE_OPTIONS = ("columns", "decimal", "sheet")
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +55,24 @@ def wire(spec: Spec, sources: Sources) -> Wiring:
         if devices is None:
             if not len(nodes):
                 raise Invalid("has no nodes, and no `devices` are listed.")
+            if topology.doubt:
+                raise topology.links.error(0, topology.doubt)
             roster, ends = nodes, topology.ends
         else:
             rows = _match(nodes, topology, devices, inline=origin == "edges")
             roster, ends = with_node_attributes(devices, nodes, rows), rows[topology.ends]
             nodes = replace(nodes, id=devices.id[rows])
-    links, findings = _merged(ends, rates, network.get("directed", topology.directed))
+    directed = network.get("directed", topology.directed)
+    both = topology.two_way if directed and topology.two_way is not None else slice(0)
+    returns = ends[both][:, ::-1]
+    one_way = len(ends) - len(returns)
+    ends, rates = np.concatenate([ends, returns]), np.concatenate([rates, rates[both]])
+    links, findings = _merged(ends, rates, directed)
+    if directed and one_way and origin == "file" and "directed" not in network:
+        findings.append(
+            f"the file makes {counted(one_way, 'link')} one-way, so a breach spreads only from "
+            "source to target. For both ways, write `directed: false` under `network`."
+        )
     notes = tuple(f"{label}: {note}" for note in (*topology.notes, *findings))
     nodes_kept = nodes if devices is None or topology.declares_nodes else None
     return Wiring(replace(roster, notes=roster.notes + notes), links, nodes_kept)
@@ -77,7 +90,7 @@ def _origin(network: Spec) -> str | None:
         raise Invalid(f"cannot stand beside `{origins[0]}`. Keep one.", origins[1])
     if network and not origins:
         raise Invalid("needs `edges`, a `file` or a `generator` to say where the links are.")
-    for owner, keys in [("generator", generators.PARAMETERS), ("file", ("columns", "decimal"))]:
+    for owner, keys in [("generator", generators.PARAMETERS), ("file", _FILE_OPTIONS)]:
         for key in keys:
             if key in network and owner not in network:
                 raise Invalid(f"only a network with a `{owner}` takes this.", key)
@@ -89,10 +102,10 @@ def _read(network: Spec, sources: Sources) -> tuple[Topology, Roster, Floats]:
     if "edges" in network:
         edges = network["edges"]
         table = Table("network.edges", len(edges))
-        topology = of_ends(table, [edge[0] for edge in edges], [edge[1] for edge in edges])
+        topology = of_ends(table, [end for edge in edges for end in edge[:2]])
         rates = np.array([edge[2] for edge in edges], float)
         return topology, node_roster(topology, sources.time_unit), rates
-    options: Spec = {key: network[key] for key in ("columns", "decimal") if key in network}
+    options: Spec = {key: network[key] for key in _FILE_OPTIONS if key in network}
     read = partial(_read_source, options=options, time_unit=sources.time_unit)
     return sources.read(network.get("file") or network["graph"], ("network", options), read)
 
@@ -115,28 +128,33 @@ def _match(nodes: Roster, topology: Topology, devices: Roster, *, inline: bool) 
         return match(nodes, topology, devices)
     except Unmatched as problem:
         if not inline:
-            raise topology.nodes.error(problem.node, problem.cause) from None
+            doubt = topology.doubt * (problem.node == 0)
+            raise topology.nodes.error(problem.node, f"{problem.cause} {doubt}".strip()) from None
         link = int((topology.ends == problem.node).any(axis=1).argmax())
         raise Invalid(problem.cause, "edges", link) from None
 
 
 def _merged(ends: Ints, rates: Floats, directed: bool) -> tuple[Links, list[str]]:
     """Drop self-loops, and keep the first of parallel links with the highest of their rates."""
-    kept = ends[:, 0] != ends[:, 1]
-    loops = len(ends) - int(kept.sum())
-    (source, target), rates = ends[kept].T, rates[kept]
+    source, target = ends.T
     low, high = (
         (source, target) if directed else (np.minimum(source, target), np.maximum(source, target))
     )
-    _, first, group = np.unique(low * MAX_DEVICES + high, return_index=True, return_inverse=True)
-    highest = rates[first]
-    notes = []
-    if parallel := len(rates) - len(first):
+    pairs, kept, notes = low * MAX_DEVICES + high, source != target, []
+    loops = len(ends) - int(kept.sum())
+    # Sorting values is much quicker than sorting rows, so only the repeated pairs are grouped.
+    ordered = np.sort(pairs[kept])
+    if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
+        suspects = np.flatnonzero(np.isin(source, np.divmod(repeated, MAX_DEVICES)) & kept)
+        _, first, group = np.unique(pairs[suspects], return_index=True, return_inverse=True)
+        highest = rates[suspects[first]]
         with np.errstate(invalid="ignore"):
-            np.fmax.at(highest, group, rates)
-        differ = ", keeping the highest hop_rate" if (rates < highest[group]).any() else ""
-        notes.append(f"merged {counted(parallel, 'parallel link')}{differ}.")
+            np.fmax.at(highest, group, rates[suspects])
+        differ = ", keeping the highest hop_rate" * bool((rates[suspects] < highest[group]).any())
+        notes.append(f"merged {counted(len(repeated), 'parallel link')}{differ}.")
+        rates = rates.copy()
+        kept[suspects] = False
+        kept[suspects[first]], rates[suspects[first]] = True, highest
     if loops:
         notes.append(f"dropped {counted(loops, 'self-loop')}.")
-    order = np.argsort(first)
-    return Links(source[first[order]], target[first[order]], highest[order], directed), notes
+    return Links(source[kept], target[kept], rates[kept], directed), notes

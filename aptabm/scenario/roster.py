@@ -102,7 +102,7 @@ def lookalikes(ids: list[str]) -> str:
 
 def fold(name: str) -> str:
     """A name without its case, its Unicode form and the blanks around it."""
-    return normalize("NFC", name.strip().casefold())
+    return normalize("NFKC", name.strip().casefold())
 
 
 def texts(items: Sequence[str]) -> Texts:

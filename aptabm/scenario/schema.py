@@ -91,13 +91,14 @@ class Device(Fields, total=False):
     frame: python_only(Table, "a pandas frame")
     columns: section(Columns)
     decimal: DecimalMark
+    sheet: Text
     saved: Flag
 
 
 def as_device(value: object) -> object:
     """Spell out a list entry that is only an id, a path or a frame."""
     if isinstance(value, os.PathLike) or (
-        isinstance(value, str) and value.lower().endswith((".csv", ".tsv"))
+        isinstance(value, str) and value.lower().endswith((".csv", ".tsv", ".csv.gz", ".xlsx"))
     ):
         return {"file": value}
     if isinstance(value, Table):
@@ -133,7 +134,7 @@ Edge: Any = validators.reader(
 
 
 class LinkColumns(TypedDict, total=False):
-    """The headings of an edge list."""
+    """The columns of an edge list, by heading or by number."""
 
     source: Text
     target: Text
@@ -151,6 +152,7 @@ class Network(TypedDict, total=False):
     directed: Flag
     columns: section(LinkColumns)
     decimal: DecimalMark
+    sheet: Text
     seed: whole(0, 2**63 - 1)
     m: whole(0, MAX_LINKS)
     k: whole(0, MAX_DEVICES)

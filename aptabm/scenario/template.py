@@ -4,20 +4,26 @@ import json
 import os
 import re
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
-from aptabm.errors import counted
+from aptabm.errors import Invalid, counted
+from aptabm.io.delimited import is_workbook, read_sheets
 from aptabm.io.table import Table, squash
 from aptabm.io.table_files import read_table
 from aptabm.io.topology_files import read_topology
 from aptabm.scenario import headings
 
 PathLike = str | os.PathLike[str]
+T = TypeVar("T")
 
 _LIKELY = {
     "id": r"host(name)?|fqdn|(device|node|server|asset|machine|vm|instance|volume)(name|id|tag)?",
     "type": r".*(role|tier|class|kind|category)|.+type",
-    "data": r"(disk|storage|size|capacity|used|volume)(size|space|used|capacity|[kmgtp]i?b)*",
+    "data": r"(?!.*(mem|ram|free|avail)).*(disk|storage|size|capacity|used|inuse"
+    r"|provisioned|allocated|volume)(size|space|used|capacity|in|[kmgtp]i?b|(mega|giga|tera)?bytes)*",
     "scan_interval": r".*(scan.*(freq|interval|every|per|schedule|cadence|hours|hrs|days)|scans).*",
 }
 _OPTIONAL = {
@@ -30,8 +36,9 @@ _OPENING = """\
 # A scenario for aptabm. Supply the value marked REQUIRED, check the rest, and run it.
 name: {name}
 time_unit: 1d    # what a bare number means; times can also be written 20m, 6h or 2w
-horizon: 90d     # CHECK: how long each run lasts
-replications: 20
+# Without these two, aptabm answers for the long run, and chooses how long and how often to run.
+# horizon: 90d
+# replications: 20
 
 defaults:        # for every device that does not say otherwise
   # REQUIRED: how long an attack takes. Every answer depends on it, so it has no default.
@@ -41,6 +48,9 @@ defaults:        # for every device that does not say otherwise
   # scan_interval: 1d  # the time between scans
   # attack_wait: 0     # how long the attacker waits after a scan
   # detection: 1       # the chance that a scan finds a breach
+
+# By default the attacker notices only the scans that evict it.
+# attacker: {{sees: evictions}}
 """
 _OWN_DEVICES = """\
 devices:         # CHECK: examples, to replace with your own
@@ -64,22 +74,36 @@ def starter_scenario(
     """
     parts = [_OPENING.format(name=_quoted(name))]
     if inventory is not None:
-        table, _ = read_table(Path(inventory), {}, headings.natural_key)
-        parts += _inventory(table, _relative(inventory, folder))
+        read = partial(read_table, key_of=headings.natural_key)
+        table, sheet = _first_sheet(read, inventory, "    ")
+        parts += _inventory(table, _relative(inventory, folder) + sheet)
     elif network is None:
         parts.append(_OWN_DEVICES)
     if network is None:
         parts.append(_NO_NETWORK)
     else:
-        count = len(read_topology(Path(network), {}).keys)
+        topology, sheet = _first_sheet(read_topology, network, "  ")
+        count = len(topology.keys)
         role = "are the devices" if inventory is None else "must match devices by id or name"
         parts.append(
             f"network:         # its {count:,} nodes {role}\n"
-            f"  file: {_relative(network, folder)}\n"
+            f"  file: {_relative(network, folder)}{sheet}\n"
             "  # CHECK: hops per day along each link of a breached device. At 0 nothing spreads.\n"
             "  # hop_rate: 0\n"
         )
     return "\n".join(parts)
+
+
+def _first_sheet(read: Callable[[Path, dict], T], path: PathLike, indent: str) -> tuple[T, str]:
+    """What a file holds, and a line that names its first sheet if it has several."""
+    try:
+        return read(Path(path), {}), ""
+    except Invalid:
+        if not is_workbook(Path(path)) or len(names := [*read_sheets(Path(path), None)]) < 2:
+            raise
+    others = ", ".join(map(_quoted, names[1:]))
+    line = f"\n{indent}sheet: {_quoted(names[0])}    # CHECK: the others are {others}"
+    return read(Path(path), {"sheet": names[0]}), line
 
 
 def _inventory(table: Table, path: str) -> list[str]:
@@ -105,13 +129,16 @@ def _inventory(table: Table, path: str) -> list[str]:
         active["id"] = guesses["id"] or spare[0]
     if guesses["type"] and "type" not in found:
         active["type"] = guesses["type"]
+    # A wrong unit would quietly skew the results, so other guesses are for the user to switch on.
+    data = "data" not in found and guesses["data"]
+    if data and re.search(r"(?i)[kmgtp]i?b\W*$", data) and all(table.cells(data)):
+        active["data"] = data
     lines += [f"      {key}: {_quoted(h)}    # CHECK: a guess" for key, h in active.items()]
-    # Left for the user to switch on: a wrong unit would quietly skew the results.
     for key, meaning in _OPTIONAL.items():
         if key not in found or (key == "type" and guesses[key]):
             if key not in active and (guess := guesses[key]):
                 lines.append(f"      # {key}: {_quoted(guess)}    # CHECK: a guess; {meaning}")
-            elif key == "data":
+            elif key == "data" and key not in active:
                 lines.append(f"      # data: ...    # {meaning}")
     if unused := [_quoted(heading) for heading in spare if heading not in active.values()]:
         lines.append(

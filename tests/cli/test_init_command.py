@@ -67,3 +67,10 @@ def test_bad_input_writes_nothing(arguments, message):
     with pytest.raises(InputError, match=message):
         init(*arguments)
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize("heading", ["Provisioned MB", "Allocated (MB)", "disk_size_mb"])
+def test_a_size_with_its_unit_is_guessed_for_data(heading):
+    Path("vms.csv").write_text(f"VM,Memory Size MB,{heading}\nledger,8,40000\nmail,4,9000\n")
+    init("--inventory", "vms.csv")
+    assert filled_in("scenario.yaml").fleet.data.tolist() == [40, 9]

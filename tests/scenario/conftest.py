@@ -1,4 +1,5 @@
 from dataclasses import fields
+from zipfile import ZipFile
 
 import pytest
 
@@ -14,6 +15,41 @@ def write(tmp_path):
         return path
 
     return write_file
+
+
+@pytest.fixture
+def write_workbook(tmp_path):
+    """An .xlsx file with the least that the format asks for, from each sheet's rows."""
+
+    def cell(value):
+        if isinstance(value, str):
+            return f'<c t="inlineStr"><is><t>{value}</t></is></c>'
+        return f"<c><v>{value}</v></c>"
+
+    def write_sheets(**sheets):
+        kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+
+        def related(what, targets):
+            each = (f'<Relationship Id="{t}" Type="{kind}/{what}" Target="{t}"/>' for t in targets)
+            return f"<Relationships>{''.join(each)}</Relationships>"
+
+        parts = {name: f"worksheets/{name}.xml" for name in sheets}
+        listed = "".join(f'<sheet name="{name}" r:id="{part}"/>' for name, part in parts.items())
+        with ZipFile(tmp_path / "book.xlsx", "w") as book:
+            book.writestr("_rels/.rels", related("officeDocument", ["xl/workbook.xml"]))
+            book.writestr("xl/_rels/workbook.xml.rels", related("worksheet", parts.values()))
+            book.writestr(
+                "xl/workbook.xml",
+                f'<workbook xmlns:r="{kind}"><sheets>{listed}</sheets></workbook>',
+            )
+            for name, rows in sheets.items():
+                data = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
+                book.writestr(
+                    f"xl/{parts[name]}", f"<worksheet><sheetData>{data}</sheetData></worksheet>"
+                )
+        return tmp_path / "book.xlsx"
+
+    return write_sheets
 
 
 @pytest.fixture

@@ -29,6 +29,9 @@ blotto: {mode: race, defender: {cpus: 2}, attacker: {cpus: 1}}
     "n.csv": "source,target,hop_rate\na,b,1\nb,c,\n",
     "n.gml": 'graph [ node [ id 0 label "a" data 1 ] node [ id 1 ] edge [ source 0 target 1 ] ]',
     "n.json": '{"nodes": [{"id": 1, "data": 2}, "b"], "links": [{"source": 1, "target": "b"}]}',
+    "n.mtx": "%%MatrixMarket matrix coordinate real symmetric\n3 3 2\n2 1 0.5\n3 1 1\n",
+    "n.gexf": '<gexf xmlns="http://www.gexf.net/1.2draft"><graph><nodes><node id="a" label="b"/>'
+    '</nodes><edges><edge source="a" target="a"/></edges></graph></gexf>',
     "n.graphml": '<graphml><key id="k" attr.name="data"><default>2</default></key><graph>'
     '<node id="a"><data key="k">1</data></node><edge source="a" target="a"/></graph></graphml>',
 }

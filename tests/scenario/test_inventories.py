@@ -1,9 +1,13 @@
+import gzip
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from aptabm.errors import InputError
+from aptabm.scenario import load
 from aptabm.scenario.distributions import Distribution, Kind
+from aptabm.scenario.template import starter_scenario
 
 CLEAN = "id,data,scan_interval,Site\nZürich,1250.5,12h,a\n007,20000,0.25,b\n"
 
@@ -27,6 +31,9 @@ def read(make, write):
         "Zürich ,1250.5,12h,a,,\n,,,\n007,20 TB,6h,b",
         ",id,Data (TB),Scan interval [hours],Site\n,Zürich,1250.5 GB,12,a\n,007,20,6,b",
         CLEAN.replace("007", "# joined\nid,data,scan_interval,Site\n007"),
+        CLEAN.replace("Zürich", "--,----,-------------,----\nZürich"),
+        "| id | data | scan_interval | Site |\n|:--|--:|---|---|\n| Zürich | 1250.5 | 12h | a |\n"
+        "| 007 | 20000 | 0.25 | b |",
     ],
 )
 def test_spreadsheet_dialects_agree(read, contents, text):
@@ -35,7 +42,7 @@ def test_spreadsheet_dialects_agree(read, contents, text):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_encodings_agree(read, encoding):
-    assert read("id\n£5 €", encoding=encoding).fleet.id[0] == "£5 €"
+    assert read("id,Price\nmail,£5 or 6 €", encoding=encoding).fleet.extra["Price"] == "£5 or 6 €"
     fleet = read(CLEAN, encoding=encoding).fleet
     assert (fleet.id.tolist(), fleet.data.tolist()) == (["Zürich", "007"], [1250.5, 20000])
 
@@ -59,6 +66,12 @@ def test_encodings_agree(read, encoding):
         ("host,role\na,data\nb,web", r"no column .*'host', 'role'"),
         ("id,data\n", r"lists no devices"),
         ("", r"is empty"),
+        ("ID  CLASS  DATA\n 0    hdd  12 GiB", r":1: the columns are aligned with spaces"),
+        ("id data\na 1", r":1: the columns are aligned with spaces"),
+        ("[stores]\nvault\n\n[mailers]\nmail", r":1: .*Ansible"),
+        ("# hosts\n[data]\nvault", r":2: .*Ansible"),
+        ("name,data,detection\na,40,0.9\nb,10,0.8\nTotal,50,1.7", r":4: 'Total' .*totals"),
+        ("id,data\n" + "a,1\n" * 300 + "b,1,,,5", r"n.csv:302: this row has 5 cells"),
     ],
 )
 def test_unclear_files_are_refused_with_the_cause(read, text, message):
@@ -119,7 +132,7 @@ def test_a_file_is_read_again_only_when_named_anew_and_changed(make, write, monk
     path = write("n.csv", "id,data\na,1")
     scenario = make(devices=[path, {"id": "b"}])
     with monkeypatch.context() as patch:
-        patch.setattr(type(path), "read_bytes", None)
+        patch.setattr("aptabm.io.delimited.read_bytes", None)
         changed = scenario.with_settings({"devices.b.data": 2, "devices.a.detection": 0.5})
     assert changed.fleet.data.tolist() == [1, 2]
     write("n.csv", "id,data\na,50")
@@ -145,3 +158,62 @@ def test_frames(make):
     assert fleet.attack_wait[0] == Distribution(Kind.EXPONENTIAL, 2)
     with pytest.raises(InputError, match="the frame, row 2: data"):
         make(devices=pd.DataFrame({"data": [1, -1]}))
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"), [(["сервер", "почта"], "1251"), (["Zürich", "España"], "1252")]
+)
+@pytest.mark.parametrize("others", [0, 1000])
+def test_an_encoding_that_is_not_unicode_is_named(read, names, encoding, others):
+    ids = [f"host-{number}" for number in range(others)]
+    ids[100:100] = names
+    scenario = read("id\n" + "\n".join(ids), encoding=f"cp{encoding}")
+    assert scenario.fleet.id.tolist() == ids
+    [note] = scenario.notes
+    assert f"read as Windows-{encoding}. If '{names[0]}' is misspelt" in note
+    assert not read("id\n" + "\n".join(ids)).notes
+
+
+def test_a_hash_starts_no_comment_in_a_row(read):
+    ids = ["#1", "# 2", "Switch # 3", "//nas/share"]
+    assert read("id,data\n" + "".join(f"{i},1\n" for i in ids)).fleet.id.tolist() == ids
+    assert read("id\n" + "\n".join(ids)).fleet.id.tolist() == ids
+
+
+def test_lines_are_counted_across_blocks_and_cells_of_several_lines(read):
+    rows = "".join(f"d{number},1,x\n" for number in range(60_000))
+    with pytest.raises(InputError, match=r"n.csv:60007: data"):
+        read(f'Title\nid,data,Note\n\na,1,"one\n\nthree"\n{rows}z,many,x')
+
+
+def test_a_compressed_inventory(make, read, contents, tmp_path):
+    path = tmp_path / "n.csv.gz"
+    path.write_bytes(gzip.compress(CLEAN.encode()))
+    assert contents(make(devices=[path])) == contents(read(CLEAN))
+    path.write_bytes(path.read_bytes()[:-10])
+    with pytest.raises(InputError, match=r"cannot read .*n.csv.gz: Compressed file ended"):
+        make(devices=path)
+
+
+def test_a_workbook(make, write_workbook):
+    rows = [["Our hosts"], ["id", "Data (TB)"], ["007", 1.234], [8, "0,5"], ["NA", 2]]
+    fleet = make(devices=write_workbook(Hosts=rows, Empty=[])).fleet
+    assert (fleet.id.tolist(), fleet.data.tolist()) == (["007", "8", "NA"], [1234, 500, 2000])
+    with pytest.raises(InputError, match=r"book.xlsx:6: Data \(TB\)"):
+        make(devices=write_workbook(Hosts=[*rows, ["z", "many"]]))
+    with pytest.raises(InputError, match=r"40.000 could mean 40000"):
+        make(devices=write_workbook(Hosts=[*rows[:3], ["z", "40.000"]]))
+
+
+def test_one_of_several_sheets_must_be_named(make, write, write_workbook):
+    path = write_workbook(Hosts=[["id"], ["a"], ["b"]], Links=[["from", "to"], ["b", "a"]])
+    with pytest.raises(InputError, match=r"sheets 'Hosts', 'Links'. Name one as `sheet`"):
+        make(devices=path)
+    with pytest.raises(InputError, match="no sheet 'VMs'"):
+        make(devices={"file": path, "sheet": "VMs"})
+    both = make(devices={"file": path, "sheet": "hosts"}, network={"file": path, "sheet": "Links"})
+    assert (both.fleet.id.tolist(), both.links.source.tolist()) == (["a", "b"], [1])
+    draft = write("s.yaml", starter_scenario("s", path, folder=path.parent))
+    assert len(load(draft, {"defaults.attack_duration": 1}).fleet) == 2
+    with pytest.raises(InputError, match="as a workbook"):
+        make(devices=write("n.xlsx", CLEAN))

@@ -151,6 +151,7 @@ def test_spellings_of_nodes(make, write):
     alone = make(network=path)
     assert alone.fleet.id.tolist() == [NFD, "orders", "ORDERS"]
     assert "'orders' and 'ORDERS' differ only in case" in alone.notes[0]
+    assert "or Unicode form" in make(network=write("l.csv", "a b,c\nc,a\u00a0b")).notes[0]
     matched = make(network=path, devices=[NFC, "orders"])
     assert (len(matched.links), matched.row(NFD)) == (1, 0)
     with pytest.raises(InputError, match=r"3 of 4 nodes match none; the others are 'y', 'z'"):

@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import networkx as nx
@@ -36,11 +37,13 @@ def links(scenario):
     "text",
     [
         "1 2\n2 3",
-        "# Directed graph\r\n# FromNodeId\tToNodeId\r\n1\t2\r\n2\t1\r\n2\t2\r\n2\t3\r\n",
+        "# Undirected graph\r\n# FromNodeId\tToNodeId\r\n1\t2\r\n2\t1\r\n2\t2\r\n2\t3\r\n",
         "1\t2\n2  3 # a comment",
         "Source,Target,Weight\n1,2,9\n\n2,3,9",
         "Our links\n;;\nLink;To;From\nx;2;1\ny;3;2",
-        "u,v\n1,2\n2,3",
+        "id_1,id_2\n1,2\n2,3",
+        "from,to\n----,--\n1,2\n# a remark\nfrom,to\n2,3",
+        "#target,source\n2,1\n3,2",
         "1 2 {'weight': 1, 'x': 2}\n2 3 {}",
         "1 2 1082040961\n2 3 1082155839",
         "1,2,4,1289241911\n2,3,-1,1289241941",
@@ -64,10 +67,122 @@ def test_a_link_may_have_its_own_rate(read, text):
     assert links(scenario) == [("node1", "node2", 0.5), ("node2", "node3", 2)]
 
 
-def test_unknown_headings_can_be_named(read):
+def test_unknown_headings_must_be_named(read):
     text = "Rack,Switch\na,b\nb,c"
-    assert "If it is a header" in read(text, "n.csv").notes[0]
-    assert len(read(text, "n.csv", {"columns": {"source": "rack", "target": "switch"}}).links) == 2
+    with pytest.raises(InputError, match=r":1: .*may be a header.*source: Rack, target: Switch"):
+        read(text)
+    assert len(read(text, options={"columns": {"source": "rack", "target": "switch"}}).links) == 2
+    assert len(read(text, options={"columns": {"source": 1, "target": 2}}).links) == 3
+    assert len(read(text, devices=["Rack", "Switch", "a", "b", "c"]).links) == 3
+
+
+def test_columns_by_number_settle_whole_numbers(read):
+    def rates(**columns):
+        return read("a b 3\nb c 0", options={"columns": columns, "hop_rate": 9}).links.hop_rate
+
+    assert rates(hop_rate=3).tolist() == [3, 0]
+    assert rates(source=1, target=2).tolist() == [9, 9]
+    assert links(read("a b {'hop_rate': 2}")) == [("a", "b", 2)]
+
+
+@pytest.mark.parametrize("row", ["{},{}", '"{}","{}"', "{}\t{}", "{};{}"])
+def test_a_delimited_file_has_no_comments_below_its_header(read, row):
+    pairs = [("ledger", "Switch # 1"), ("#2", "Switch # 2"), ("//nas/a", "% 4")]
+    scenario = read("\n".join(row.format(*pair) for pair in [("source", "target"), *pairs]))
+    assert [link[:2] for link in links(scenario)] == pairs
+
+
+def test_quotation_marks_keep_a_hash_among_blanks(read):
+    assert links(read('a "Rack # 4" # a comment\n#b c')) == [("a", "Rack # 4", 0)]
+
+
+def yed(*arrows, nodes=None):
+    shape = (
+        '<node id="{}"><data key="look"><y:ShapeNode><y:NodeLabel>{}<y:LabelModel/>\n'
+        "</y:NodeLabel></y:ShapeNode></data></node>"
+    )
+    shapes = [shape.format(f"n{number}", label) for number, label in enumerate("abc")]
+    lines = (
+        f'<edge source="n{number}" target="n{number + 1}"><data key="line"><y:PolyLineEdge>'
+        f'<y:Arrows source="{back}" target="{forth}"/></y:PolyLineEdge></data></edge>'
+        for number, (back, forth) in enumerate(arrows)
+    )
+    return (
+        '<graphml xmlns="http://graphml.graphdrawing.org/xmlns" '
+        'xmlns:y="http://www.yworks.com/xml/graphml"><key id="look" yfiles.type="nodegraphics"/>'
+        '<key id="line" yfiles.type="edgegraphics"/><graph edgedefault="directed">'
+        f"{(nodes or '{}{}{}').format(*shapes)}{''.join(lines)}</graph></graphml>"
+    )
+
+
+LINE, ARROW, BACK, BOTH = ("none",) * 2, ("none", "delta"), ("delta", "none"), ("delta",) * 2
+
+
+@pytest.mark.parametrize(
+    ("text", "hops"),
+    [
+        ("# Directed graph: flows\n# FromNodeId\tToNodeId\na\tb\nb\tc", "ab bc"),
+        ("% asym unweighted\na b\nb c", "ab bc"),
+        ("# This graph is not directed\na b\nb c", "ab ba bc cb"),
+        ("Source,Target,Type\na,b,Directed\nb,c,Directed", "ab bc"),
+        ("Source,Target,Type\na,b,Directed\nb,c,Undirected", "ab bc cb"),
+        ("Source,Target,Type\na,b,fibre\nb,c,copper", "ab ba bc cb"),
+        (yed(LINE, BOTH), "ab ba bc cb"),
+        (yed(ARROW, BACK), "ab cb"),
+        (yed(ARROW, LINE), "ab bc cb"),
+        (
+            '<graphml><graph edgedefault="undirected"><node id="a"><graph edgedefault="directed">'
+            '<node id="b"/><node id="c"/><edge source="c" target="b"/></graph></node>'
+            '<edge source="a" target="b"/></graph></graphml>',
+            "ab ba cb",
+        ),
+    ],
+)
+def test_a_file_sets_the_directions_and_a_note_says_so(read, text, hops):
+    scenario = read(text)
+    assert sorted(a + b for a, b in scenario.graph.to_directed().edges) == hops.split()
+    assert ("one-way" in " ".join(scenario.notes)) == (hops != "ab ba bc cb")
+    undirected = read(text, options={"directed": False})
+    assert (len(undirected.links), undirected.links.directed) == (2, False)
+    assert "one-way" not in " ".join(undirected.notes)
+
+
+@pytest.mark.parametrize("kind", ["group", "folder"])
+def test_a_box_round_devices_is_no_device(read, kind):
+    box = f'<node id="n9" yfiles.foldertype="{kind}"><graph>{{}}{{}}</graph></node>{{}}'
+    assert read(yed(LINE, nodes=box)).fleet.id.tolist() == ["a", "b", "c"]
+    gml = 'graph [ node [ id 0 label "a" gid 1 ] node [ id 1 label "Room" isGroup 1 ] ]'
+    assert read(gml).fleet.id.tolist() == ["a"]
+
+
+def test_graphml_keeps_its_encoding_defaults_and_ports_apart(make, write):
+    text = (
+        '<?xml version="1.0" encoding="ISO-8859-2"?><graphml>'
+        '<key id="d" attr.name="data" attr.type="int"><default>2</default></key><graph>'
+        '<node id="Łódź"><data key="d">5</data><port name="p"><data key="d">9</data></port></node>'
+        '<node id="b"/></graph></graphml>'
+    )
+    fleet = make(network=write("n.graphml", text, "iso-8859-2")).fleet
+    assert (fleet.id.tolist(), fleet.data.tolist()) == (["Łódź", "b"], [5, 2])
+
+
+def test_gml_keeps_the_spelling_of_values_and_the_order_of_links(read):
+    nodes = 'node [ id 0 label 007 ] node [ id 1 label "b" ] node [ id 2 label "c" ]'
+    edges = "edge [ source 2 target 1 hop_rate 1e-05 ] edge [ source 0 target 1 ]"
+    assert links(read(f"graph [ {nodes} {edges} ]")) == [("c", "b", 1e-5), ("007", "b", 0)]
+
+
+@pytest.mark.parametrize(("symmetry", "directed"), [("symmetric", False), ("general", True)])
+def test_matrix_market(read, symmetry, directed):
+    text = f"%%MatrixMarket matrix coordinate real {symmetry}\n4 4 3\n2 1 7\n3 1 -1\n4 3 0"
+    scenario = read(text, "n.mtx")
+    assert links(scenario) == [("2", "1", 0), ("3", "1", 0)]
+    assert (len(scenario.fleet), scenario.links.directed) == (4, directed)
+
+
+def test_a_compressed_topology(make, read, contents, tmp_path):
+    (tmp_path / "n.gml.gz").write_bytes(gzip.compress(GML.encode()))
+    assert contents(make(network=tmp_path / "n.gml.gz")) == contents(read(GML))
 
 
 def test_gml_with_repeats_and_loops(read):
@@ -117,6 +232,7 @@ def test_every_format_agrees_with_the_graph(make, read, contents, kind):
     for name, text in {
         "n.gml": "\n".join(nx.generate_gml(graph)),
         "n.graphml": "\n".join(nx.generate_graphml(graph)),
+        "n.gexf": "\n".join(nx.generate_gexf(graph)),
         "n.json": json.dumps(nx.node_link_data(graph, edges="edges")),
     }.items():
         assert contents(read(text, name)) == contents(expected), name
@@ -141,12 +257,32 @@ def test_nodes_match_devices_by_id_or_name(read):
     [
         ("n.txt", "1 2\n3", r"n.txt:2: a link needs two ends"),
         ("n.csv", "target,hop_rate\na,1", r"n.csv:1: the header needs"),
-        ("n.txt", "a b -1", r"n.txt:1: hop_rate: cannot be negative"),
+        ("n.txt", "a b -0.5", r"n.txt:1: hop_rate: cannot be negative"),
+        ("n.txt", "11,12,3600\n12,13,86400", r":1: .*ambiguous.*hop_rate: 3.*ignore"),
+        ("n.txt", "# provider|customer|relation\n1|2|-1\n2|3|0", r":2: .*ambiguous"),
+        ("n.csv", "a_type,a_key,b_type,b_key\nport,41,port,57", r":1: .*`columns"),
+        ("n.csv", "from,to,start,end\na,b,1,2", r":1: .*`columns"),
+        ("n.txt", "7 1 2 0.5\n8 2 3 0.5", r":1: .*`columns"),
+        ("n.csv", "u,v\n1,2\n3,4", r":1: .*may be a header"),
+        ("n.csv", "#1,a\nb,a", r":1: this may be a comment or a link"),
+        ("n.csv", "b,a\n#c,a", r":2: this may be a comment or a link"),
+        ("n.csv", "0,1,1\n1,0,0\n1,0,0", "adjacency matrix"),
+        ("n.csv", ",a,b\na,0,1\nb,1,0", "adjacency matrix"),
+        ("n.txt", "0\t1\t2\t3\n1\n2\t4", "adjacency list"),
+        ("n.txt", "a b c\nb c", "adjacency list"),
+        ("n.mtx", "%%MatrixMarket matrix coordinate pattern general\n2 3 0", "square"),
+        ("n.mtx", "%%MatrixMarket matrix coordinate pattern general\n9999999 9999999 0", "limit"),
+        ("n.gexf", "<gexf/>", "not valid GEXF"),
+        (
+            "n.xml",
+            '<graphml><graph><node id="a"><data key="data">x</data></node></graph></graphml>',
+            "node 'a': data: expected",
+        ),
         ("n.txt", "links of our site\na b", r"n.txt:1: expected two ends"),
-        ("n.gml", "graph [\nnode [ id 0 ]\nedge [ source 0 target 1 ] ]", r":3: .*no node"),
-        ("n.gml", "graph [ node [ id 0 ]\nnode [ id 0 ] ]", r":2: two nodes have the id"),
+        ("n.gml", "graph [\nnode [ id 0 ]\nedge [ source 0 target 1 ] ]", "undefined target '1'"),
+        ("n.gml", "graph [ node [ id 0 ]\nnode [ id 0 ] ]", "id '0' is duplicated"),
         ("n.gml", 'graph [\nnode [ id 0 data "x" ] ]', r":2: data: expected"),
-        ("n.gml", "graph [\nnode [ id 0 ", r":2: .*never closed"),
+        ("n.gml", "graph [\nnode [ id 0 ", ":2: .*expected ']'"),
         ("n.graphml", "<graphml>\n<graph>", r":2: not valid XML"),
         ("n.graphml", '<!DOCTYPE g [<!ENTITY a "b">]><graphml/>', r"entities"),
         ("n.json", '{"nodes": []}', r"`links`"),
