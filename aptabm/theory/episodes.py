@@ -10,14 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aptabm.arrays import Floats, Ints
+from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.distributions import Distributions, Kind
 from aptabm.theory.batching import batches, totals
 from aptabm.theory.laws import TIE, Law, limits_allowed, time_left
-from aptabm.theory.quadrature import Points, outcome_count, outcomes, pair_count, pairs
+from aptabm.theory.quadrature import Points, folded_count, folded_pairs, outcomes, pair_count, pairs
 
 _TERMS = 2048  # scans of a surviving attack that are summed one by one
 _NEGLIGIBLE = 1e-16  # a chance
+_MOST_CUTS, _MOST_FOLDED_CUTS = 2000, 50  # tabled durations at which one integral is cut
 
 
 class Episode(NamedTuple):
@@ -39,40 +40,58 @@ def watched(interval: Law, wait: Law, duration: Law, ending: Floats, unseen: Flo
 
     `unseen` is NaN where every scan restarts the wait. Elsewhere x is fixed and a wait runs on
     through ⌊y/x⌋ scans, of whose cycles that many less `unseen` belong to the episode.
-    An `ending` below 1 also needs a fixed x.
+    A wait of `never` lasts one cycle. An `ending` below 1 also needs a fixed x.
     """
     if (interval.fixed & wait.fixed).all():
         return _known(interval.first, wait.first, duration, ending, unseen)
-    if (apart := (ending < 1) & duration.tabled).any():
-        # Each duration jumps at a wait of its own, so taking them singly avoids a square cost.
-        row, z, weight = duration.take(apart).atoms()
-        row, rest = np.flatnonzero(apart)[row], np.flatnonzero(~apart)
-        found = np.zeros((len(Episode._fields), len(wait)))
+    found = np.zeros((len(Episode._fields), len(wait)))
+    folds = wait.continuous & ~np.isnan(unseen)
+    apart = _takes_durations_singly(interval, wait, duration, ending, folds)
+    if len(rows := np.flatnonzero(apart)):
+        sizes = term_count(interval, wait, duration, ending, folds) / duration.atom_count
+        row, z, weight = duration.take(rows).atoms()
+        for part in batches(sizes[rows[row]]):
+            own = rows[row[part]]
+            laws = interval.take(own), wait.take(own), Law.of(Distributions.fixed(z[part]))
+            found += watched(*laws, ending[own], unseen[own]).summed(own, weight[part], len(wait))
+    for is_folded in False, True:
+        if not len(rows := np.flatnonzero(~apart & (folds == is_folded))):
+            continue
+        scans, waits, durations = interval.take(rows), wait.take(rows), duration.take(rows)
+        for row, x, y, weight in (
+            folded_pairs(scans.first, waits, durations)
+            if is_folded
+            else pairs(scans, waits, durations, repeats=ending[rows] < 1)
+        ):
+            own = rows[row]
+            episode = _known(x, y, duration.take(own), ending[own], unseen[own])
+            found += episode.summed(own, weight, len(wait))
+    return Episode(*found)
 
-        def add(rows: Ints, durations: Law, weights: Floats) -> None:
-            laws = interval.take(rows), wait.take(rows), durations
-            found[:] += watched(*laws, ending[rows], unseen[rows]).summed(rows, weights, len(wait))
 
-        add(rest, duration.take(rest), np.ones(len(rest)))
-        for part in batches(outcome_count(wait, 2)[row]):
-            add(row[part], Law.of(Distributions.fixed(z[part])), weight[part])
-        return Episode(*found)
-    row, x, y, weight = pairs(interval, wait, duration, repeats=ending < 1)
-    return _known(x, y, duration.take(row), ending[row], unseen[row]).summed(row, weight, len(wait))
+def _takes_durations_singly(
+    interval: Law, wait: Law, duration: Law, ending: Floats, folds: Flags
+) -> Flags:
+    """Where one sum over a whole table would have a square cost, or not fit in a batch."""
+    is_long = duration.atom_count > np.where(folds, _MOST_FOLDED_CUTS, _MOST_CUTS)
+    return duration.tabled & ((ending < 1) | (is_long & (interval.continuous | wait.continuous)))
 
 
 @limits_allowed
-def term_count(interval: Law, wait: Law, duration: Law, ending: Floats) -> Floats:
-    """About how many terms `watched` adds up for each row."""
-    if (interval.fixed & wait.fixed).all():
+def term_count(interval: Law, wait: Law, duration: Law, ending: Floats, folds: Flags) -> Floats:
+    """About how many terms `watched` adds up for each row. A wait that `folds` spans scans."""
+    if (interval.fixed & wait.fixed).all() and not duration.tabled.any():
         return np.ones(len(wait))
-    terms, survives = pair_count(interval, wait, duration), (ending < 1) & interval.fixed
-    if survives.any():
+    ending = np.where(interval.fixed, ending, 1.0)
+    apart = _takes_durations_singly(interval, wait, duration, ending, folds)
+    single = duration.fixed_where(apart, 1.0)
+    terms = pair_count(interval, wait, single)
+    terms[folds] = folded_count(interval.first[folds], wait.take(folds), single.take(folds))
+    if (survives := (ending < 1) & duration.continuous & ~wait.fixed).any():
         longest = duration.exceeded(_NEGLIGIBLE) / interval.first
         scans = np.clip(np.fmin(longest, np.log(_NEGLIGIBLE) / np.log1p(-ending)), 1, _TERMS)
-        singly = outcome_count(wait, 2) * duration.atom_count
-        terms = np.where(survives, np.where(duration.continuous, terms * scans, singly), terms)
-    return terms
+        terms = np.where(survives, terms * scans, terms)
+    return terms * np.where(apart, duration.atom_count, 1)
 
 
 @limits_allowed
@@ -81,11 +100,13 @@ def blind(interval: Law, wait: Law, duration: Law) -> Episode:
 
     The first launch after a scan then comes after a time with density P(Y > t)/E[Y].
     """
-    row, x, y, weight = pairs(interval, wait, duration)
-    overlap = np.minimum(x, y)
-    loss = overlap * (1 - overlap / (2 * x))
-    sums = Episode(y, loss * x, loss, overlap, x).summed(row, weight / wait.mean[row], len(wait))
-    return sums._replace(cycles=np.ones(len(wait)))
+    found = np.zeros((len(Episode._fields), len(wait)))
+    for row, x, y, weight in pairs(interval, wait, duration):
+        overlap = np.minimum(x, y)
+        loss = overlap * (1 - overlap / (2 * x))
+        terms = Episode(y, loss * x, loss, overlap, x)
+        found += terms.summed(row, weight / wait.mean[row], len(wait))
+    return Episode(*found)._replace(cycles=np.ones(len(wait)))
 
 
 @limits_allowed
@@ -105,10 +126,42 @@ def poisson(interval: Law, wait: Law, duration: Law, ending: Floats) -> Episode:
     return Episode(cycles, breaches * mean, mean * np.nan, breaches, launches)
 
 
+@limits_allowed
+def outwaited(interval: Law, wait: Law, duration: Law, ending: Floats) -> Episode:
+    """Exponential intervals, and a wait that runs on through scans.
+
+    A launch finds the scans as any instant does, so only the loss depends on the wait's shape.
+    It is E[E₂(y + z) − E₃(y + z) + E₃(z)] in mean intervals, Eₙ being the exponential integrals.
+    """
+    from scipy.special import expn
+
+    count, mean = len(wait), interval.first
+    at_once = wait.fixed_where(np.ones(count, bool), 0.0)
+    attack = poisson(interval, at_once, duration, ending)
+    launches, waited = wait.below(np.full(count, np.inf))
+    loss, rows = np.where(ending < 1, np.nan, 0.0), np.flatnonzero(ending == 1)
+    for row, y, z, weight in pairs(wait.take(rows), duration.take(rows), at_once.take(rows)):
+        own = rows[row]
+        whole, work = (y + z) / mean[own], z / mean[own]
+        share = np.where(y < np.inf, expn(2, whole) - expn(3, whole) + expn(3, work), 0.0)
+        loss += totals(own, weight * share, count)
+    cycles = 1 - launches + waited / mean + launches * attack.cycles
+    return Episode(cycles, launches * attack.held, loss, launches * attack.breaches, launches)
+
+
+@limits_allowed
+def outwaited_count(interval: Law, wait: Law, duration: Law, ending: Floats) -> Floats:
+    """As `term_count`, for `outwaited`, whose exponential integrals are slow."""
+    at_once, nowhere = wait.fixed_where(np.ones(len(wait), bool), 0.0), np.zeros(len(wait), bool)
+    loss = np.where(ending < 1, 0, 5 * pair_count(wait, duration, at_once))
+    return term_count(interval, at_once, duration, ending, nowhere) + loss
+
+
 def _known(x: Floats, y: Floats, duration: Law, ending: Floats, unseen: Floats) -> Episode:
     """An episode whose interval and wait are given."""
     cycles = np.ones(len(x))
     if (spans := ~np.isnan(unseen)).any():
+        spans &= y < np.inf  # `never` is drawn again at the next scan
         passed = np.where(spans, np.floor(y / x * (1 + TIE)), 0.0)
         cycles += np.where(spans, passed - unseen, 0.0)
         y = time_left(y, passed * x)

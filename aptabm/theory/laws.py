@@ -180,10 +180,15 @@ class Law:
     @cached_property
     def reach(self) -> Floats:
         """The longest finite outcome, or for a continuous distribution the 99.9th percentile."""
-        reach = self.exceeded(1e-3)
-        row, value, _ = self.atoms()
-        np.maximum.at(reach, row[value < np.inf], value[value < np.inf])
-        return reach
+        return self.longest(1e-3)
+
+    def longest(self, chance: float) -> Floats:
+        """The longest finite outcome, or 0; for continuous rows, the time with `chance` above."""
+        longest = np.where(self.fixed & (self.first < np.inf), self.first, self.exceeded(chance))
+        table = self.first[self.tabled].astype(np.intp)
+        place = self.tables.last_below(table, np.full(len(table), np.inf))
+        longest[self.tabled] = self.tables.value[place] * self.second[self.tabled]
+        return longest
 
     @limits_allowed
     def quantile(self, lower: Floats, upper: Floats) -> Floats:

@@ -14,13 +14,22 @@ from aptabm.scenario.clock import BASE_TICKS
 from aptabm.scenario.distributions import Kind
 from aptabm.scenario.parts import EVICTIONS, LAST_SCAN, NOTHING
 from aptabm.theory.batching import batches, distinct
-from aptabm.theory.episodes import Episode, blind, poisson, term_count, watched
+from aptabm.theory.episodes import (
+    Episode,
+    blind,
+    outwaited,
+    outwaited_count,
+    poisson,
+    term_count,
+    watched,
+)
 from aptabm.theory.laws import TIE, Law, limits_allowed
 from aptabm.theory.resolution import is_between_ticks, is_blurred, is_too_heavy
 
 MOST_TERMS = 5e7  # in the numerical integrals of one prediction: some ten seconds
 _ROW_SIZE = 4  # what a device weighs in a batch, besides its terms
 LARGEST_GROUP = 12  # linked devices, whose chain has 2ⁿ states
+_RARE = 1e-12  # a chance
 
 
 class Gap(IntEnum):
@@ -42,11 +51,13 @@ REASONS = {
     Gap.LARGE_GROUP: f"hops have a closed form only among at most {LARGEST_GROUP} linked devices",
     Gap.LOCKSTEP: "both players move in lockstep; give `phase: random` to one whose gaps are "
     "never 0",
-    Gap.SIGHT: "no closed form covers these scans and waits when the attacker misses some scans",
+    Gap.SIGHT: "no closed form covers these scans and waits when the attacker misses some scans; "
+    "under `sees: evictions`, a wait that can outlast a scan needs fixed or exponential intervals",
     Gap.SURVIVAL: "an attack that can survive a scan has a closed form only with fixed or "
     "exponential intervals",
     Gap.STUCK: "scans or attacks can stop for good, so the result depends on the horizon",
-    Gap.EFFORT: "its integrals would take too long in a fleet with this many distinct devices",
+    Gap.EFFORT: "its integrals would take too long, with tables this long or this many distinct "
+    "devices",
     Gap.RACE: "a race has no closed form for `equilibrium` timing, or for `subjective` against "
     "a random interval",
     Gap.TICKS: "rounding its times to whole ticks can change the result",
@@ -123,7 +134,13 @@ class Play:
     @cached_property
     def spans_scans(self) -> Flags:
         """A wait runs on through scans, and its age matters."""
-        return ((self.sees == EVICTIONS) | (self.sees == LAST_SCAN)) & ~self._is_memoryless
+        spans = ((self.sees == EVICTIONS) | (self.sees == LAST_SCAN)) & ~self._is_memoryless
+        if (evicted := spans & (self.sees == EVICTIONS)).any():
+            wait = self.wait.take(evicted)
+            # A scan wins a tie, so the launch that it ties with falls in the next cycle.
+            longest = wait.longest(_RARE) * np.where(wait.continuous, 1, 1 + 2 * TIE)
+            spans[evicted] = self.interval.take(evicted).below(longest)[0] > 100 * _RARE
+        return spans
 
     @cached_property
     def survives(self) -> Flags:
@@ -146,14 +163,14 @@ def long_run(play: Play, wanted: Flags, tick: float = 0.0) -> tuple[Rates, Ints]
     for batch in batches(np.full(len(rows), _ROW_SIZE)):
         part = play.take(rows[batch])
         gaps[rows[batch]] = _gaps(part, tick)
-        sizes[batch] = term_count(part.interval, part.wait, part.duration, part.ending)
+        sizes[batch] = _term_count(part)
     sizes[gaps[rows] != 0] = 0
-    if sizes.sum() > MOST_TERMS:
-        cheapest = np.argsort(sizes, kind="stable")
-        gaps[rows[cheapest[np.cumsum(sizes[cheapest]) > MOST_TERMS]]] = Gap.EFFORT
+    gaps[rows[past_budget(sizes)]] = Gap.EFFORT
     rates = Rates.unknown(len(play))
-    method = np.where(play.is_flipit, 1, 2 * (play.survives & ~play.interval.fixed)).astype(np.int8)
-    for number, episode in enumerate((_watched, _blind, _poisson)):
+    is_random = ~play.interval.fixed
+    cases = [play.is_flipit, is_random & play.spans_scans, is_random & play.survives]
+    method = np.select(cases, np.arange(1, 4, dtype=np.int8), np.int8(0))
+    for number, episode in enumerate((_watched, _blind, _outwaited, _poisson)):
         chosen = (gaps[rows] == 0) & (method[rows] == number)
         places = rows[chosen]
         for batch in batches(sizes[chosen] + _ROW_SIZE):
@@ -165,22 +182,43 @@ def long_run(play: Play, wanted: Flags, tick: float = 0.0) -> tuple[Rates, Ints]
     return rates, gaps
 
 
+def past_budget(sizes: Floats) -> Ints:
+    """The rows to leave out, the dearest first, so that the others have at most `MOST_TERMS`."""
+    if sizes.sum() <= MOST_TERMS:
+        return np.zeros(0, np.intp)
+    cheapest = np.argsort(sizes, kind="stable")
+    return cheapest[np.cumsum(sizes[cheapest]) > MOST_TERMS]
+
+
+def _term_count(play: Play) -> Floats:
+    folds = play.spans_scans & play.interval.fixed & play.wait.continuous
+    terms = term_count(play.interval, play.wait, play.duration, play.ending, folds)
+    if len(rows := np.flatnonzero(play.spans_scans & ~play.interval.fixed)):
+        part = play.take(rows)
+        terms[rows] = outwaited_count(part.interval, part.wait, part.duration, part.ending)
+    return terms
+
+
 def _gaps(play: Play, tick: float) -> Ints:
     interval, wait, duration = play.interval, play.wait, play.duration
     certain = (play.detection == 1) & ~play.survives
     follows_last = wait.fixed & certain & (wait.first >= interval.first * (1 - TIE))
-    spans = interval.fixed & np.where(play.sees == LAST_SCAN, follows_last, ~wait.continuous)
+    is_poisson, evicted = interval.kind == Kind.EXPONENTIAL.value, play.sees == EVICTIONS
+    spans = np.where(evicted, interval.fixed | is_poisson, interval.fixed & follows_last)
     waits_on = play.is_flipit | play.spans_scans
     # A random phase can let one attack through where no later cycle would.
-    slips = play.attacker_random_phase | (play.defender_random_phase & waits_on)
+    slips = play.attacker_random_phase | (
+        play.defender_random_phase & (waits_on | (evicted & (wait.reach > 0)))
+    )
     undetected = slips & (play.detection == 0) & ~(wait.always(np.inf) | duration.always(np.inf))
     # A race rounds x/M up, and over several cycles that adds up to break a tie.
-    can_tie = play.spans_scans | (play.survives & ~(wait.continuous | duration.continuous))
+    can_tie = ~wait.continuous & (play.spans_scans | (play.survives & ~duration.continuous))
+    gives_up = waits_on & ~evicted & (wait.mean == np.inf)
     causes = {
-        Gap.STUCK: (interval.mean == np.inf) | (waits_on & (wait.mean == np.inf)) | undetected,
+        Gap.STUCK: (interval.mean == np.inf) | gives_up | undetected,
         Gap.SIGHT: (play.is_flipit & ~(duration.always(0) & certain)) | (play.spans_scans & ~spans),
         Gap.LOCKSTEP: play.is_flipit & ~(interval.continuous | wait.continuous | play.out_of_step),
-        Gap.SURVIVAL: play.survives & ~interval.fixed & (interval.kind != Kind.EXPONENTIAL.value),
+        Gap.SURVIVAL: play.survives & ~interval.fixed & ~is_poisson,
         Gap.TICKS: is_blurred(interval, wait, duration, play.sees >= LAST_SCAN, tick)
         | (can_tie & is_between_ticks(interval, tick)),
         Gap.TAIL: is_too_heavy(interval, np.True_)
@@ -195,6 +233,10 @@ def _gaps(play: Play, tick: float) -> Ints:
 
 def _blind(play: Play) -> Episode:
     return blind(play.interval, play.wait, play.duration)
+
+
+def _outwaited(play: Play) -> Episode:
+    return outwaited(play.interval, play.wait, play.duration, play.ending)
 
 
 def _poisson(play: Play) -> Episode:

@@ -11,10 +11,9 @@ from aptabm.scenario.distributions import Distributions, Kind
 from aptabm.scenario.parts import EVICTIONS, Fleet
 from aptabm.scenario.scenario import Scenario
 from aptabm.theory.batching import batches
-from aptabm.theory.episodes import watched
+from aptabm.theory.episodes import term_count, watched
 from aptabm.theory.laws import Law, limits_allowed
-from aptabm.theory.longrun import REASONS, Gap, Play, Rates, long_run
-from aptabm.theory.quadrature import pair_count
+from aptabm.theory.longrun import REASONS, Gap, Play, Rates, long_run, past_budget
 from aptabm.theory.spread import anywhere_in, chain_gaps, chain_rates, linked_groups
 
 _RAREST = 1e-5  # breaches per scan; the mean length of rarer ones drowns in rounding
@@ -53,10 +52,10 @@ def predict(scenario: Scenario, split: tuple[Ints, Ints] | None = None) -> Predi
     unscanned = play.interval.always(np.inf) & (once | play.wait.always(np.inf))
     rates, own_gaps = long_run(play, alone & ~unscanned, 1 / scenario.ticks_per_unit)
     gaps += own_gaps
-    rows = np.flatnonzero(alone & unscanned)
-    for batch in batches(np.full(len(rows), 4)):
-        part = rows[batch]
-        rates.fill(part, _unscanned(play.take(part), scenario.warmup, scenario.horizon))
+    if len(rows := np.flatnonzero(alone & unscanned)):
+        found = _unscanned(play.take(rows), scenario.warmup, scenario.horizon)
+        rates.fill(rows, found)
+        gaps[rows[np.isnan(found.held)]] = Gap.EFFORT
 
     mixing_time = np.full(len(fleet), np.nan)
     if spreads.any():
@@ -157,11 +156,15 @@ def _unscanned(play: Play, warmup: float, horizon: float) -> Rates:
     """With one attack and no scan there is no long run, so integrate over the horizon itself."""
     rows, index = play.distinct()
     play = play.take(rows)
-    totals = np.zeros((3, len(play)))
-    for end, sign in (horizon, 1), (warmup, -1):
-        until = Law.of(Distributions.fixed(np.full(len(play), end)))
-        for part in batches(pair_count(until, play.wait, play.duration)):
-            laws = until.take(part), play.wait.take(part), play.duration.take(part)
+    totals, ending = np.zeros((3, len(play))), np.ones(len(play))
+    sizes = term_count(play.interval, play.wait, play.duration, ending, ending == 0)
+    totals[:, past_budget(2 * sizes)] = np.nan
+    rows = np.flatnonzero(~np.isnan(totals[0]))
+    for batch in batches(sizes[rows] + 4):
+        part = rows[batch]
+        for end, sign in (horizon, 1), (warmup, -1):
+            until = Law.of(Distributions.fixed(np.full(len(part), end)))
+            laws = until, play.wait.take(part), play.duration.take(part)
             episode = watched(*laws, np.ones(len(part)), np.full(len(part), np.nan))
             totals[:, part] += sign * np.array([episode.held, episode.launches, episode.breaches])
     held, launches, breaches = totals[:, index] / (horizon - warmup)

@@ -6,12 +6,14 @@ bends, and each piece gets the tanh-sinh rule, which tolerates singular ends.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
-from aptabm.theory.batching import spread
+from aptabm.scenario.distributions import Kind
+from aptabm.theory.batching import batches, spread, totals
 from aptabm.theory.laws import Law, limits_allowed
 
 _STEPS = np.arange(-20, 21) / 6
@@ -22,6 +24,10 @@ WEIGHTS = np.cosh(_STEPS) * FROM_START * FROM_END
 WEIGHTS /= WEIGHTS.sum()
 
 _LANDMARKS = np.array([0, 0.02, 0.6, 0.999, 1])  # quantiles between which little changes abruptly
+_MOST_FOLDS = 32  # cycles over which a wait is integrated one by one
+_RARE = 1e-9  # a chance
+
+Pairs = Iterator[tuple[Ints, Floats, Floats, Floats]]  # row, x, y and weight, a batch at a time
 
 
 class Points(NamedTuple):
@@ -47,9 +53,17 @@ def landmark_count(law: Law) -> Ints:
     return np.where(law.continuous, len(_LANDMARKS), law.atom_count + 1)
 
 
-def landmarks(law: Law) -> Points:
-    """Zero, and the finite times at which a distribution function jumps or turns."""
-    atom_row, atom, _ = law.atoms()
+def landmarks(law: Law, most: int | None = None) -> Points:
+    """Zero, and the finite times at which a distribution function jumps or turns.
+
+    A table with more than `most` outcomes gives only that many quantiles.
+    """
+    atom_row, atom, weight = law.atoms()
+    if most and (is_long := law.atom_count[atom_row] > most).any():
+        step = most * weight / law.total[atom_row]
+        reached = np.cumsum(step)  # each row adds a whole number, so none affects the next
+        chosen = ~is_long | (np.floor(reached) > np.floor(reached - step))
+        atom_row, atom = atom_row[chosen], atom[chosen]
     smooth = np.flatnonzero(law.continuous)
     chances = np.tile(_LANDMARKS, (len(smooth), 1))
     quantiles = law.take(smooth).quantile(chances, 1 - chances).ravel()
@@ -105,39 +119,78 @@ def pair_count(interval: Law, wait: Law, duration: Law) -> Floats:
     return outcome_count(interval, marks) * outcome_count(wait, outer_marks)
 
 
-def pairs(
-    interval: Law, wait: Law, duration: Law, repeats: Flags | None = None
-) -> tuple[Ints, Floats, Floats, Floats]:
-    """Row, x, y and weight, for expectations of what bends where x − y meets a duration.
+def pairs(interval: Law, wait: Law, duration: Law, repeats: Flags | None = None) -> Pairs:
+    """For expectations of what bends where x − y meets a duration.
 
     Rows that have a fixed x and `repeats` also bend where 2x − y, 3x − y and so on meet one.
     """
     count = len(interval)
-    if not (interval.continuous.any() or wait.continuous.any()):
-        marks = Points(np.zeros(0, np.intp), np.zeros(0))
-    else:
-        marks = landmarks(duration)
+    marks = landmarks(duration.fixed_where(~(interval.continuous | wait.continuous), 0.0))
     if repeats is not None:
         period = np.where(repeats, interval.first, np.inf)
         marks = Points(marks.row, marks.time % period[marks.row])
+    mark_count = np.bincount(marks.row, minlength=count)
+
+    def within(rows: Ints, outer: Outcomes, inner: Law, sign: int) -> Pairs:
+        for part in batches(outcome_count(inner, mark_count)[rows[outer.row]]):
+            row, origin = rows[outer.row[part]], outer.time[part]
+            cuts = marks.take(row, count)
+            place, time, weight = shifted_outcomes(inner.take(row), origin, cuts, sign)
+            x, y = (origin[place], time)[::-sign]
+            yield row[place], x, y, outer.weight[part][place] * weight
+
     # A continuous variable goes innermost, where it is cut afresh for each value of the other.
     rows = np.flatnonzero(~interval.continuous)
-    row, x, weight = interval.take(rows).atoms()
-    row = rows[row]
-    place, y, inner = shifted_outcomes(wait.take(row), x, marks.take(row, count), -1)
-    found = row[place], x[place], y, weight[place] * inner
-    rows = np.flatnonzero(interval.continuous)
-    if not len(rows):
-        return found
-    turns = landmarks(interval.take(rows))
-    lags = marks.take(rows[turns.row], count)
-    cuts = Points(turns.row[lags.row], turns.time[lags.row] - lags.time)
-    row, y, weight = outcomes(wait.take(rows), cuts)
-    row = rows[row]
-    place, x, inner = shifted_outcomes(interval.take(row), y, marks.take(row, count), 1)
-    return (
-        np.append(found[0], row[place]),
-        np.append(found[1], x),
-        np.append(found[2], y[place]),
-        np.append(found[3], weight[place] * inner),
-    )
+    yield from within(rows, Outcomes(*interval.take(rows).atoms()), wait, -1)
+    if len(rows := np.flatnonzero(interval.continuous)):
+        turns = landmarks(interval.take(rows))
+        lags = marks.take(rows[turns.row], count)
+        cuts = Points(turns.row[lags.row], turns.time[lags.row] - lags.time)
+        yield from within(rows, outcomes(wait.take(rows), cuts), interval, 1)
+
+
+def folded_count(x: Floats, wait: Law, duration: Law) -> Floats:
+    """At most how many pairs `folded_pairs` gives for each row."""
+    return outcome_count(wait, (_folds(x, wait)[1] + 2) * landmark_count(duration))
+
+
+def folded_pairs(x: Floats, wait: Law, duration: Law) -> Pairs:
+    """As `pairs`, for a continuous wait that runs on through scans that come every x.
+
+    Past an edge the density is nearly flat across a cycle, so one cycle stands for all later
+    ones, tilted by the first correction of Euler and Maclaurin. The cycles that this leaves out
+    have no launch, and are given as a wait of `never`.
+    """
+    rows, (skipped, folds) = np.arange(len(x)), _folds(x, wait)
+    edge, is_uniform = (skipped + folds) * x, wait.kind == Kind.UNIFORM.value
+    # A flat density needs no correction, if what is left of it is a whole number of cycles.
+    edge += np.where(is_uniform, (wait.second - edge) % x, 0.0)
+    row, cycle = spread(folds + 2)
+    marks = landmarks(duration).take(row, len(x))
+    row, cycle = row[marks.row], cycle[marks.row]
+    cuts = Points(row, (skipped[row] + cycle + 1) * x[row] - marks.time % x[row])
+
+    times = np.append(np.minimum(cuts.time, edge[row]), edge)
+    row, y, weight = outcomes(wait, Points(np.append(row, rows), times))
+    early = y < edge[row]
+    yield row[early], x[row[early]], y[early], weight[early]
+
+    chance, moment = wait.below(edge)
+    density = np.where(is_uniform, 0.0, wait.below(edge + x / 2)[0] - wait.below(edge - x / 2)[0])
+    density = np.where(chance < 1 - _RARE, density, 0.0)
+    last = Law(np.full(len(x), Kind.UNIFORM.value), edge, edge + x, wait.tables)
+    row, y, weight = outcomes(last, cuts)
+    weight *= 1 - chance[row] + density[row] * (0.5 - (y - edge[row]) / x[row])
+    yield row, x[row], y, weight
+    left_out = (wait.mean - moment - totals(row, weight * y, len(x))) / x
+    yield rows, x, np.full(len(x), np.inf), left_out
+
+
+@limits_allowed
+def _folds(x: Floats, wait: Law) -> tuple[Floats, Ints]:
+    """The cycles that a continuous wait surely outlasts, and how many after them to integrate."""
+    chances = np.tile([_RARE, 1 - _RARE], (len(x), 1))
+    first, last = np.floor(wait.quantile(chances, 1 - chances).T / x)
+    # A wait that is both long and widely spread falls evenly across a cycle from the start.
+    is_even = (first >= _MOST_FOLDS / 4) & (last - first >= _MOST_FOLDS)
+    return first, np.where(is_even, 1, np.fmin(last - first + 1, _MOST_FOLDS)).astype(np.intp)

@@ -14,6 +14,8 @@ from aptabm.theory.laws import TIE, Law, time_left
 from aptabm.theory.quadrature import landmark_count, landmarks, outcome_count, shifted_outcomes
 from aptabm.theory.weighting import Belief
 
+_MOST_CUTS = 100  # a gain bends only slightly at each of more durations than this
+
 
 def deterring_intervals(fleet: Fleet, attacker: Player | View) -> Floats:
     """Per device, the longest x at which attacking at once is no better than never attacking.
@@ -42,14 +44,17 @@ def best_waits(belief: Belief, scans: Law, cost: Floats, max_interval: Floats, g
     pays = belief.take(known).loss(scans.first[known]) > cost[known] + TIE
     waits[known] = np.where(pays, 0.0, np.inf)
     drawn = np.flatnonzero(~known)
-    sizes = outcome_count(scans, landmark_count(belief.law)) * (grid + 1)
+    cuts = landmark_count(belief.law)
+    sizes = (
+        outcome_count(scans, np.minimum(cuts, _MOST_CUTS)) * (grid + 1) + cuts * scans.continuous
+    )
     for batch in batches(sizes[drawn]):
         part = drawn[batch]
         levels = wait_levels(max_interval[rows[part]], grid)
         row, wait = np.repeat(part, grid + 1), levels.ravel()
-        marks = landmarks(belief.law.take(part)).take(
-            np.repeat(np.arange(len(part)), grid + 1), len(part)
-        )
+        marks = landmarks(
+            belief.law.take(part).fixed_where(~scans.continuous[part], 0.0), _MOST_CUTS
+        ).take(np.repeat(np.arange(len(part)), grid + 1), len(part))
         pair, interval, weight = shifted_outcomes(scans.take(row), wait, marks, 1)
         gain = _gain(belief.take(row[pair]), interval, wait[pair], cost[row[pair]])
         waits[part] = _choose(totals(pair, weight * gain, len(row)).reshape(levels.shape), levels)
