@@ -23,7 +23,7 @@ def compare(
 
     from aptabm.studies.compare.pairings import Pairings
     from aptabm.studies.compare.study import compare
-    from aptabm.studies.remarks import refuse_idle
+    from aptabm.studies.idle import refuse_idle
 
     sides = [",".join(lists) if lists else None for lists in (defenders, attackers)]
     if options.settings:

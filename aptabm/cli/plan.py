@@ -19,8 +19,8 @@ def plan(
     """Choose the scan intervals that do most with a budget."""
     scenario = options.scenario()
 
+    from aptabm.studies.idle import refuse_idle
     from aptabm.studies.plan.study import plan, refuse_unused
-    from aptabm.studies.remarks import refuse_idle
 
     refuse_unused(options.changes())
     refuse_idle([scenario], options.changes())

@@ -21,7 +21,7 @@ def run(options: Refining, max_events: MaxEvents = None) -> None:
     """Simulate, and print metrics beside their closed forms."""
     scenario = options.scenario()
 
-    from aptabm.studies.remarks import refuse_idle
+    from aptabm.studies.idle import refuse_idle
     from aptabm.studies.run import run
 
     refuse_idle([scenario], options.changes())

@@ -19,7 +19,7 @@ def sweep(options: Refining, vary: Vary = None, metric: Metric = None) -> None:
 
     Repeat the command to resume a sweep that was cut short.
     """
-    from aptabm.studies.remarks import refuse_idle
+    from aptabm.studies.idle import refuse_idle
     from aptabm.studies.sweep.grid import Grid, load_base
     from aptabm.studies.sweep.study import sweep
 

@@ -24,7 +24,7 @@ def validate(options: Common, effort: Effort = 1.0) -> None:
     """
     scenario = options.scenario()
 
-    from aptabm.studies.remarks import refuse_idle
+    from aptabm.studies.idle import refuse_idle
     from aptabm.studies.validate.study import validate
 
     refuse_idle([scenario], options.changes())

@@ -128,7 +128,10 @@ class LiveRun:
 
     def run_until(self, tick: int) -> None:
         """Run through the scans at `tick`, as if it were the horizon."""
-        self.env.run(until=self._at(min(tick, self.setup.horizon), END))
+        # An exception would leave the stop of `env.run` in the queue, to cut a later run short.
+        stop, step = self._at(min(tick, self.setup.horizon), END), self.env.step
+        while stop.callbacks is not None:
+            step()
         self._recorder.keep_events(_as_records(self._log))
         self._log.clear()
         if not self._recorder.logging and not self._observers:

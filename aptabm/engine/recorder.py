@@ -43,6 +43,9 @@ class Recorder:
             *setup.players.blind,
             float(setup.scenario.ticks_per_unit),
             setup.warmup,
+            # Leaving out the cycles at both ends would favour short ones, and so miss the long run.
+            0 if setup.scenario.settling_time else setup.warmup,
+            (setup.warmup + setup.horizon) // 2,
             setup.horizon,
             setup.arc_offset,
             setup.arc_cumulative,

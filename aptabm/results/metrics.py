@@ -1,91 +1,188 @@
-"""The metrics: from devices' tallies to per-device values, and from their sums to the fleet's."""
+"""The metrics. Each is declared once, by its formula on a device's tallies."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from aptabm.arrays import Floats, Ints
+from aptabm.arrays import Floats
 from aptabm.scenario.scenario import Scenario
 
-METRICS = {
-    "attack_rate": "share of a scan cycle for which the attacker holds the device",
-    "time_compromised": "share of time for which the attacker holds the device",
-    "data_at_risk": "share of time held, weighted by data",
-    "time_offline": "share of time offline for scans and restores",
-    "defender_utility": "the defender's utility per cycle or round",
-    "attacker_utility": "the attacker's utility per cycle or round",
-    "defender_benefit": "data kept less the price of scans, per time unit",
-    "attacker_benefit": "data held less the price of launches, per time unit",
-    "dwell_time": "time held per breach",
-    "protection_level": "data won less data lost, as a share, per Blotto round",
-}
-DEFENDER_GAINS = ("protection_level", "defender_utility", "defender_benefit")  # higher is better
 COUNTS = ("scans", "launches", "breaches", "hops")
 
 
-def device_metrics(scenario: Scenario, rows: Ints, tallies: Any) -> dict[str, Floats]:
-    """Replications × devices for each metric that applies; NaN where it is undefined."""
-    fleet, unit = scenario.fleet, float(scenario.ticks_per_unit)
-    span = scenario.ticks(scenario.horizon) - scenario.ticks(scenario.warmup)
-    data, held = fleet.data[rows], tallies["ticks_held"] / span
-    with np.errstate(invalid="ignore", divide="ignore"):
-        if _is_contest(scenario):
-            utility = data * tallies["margin"] / tallies["rounds"]
-            return {
-                "attack_rate": held,
-                "time_compromised": held,
-                "defender_utility": utility,
-                "attacker_utility": 0.0 - utility,
-            }
-        cycles, takeovers = tallies["cycles"].copy(), tallies["breaches"] + tallies["hops"]
-        loss, offline = tallies["loss"] / cycles, tallies["ticks_offline"] / span
-        interval = tallies["cycle_ticks"] / cycles / unit
-        cost = fleet.attack_cost[rows] * tallies["cycle_launches"] / cycles
-        scan_rate, launch_rate = tallies["scans"] * unit / span, tallies["launches"] * unit / span
-        return {
-            "attack_rate": np.where(cycles > 0, loss, held),
-            "time_compromised": held,
-            "time_offline": offline,
-            "defender_utility": 1 - loss + fleet.interval_gain[rows] * interval,
-            "attacker_utility": loss - 1 - cost,
-            "defender_benefit": data * (1 - held - offline) - fleet.scan_price[rows] * scan_rate,
-            "attacker_benefit": data * held - fleet.launch_price[rows] * launch_rate,
-            "dwell_time": np.where(takeovers > 0, tallies["ticks_held"] / takeovers / unit, np.nan),
-            "mean_interval": interval,
-        }
+class Tallies:
+    """What some devices added up, as the formulas read it. The last axis is the devices'.
+
+    The tallies are those of single replications, or their means over all. A ratio of two means
+    is then a sum over all replications divided by a sum over all replications.
+    """
+
+    def __init__(self, scenario: Scenario, rows: Any, tallies: Any) -> None:
+        self.scenario, self.rows, self._tallies = scenario, rows, tallies
+        self.ticks = scenario.ticks(scenario.horizon) - scenario.ticks(scenario.warmup)
+        self.span = self.ticks / scenario.ticks_per_unit
+
+    def __getitem__(self, tally: str) -> Any:
+        return self._tallies[tally]
+
+    def field(self, name: str) -> Floats:
+        return getattr(self.scenario.fleet, name)[self.rows]
+
+    def time(self, tally: str) -> Floats:
+        return self[tally] / self.scenario.ticks_per_unit
+
+    def cost(self, price: str, tally: str) -> Floats:
+        """Per time unit."""
+        return self.field(price) * self[tally] / self.span
+
+    @cached_property
+    def held(self) -> Floats:
+        return self["ticks_held"] / self.ticks
+
+    @cached_property
+    def offline(self) -> Floats:
+        return self["ticks_offline"] / self.ticks
+
+    @cached_property
+    def loss(self) -> Floats:
+        """Per cycle, so NaN where none was scored."""
+        return self["loss"] / self["cycles"]
+
+    @cached_property
+    def interval(self) -> Floats:
+        return self.time("cycle_ticks") / self["cycles"]
 
 
-def fleet_terms(
-    scenario: Scenario, rows: Ints, tallies: Any, metrics: dict[str, Floats]
-) -> dict[str, Floats]:
-    """What each device adds to the sums from which `fleet_metrics` works."""
-    scored = ~np.isnan(metrics["defender_utility"])
-    terms = {name: values for name, values in metrics.items() if name in METRICS}
-    terms.pop("dwell_time", None)
-    for name in ("defender_utility", "attacker_utility"):
-        terms[name] = np.where(scored, terms[name], 0.0)
-    terms["data_at_risk"] = scenario.fleet.data[rows] * metrics["time_compromised"]
-    terms["scored"] = scored.astype(float)
-    terms["takeovers"] = (tallies["breaches"] + tallies["hops"]).astype(float)
+Formula = Callable[[Tallies], Floats]
+
+
+class Metric(NamedTuple):
+    """A device's value is `formula`, over `per` if that is given. NaN stands for undefined."""
+
+    meaning: str
+    formula: Formula | None
+    # The fleet's value: a mean over devices, that weighted by data, or a sum. With `per`, it is
+    # the sum of `formula` over the sum of `per`.
+    fleet: Literal["mean", "by data", "sum"] = "mean"
+    bounds: tuple[float, float] = (0.0, 1.0)
+    per: Formula | None = None
+    in_contest: Formula | None = None  # the formula in a Blotto contest
+    is_gain: bool = False  # for the defender
+
+
+def _held(t: Tallies) -> Floats:
+    return t.held
+
+
+def _margin(t: Tallies) -> Floats:
+    return t["margin"] / t["rounds"]
+
+
+_ANY = -np.inf, np.inf
+METRICS = {
+    "attack_rate": Metric(
+        "share of a scan cycle for which the attacker holds the device",
+        lambda t: np.where(t["cycles"] > 0, t.loss, t.held),
+        in_contest=_held,
+    ),
+    "time_compromised": Metric(
+        "share of time for which the attacker holds the device", _held, in_contest=_held
+    ),
+    "data_at_risk": Metric(
+        "share of time held, weighted by data", _held, "by data", in_contest=_held
+    ),
+    "time_offline": Metric("share of time offline for scans and restores", lambda t: t.offline),
+    "defender_utility": Metric(
+        "the defender's utility per cycle or round",
+        lambda t: 1 - t.loss + t.field("interval_gain") * t.interval,
+        "sum",
+        _ANY,
+        in_contest=lambda t: t.field("data") * _margin(t),
+        is_gain=True,
+    ),
+    "attacker_utility": Metric(
+        "the attacker's utility per cycle or round",
+        lambda t: t.loss - 1 - t.field("attack_cost") * t["cycle_launches"] / t["cycles"],
+        "sum",
+        _ANY,
+        in_contest=lambda t: 0.0 - t.field("data") * _margin(t),
+    ),
+    "defender_benefit": Metric(
+        "data kept less the price of scans, per time unit",
+        lambda t: t.field("data") * (1 - t.held - t.offline) - t.cost("scan_price", "scans"),
+        "sum",
+        _ANY,
+        is_gain=True,
+    ),
+    "attacker_benefit": Metric(
+        "data held less the price of launches, per time unit",
+        lambda t: t.field("data") * t.held - t.cost("launch_price", "launches"),
+        "sum",
+        _ANY,
+    ),
+    "dwell_time": Metric(
+        "time held per breach",
+        lambda t: t.time("ticks_held"),
+        "sum",
+        (0.0, np.inf),
+        per=lambda t: t["breaches"] + t["hops"],
+    ),
+    "protection_level": Metric(
+        "data won less data lost, as a share, per Blotto round",
+        None,
+        "by data",
+        (-1.0, 1.0),
+        in_contest=_margin,
+        is_gain=True,
+    ),
+}
+
+
+def metrics_of(scenario: Scenario) -> dict[str, Metric]:
+    """The metrics that apply, each with the formula that does."""
+    metrics = METRICS
+    if scenario.is_contest:
+        metrics = {name: each._replace(formula=each.in_contest) for name, each in metrics.items()}
+    return {name: metric for name, metric in metrics.items() if metric.formula}
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def device_metrics(tallies: Tallies) -> dict[str, Floats]:
+    """Each device's value of the metrics that it has, then its mean interval and counts."""
+    columns = {}
+    for name, (_, formula, fleet, _, per, *_) in metrics_of(tallies.scenario).items():
+        if formula and fleet != "by data":
+            values = formula(tallies)
+            columns[name] = np.where(per(tallies), values / per(tallies), np.nan) if per else values
+    if not tallies.scenario.is_contest:
+        columns["mean_interval"] = tallies.interval
+    return columns | {name: tallies[name] for name in COUNTS}
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def fleet_terms(metrics: list[Metric], tallies: Tallies) -> Floats:
+    """Metrics × 2 × the tallies' shape: what each device adds above and below the fraction line.
+
+    Below the line of a sum stands whether the device has the metric at all.
+    """
+    terms = np.empty((len(metrics), 2, *tallies.held.shape))
+    for metric, (above, below) in zip(metrics, terms, strict=True):
+        assert metric.formula
+        above[:] = metric.formula(tallies)
+        defined = ~np.isnan(above)
+        below[:] = metric.per(tallies) if metric.per else defined
+        above[~defined] = 0.0
+        if metric.fleet == "by data":
+            above *= tallies.field("data")
+            below *= tallies.field("data")
     return terms
 
 
-def fleet_metrics(scenario: Scenario, sums: dict[str, Floats]) -> dict[str, Floats]:
-    """One value per replication for each metric that applies; NaN where it is undefined."""
-    devices, data = len(scenario.fleet), scenario.fleet.data.sum() or np.nan
-    metrics = {name: sums[name] for name in METRICS if name in sums}
-    for name in metrics.keys() & {"attack_rate", "time_compromised", "time_offline"}:
-        metrics[name] = sums[name] / devices
-    for name in ("defender_utility", "attacker_utility"):
-        metrics[name] = np.where(sums["scored"] > 0, sums[name], np.nan)
-    metrics["data_at_risk"] = sums["data_at_risk"] / data
-    if _is_contest(scenario):
-        metrics["protection_level"] = metrics["defender_utility"] / data
-    else:
-        held = sums["time_compromised"] * (scenario.horizon - scenario.warmup)
-        metrics["dwell_time"] = held / np.where(sums["takeovers"] > 0, sums["takeovers"], np.nan)
-    return metrics
-
-
-def _is_contest(scenario: Scenario) -> bool:
-    return scenario.blotto is not None and scenario.blotto.mode == "contest"
+@np.errstate(invalid="ignore", divide="ignore")
+def fleet_values(metrics: list[Metric], sums: Floats) -> Floats:
+    """Metrics × …, from the sums of `fleet_terms` over the devices."""
+    is_sum = np.array([metric.fleet == "sum" and not metric.per for metric in metrics])
+    above, below = sums[:, 0].T, sums[:, 1].T
+    return np.where(below > 0, above / np.where(is_sum, 1.0, below), np.nan).T

@@ -1,4 +1,4 @@
-"""Means and confidence intervals, from values that arrive a block at a time."""
+"""Standard errors and confidence intervals, from values that arrive a block at a time."""
 
 import math
 from functools import lru_cache
@@ -9,16 +9,49 @@ import numpy as np
 from aptabm.arrays import Floats
 
 CONFIDENCE = 0.95
+_BLOCK = 1024  # replications that are summed together, however they arrived
 
 
 class Estimate(NamedTuple):
-    """A mean over replications with its 95% Student interval. None stands for undefined."""
+    """A value over all replications with its 95% interval. None stands for undefined."""
 
     mean: float | None = None
     stderr: float | None = None
     ci_low: float | None = None
     ci_high: float | None = None
     theory: float | None = None
+
+    @property
+    def reach(self) -> float:
+        """How far the interval goes from the mean, on its longer side."""
+        if self.mean is None or self.ci_low is None or self.ci_high is None:
+            return math.inf
+        return max(self.mean - self.ci_low, self.ci_high - self.mean)
+
+
+def estimate(
+    mean: float,
+    stderr: float,
+    count: float,
+    unseen: tuple[float, float] = (0.0, 0.0),
+    bounds: tuple[float, float] = (-math.inf, math.inf),
+) -> Estimate:
+    """Student's interval, widened below and above by what the replications may not have seen."""
+    if math.isnan(mean):
+        return Estimate()
+    mean = min(max(mean, bounds[0]), bounds[1])
+    if count < 2:
+        return Estimate(mean)
+    below, above = (math.hypot(student(count) * stderr, side) for side in unseen)
+    return Estimate(mean, stderr, max(mean - below, bounds[0]), min(mean + above, bounds[1]))
+
+
+@lru_cache(maxsize=64)
+def student(count: float) -> float:
+    """How many standard errors Student's interval reaches, from this many values."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(count - 1, (1 + CONFIDENCE) / 2))
 
 
 def running_sum(total: Floats, values: Floats) -> Floats:
@@ -34,35 +67,34 @@ def running_sum(total: Floats, values: Floats) -> Floats:
 
 
 class Moments:
-    """The mean and spread of several quantities at once, leaving out NaN, in constant memory."""
+    """The spread of several quantities, each made of a few parts, in constant memory."""
 
-    def __init__(self, quantities: int) -> None:
-        self._origin = np.full(quantities, np.nan)  # each one's first value, to keep precision
-        self._sums = np.zeros((3, quantities))
+    def __init__(self, quantities: int, parts: int) -> None:
+        self._origin = np.full((quantities, parts, 1), np.nan)  # first values, to keep precision
+        self._products = np.zeros((quantities, parts + 1, parts + 1))  # of 1 and the parts
+        self._waiting = np.empty((quantities, parts, 0))
 
     def add(self, values: Floats) -> None:
-        """Take in replications × quantities."""
-        defined = ~np.isnan(values)
-        first = values[defined.argmax(axis=0), np.arange(values.shape[1])]
-        self._origin = np.where(np.isnan(self._origin), first, self._origin)
-        offsets = np.where(defined, values - self._origin, 0.0)
-        self._sums = running_sum(self._sums, np.stack([defined, offsets, offsets**2], axis=1))
+        """Take in quantities × parts × replications. A replication with a NaN is left out."""
+        values = np.where(np.isnan(values).any(axis=1, keepdims=True), np.nan, values)
+        if np.isnan(self._origin).any():
+            first = np.take_along_axis(values, np.isnan(values).argmin(2, keepdims=True), 2)
+            self._origin = np.where(np.isnan(self._origin), first, self._origin)
+        self._waiting = np.concatenate([self._waiting, values], axis=2)
+        while self._waiting.shape[2] >= _BLOCK:
+            self._products += self._summed(self._waiting[:, :, :_BLOCK])
+            self._waiting = self._waiting[:, :, _BLOCK:]
 
-    def estimates(self) -> list[Estimate]:
-        estimates = []
-        for origin, count, total, squares in np.vstack([self._origin, self._sums]).T.tolist():
-            mean = origin + total / count if count else None
-            if mean is None or count < 2:
-                estimates.append(Estimate(mean))
-                continue
-            stderr = math.sqrt(max(squares - total**2 / count, 0.0) / (count - 1) / count)
-            reach = _student(count - 1) * stderr
-            estimates.append(Estimate(mean, stderr, mean - reach, mean + reach))
-        return estimates
+    @np.errstate(invalid="ignore", divide="ignore")
+    def stderrs(self, slopes: Floats) -> tuple[Floats, Floats]:
+        """For each quantity, the standard error of its parts weighted by `slopes`, and its count."""
+        products = self._products + self._summed(self._waiting)
+        count, sums = products[:, :1, :1], products[:, :1, 1:]
+        covariance = (products[:, 1:, 1:] - sums * sums.transpose(0, 2, 1) / count) / (count - 1)
+        variance = (slopes[:, :, None] * covariance * slopes[:, None, :]).sum(axis=(1, 2))
+        return np.sqrt(variance.clip(min=0) / count[:, 0, 0]), count[:, 0, 0]
 
-
-@lru_cache(maxsize=64)
-def _student(freedom: float) -> float:
-    from scipy.special import stdtrit
-
-    return float(stdtrit(freedom, (1 + CONFIDENCE) / 2))
+    def _summed(self, values: Floats) -> Floats:
+        defined = ~np.isnan(values[:, :1])
+        terms = np.concatenate([defined, np.where(defined, values - self._origin, 0.0)], axis=1)
+        return (terms[:, :, None] * terms[:, None, :]).sum(axis=3)

@@ -26,6 +26,8 @@ def book_hold(device: Device, now: int, world: World) -> None:
     since = device.held_since
     if now > world.warmup:
         device.ticks_held += now - (since if since > world.warmup else world.warmup)
+        if now > world.halfway:
+            device.ticks_held_late += now - (since if since > world.halfway else world.halfway)
     if device.bin_edge <= now:
         close_bins(device, since, now, world)
     device.all_ticks_held += now - since
@@ -55,7 +57,13 @@ def book_downtime(device: Device, now: int, world: World) -> None:
 def book_cycle(device: Device, length: int, held: int, world: World) -> None:
     """Score the cycle that a scan has just closed, `held` ticks of which were lost."""
     loss = float(held) / length if held else 0.0
-    if device.cycle_start >= world.warmup and length > 0 and not device.shortened:
+    start = device.cycle_start
+    if (
+        start >= world.scored_from
+        and start + length > world.warmup
+        and length
+        and not device.shortened
+    ):
         device.cycles += 1
         device.cycle_ticks += length
         device.cycle_launches += device.launches_this_cycle

@@ -1,7 +1,7 @@
 """The glue that lets one plain function serve Python objects and compiled records alike."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, wraps
 from typing import Any, TypeVar
 
 from llvmlite import ir
@@ -35,11 +35,11 @@ def kernel(function: Callable[..., Any], variant: str = "") -> Any:
     return compiled(function, variant, **_CALLED)
 
 
-def compiled_form_of(original: Callable[[Any], Any]) -> Callable[[Function], Function]:
+def compiled_form_of(original: Callable[..., Any]) -> Callable[[Function], Function]:
     """Have kernels run the decorated function where the rules call `original`."""
 
     def register(function: Function) -> Function:
-        overload(original, jit_options=_INLINED, strict=False)(lambda stream: function)
+        overload(original, jit_options=_INLINED, strict=False)(wraps(function)(lambda *_: function))
         return function
 
     return register

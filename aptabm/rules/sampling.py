@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numba import carray
 
 from aptabm.rules.bits import STEP, exponential, mix, normal, uniform
 from aptabm.rules.jit import floats_at, keep_out_of_line, rule, subroutine
@@ -22,7 +23,10 @@ def sample(kind: int, first: float, second: float, table: int, counter: Any) -> 
 
 
 def packed(table: Distribution) -> Any:
-    """Walker's alias table: per outcome a threshold, the value below it and the value above."""
+    """Walker's alias table: per outcome a threshold, the value below it and the value above.
+
+    The running sum of chance × value follows, for length-biased draws.
+    """
     shares = (np.array(table.probs) * (len(table.probs) / sum(table.probs))).tolist()
     aliases = list(table.values)
     small = [place for place, share in enumerate(shares) if share < 1]
@@ -32,7 +36,36 @@ def packed(table: Distribution) -> Any:
         aliases[taker] = table.values[giver]
         shares[giver] -= 1 - shares[taker]
         (small if shares[giver] < 1 else large).append(giver)
-    return np.column_stack([shares, table.values, aliases])
+    lengths = np.cumsum(np.multiply(table.probs, table.values))
+    return np.append(np.column_stack([shares, table.values, aliases]), lengths)
+
+
+@subroutine
+def steady_remainder(
+    kind: int, first: float, second: float, table: int, counter: Any, gap: float, phase: float
+) -> float:
+    """The time from a random moment to the next move, given a plain `gap` and a uniform `phase`.
+
+    That moment falls in a long gap more often than in a short one, in proportion to its length.
+    """
+    keep_out_of_line()
+    if kind == EXPONENTIAL:
+        return gap
+    if kind == UNIFORM:
+        gap = math.sqrt(first * first + (second * second - first * first) * uniform(counter))
+    elif kind == GAMMA:
+        gap = second * _gamma(first + 1, counter)
+    elif kind == WEIBULL:
+        gap = second * _gamma(1 + 1 / first, counter) ** (1 / first)
+    elif kind == LOGNORMAL:
+        gap *= math.exp(second * second)
+    elif kind != FIXED:
+        size = int(second)
+        entries = floats_at(table)
+        lengths = carray(entries, 4 * size)[3 * size :]
+        if lengths[-1] < math.inf:  # with `never`, there is no steady state
+            gap = entries[3 * pick(lengths, 0, size, lengths[-1] * uniform(counter)) + 1]
+    return gap * phase
 
 
 @rule

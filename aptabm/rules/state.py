@@ -18,6 +18,7 @@ def _fields(kind: Any, names: str) -> list[tuple[str, Any]]:
 # What a device adds up between the warm-up and the horizon. Times are in ticks.
 TALLY = np.dtype(
     _fields(np.int64, "ticks_held ticks_offline scans launches breaches hops")
+    + _fields(np.int64, "ticks_held_late")  # in the second half
     + _fields(np.int64, "cycles cycle_ticks cycle_launches")  # over the cycles that count
     + _fields(np.int64, "rounds margin")  # Blotto contest: the margin sums sgn(M − N)
     + _fields(np.float64, "loss")
@@ -65,6 +66,8 @@ class World(NamedTuple):
     blind_attacker: bool
     ticks_per_unit: float
     warmup: int
+    scored_from: int  # the earliest start of a cycle that is scored
+    halfway: int  # from the warm-up to the horizon
     horizon: int
     arc_offset: Any  # from a device's slot to the slot that each of its arcs reaches
     arc_cumulative: Any  # hop rates summed over all arcs, up to and including each

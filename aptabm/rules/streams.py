@@ -9,7 +9,7 @@ import numpy as np
 
 from aptabm.rules.bits import STEP, mix, uniform
 from aptabm.rules.jit import compiled_form_of, kernel, rule, tuple_method
-from aptabm.rules.sampling import FIXED, UNIFORM, sample
+from aptabm.rules.sampling import FIXED, UNIFORM, sample, steady_remainder
 
 SHAPE = [("kind", np.int64), ("first", float), ("second", float), ("table", np.int64)]
 STREAM = np.dtype([*SHAPE, ("counter", np.uint64), ("coin", np.uint64), ("ahead", float)])
@@ -53,6 +53,11 @@ class Stream:
             self._coins, self._coin = self._fetch((UNIFORM, 0.0, 1.0, 0), self._coin)
         return self._coins.pop()
 
+    def remainder(self, gap: float, phase: float) -> float:
+        """See `steady_remainder`. It takes no position in either sequence."""
+        coin = np.uint64(_moved(self._coin, -len(self._coins)))
+        return _remainder_of(*self._shape, coin, gap, phase)
+
     def reshape(self, shape: tuple[Any, ...]) -> None:
         """Follow another distribution from the same position."""
         self._shape, self._fixed = shape, shape[1] if shape[0] == FIXED else None
@@ -71,7 +76,7 @@ def draws_of(stream: Any) -> Any:
     return stream
 
 
-draw, random = Stream.draw, Stream.random
+draw, random, remainder = Stream.draw, Stream.random, Stream.remainder
 
 
 @compiled_form_of(draw)
@@ -89,6 +94,14 @@ def _random(stream: Any) -> float:
     value = uniform(stream.coin)
     stream.coin += STEP
     return value
+
+
+@compiled_form_of(remainder)
+def _remainder(stream: Any, gap: float, phase: float) -> float:
+    side = mix(~stream.coin)
+    return steady_remainder(
+        stream.kind, stream.first, stream.second, stream.table, side, gap, phase
+    )
 
 
 @compiled_form_of(draws_of)
@@ -114,6 +127,13 @@ tuple_method("random", 0)
 
 def _moved(counter: int, positions: int) -> int:
     return (counter + positions * int(STEP)) % 2**64
+
+
+@kernel
+def _remainder_of(
+    kind: int, first: float, second: float, table: int, coin: Any, gap: float, phase: float
+) -> float:
+    return steady_remainder(kind, first, second, table, mix(~coin), gap, phase)
 
 
 @kernel

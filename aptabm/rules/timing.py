@@ -14,7 +14,7 @@ from aptabm.rules.jit import rarely, rule, tuple_method
 from aptabm.rules.observations import NO_SCAN_SEEN, NO_WAIT_SEEN, attacker_sees, defender_sees
 from aptabm.rules.sampling import pick
 from aptabm.rules.state import Device, World
-from aptabm.rules.streams import draw, draws_of, random
+from aptabm.rules.streams import draw, draws_of, random, remainder
 from aptabm.scenario.parts import EVERY_SCAN, EVICTIONS, LAST_SCAN
 
 tuple_method("next_interval", 2)
@@ -64,7 +64,8 @@ def scan(device: Device, now: int, world: World) -> None:
         device.state = SAFE
         device.attack_clock.due = device.hop_at = NEVER
     if device.state == SAFE and (
-        device.sees == EVERY_SCAN or (device.sees == EVICTIONS and caught != SAFE)
+        device.sees == EVERY_SCAN
+        or (device.sees == EVICTIONS and (caught != SAFE or device.wait == math.inf))
     ):
         device.launch_at, device.wait_due = NEVER, True
 
@@ -148,10 +149,11 @@ def plan_scan(device: Device, now: int, world: World) -> None:
     """Ask the defender for the next interval."""
     seen = NO_SCAN_SEEN if world.blind_defender else defender_sees(device, now, world)
     interval = device.interval = world.defender.next_interval(seen, draws_of(device.intervals))
-    device.shortened = device.scan_phase < 1.0 and interval < math.inf
-    if device.shortened:
+    device.shortened = False
+    if device.scan_phase < 1.0 and interval < math.inf:
         rarely()
-        interval, device.scan_phase = interval * device.scan_phase, 1.0
+        interval = _first_gap(device.intervals, interval, device.scan_phase, world.blind_defender)
+        device.shortened, device.scan_phase = interval != device.interval, 1.0
     ticks = to_ticks(interval, world.ticks_per_unit)
     if ticks == 0:
         rarely()
@@ -166,7 +168,8 @@ def plan_launch(device: Device, now: int, since: int, world: World) -> None:
     wait = device.wait = world.attacker.next_wait(seen, draws_of(device.waits))
     if device.launch_phase < 1.0 and wait < math.inf:
         rarely()
-        wait, device.launch_phase = wait * device.launch_phase, 1.0
+        wait = _first_gap(device.waits, wait, device.launch_phase, world.blind_attacker)
+        device.launch_phase = 1.0
     ticks = to_ticks(wait, world.ticks_per_unit)
     due = later(since if since + ticks > now else now, ticks)
     if due <= device.launched_at:
@@ -174,6 +177,12 @@ def plan_launch(device: Device, now: int, since: int, world: World) -> None:
         due += 1
     device.launch_at = due
     device.wait_due = False
+
+
+@rule
+def _first_gap(stream: Any, gap: float, phase: float, is_scheduled: bool) -> float:
+    """What is left of the gap under way, for a player with a random phase."""
+    return remainder(stream, gap, phase) if is_scheduled else gap * phase
 
 
 @rule

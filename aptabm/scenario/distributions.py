@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -74,7 +74,11 @@ class Distributions:
 
     @classmethod
     def fixed(cls, values: Floats) -> Distributions:
-        return cls(np.zeros(len(values), np.int8), np.asarray(values, float), np.zeros(len(values)))
+        return cls.of_kind(Kind.FIXED, np.asarray(values, float), np.zeros(len(values)))
+
+    @classmethod
+    def of_kind(cls, kind: Kind, first: Floats, second: Floats) -> Distributions:
+        return cls(np.full(len(first), kind, np.int8), first, second)
 
     def __len__(self) -> int:
         return len(self.kind)
@@ -99,10 +103,7 @@ class Distributions:
     def mean(self) -> Floats:
         """Infinite where `never` is a possible outcome."""
         mean = self._by_table([np.dot(table.values, table.probs) for table in self.tables])
-        for kind in np.flatnonzero(np.bincount(self.kind)).tolist():
-            if kind in (Kind.FIXED, Kind.EXPONENTIAL):
-                continue
-            rows = self.kind == kind
+        for kind, rows in self._continuous_rows():
             first, second = self.first[rows], self.second[rows]
             with np.errstate(over="ignore"):
                 if kind == Kind.UNIFORM:
@@ -123,11 +124,46 @@ class Distributions:
         finite = [max(v for v in table.values if v < np.inf) for table in self.tables]
         longest = self._by_table(finite)
         longest[longest == np.inf] = 0.0
-        is_continuous = (self.kind > Kind.FIXED.value) & (self.kind < Kind.DISCRETE.value)
-        if is_continuous.any():
-            is_uniform = self.kind == Kind.UNIFORM.value
-            longest[is_continuous] = np.where(is_uniform, self.second, np.inf)[is_continuous]
+        if self.is_continuous.any():
+            bounded = np.where(self.kind == Kind.UNIFORM.value, self.second, np.inf)
+            longest[self.is_continuous] = bounded[self.is_continuous]
         return longest
+
+    @cached_property
+    def shortest(self) -> Floats:
+        shortest = self._by_table([table.values[0] for table in self.tables])
+        shortest[self.is_continuous & (self.kind != Kind.UNIFORM.value)] = 0.0
+        return shortest
+
+    @cached_property
+    def biased_mean(self) -> Floats:
+        """E[X²]/E[X], the mean of the gap in which a random moment falls. `never` is left out."""
+        biased = self._by_table([_biased_mean(table) for table in self.tables])
+        biased[biased == np.inf] = 0.0
+        for kind, rows in self._continuous_rows():
+            first, second = self.first[rows], self.second[rows]
+            if kind == Kind.EXPONENTIAL:
+                biased[rows] = 2 * first
+            elif kind == Kind.UNIFORM:
+                biased[rows] = 2 / 3 * (first + second - first * second / (first + second))
+            elif kind == Kind.GAMMA:
+                biased[rows] = (first + 1) * second
+            elif kind == Kind.WEIBULL:
+                from scipy.special import poch
+
+                biased[rows] = second * poch(1 + 1 / first, 1 / first)
+            else:
+                biased[rows] = first * np.exp(1.5 * second**2)
+        return biased
+
+    @cached_property
+    def is_continuous(self) -> Flags:
+        return (self.kind > Kind.FIXED.value) & (self.kind < Kind.DISCRETE.value)
+
+    def _continuous_rows(self) -> Iterator[tuple[Kind, Flags]]:
+        for kind in np.flatnonzero(np.bincount(self.kind)).tolist():
+            if Kind.FIXED < kind < Kind.DISCRETE:
+                yield Kind(kind), self.kind == kind
 
     def _by_table(self, per_table: Sequence[float]) -> Floats:
         """A copy of `first` in which each table's place gives way to its entry in `per_table`."""
@@ -136,3 +172,8 @@ class Distributions:
             tabled = self.kind >= Kind.DISCRETE
             column[tabled] = np.asarray(per_table, float)[column[tabled].astype(np.intp)]
         return column
+
+
+def _biased_mean(table: Distribution) -> float:
+    values = np.nan_to_num(table.values, posinf=0.0)
+    return float(np.dot(values**2, table.probs) / (np.dot(values, table.probs) or 1))

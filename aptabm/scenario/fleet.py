@@ -11,12 +11,12 @@ from aptabm.scenario.columns import Column, absent, column_of, filled, overlay, 
 from aptabm.scenario.devices import entries
 from aptabm.scenario.distributions import Distribution
 from aptabm.scenario.parts import Fleet
+from aptabm.scenario.quantities import DAY
 from aptabm.scenario.roster import Roster, fold
 from aptabm.scenario.schema import FIELDS, Spec
 
-DEFAULTS: dict[str, Any] = {
+_DEFAULTS: dict[str, Any] = {
     "data": 1.0,
-    "scan_interval": Distribution.fixed(1),
     "attack_wait": Distribution.fixed(0),
     "interval_gain": 0.0,
     "attack_cost": 0.0,
@@ -30,9 +30,20 @@ DEFAULTS: dict[str, Any] = {
 _Changes = dict[str, dict[int, Any]]  # what `overrides` sets, by field and then by row
 
 
+def default_fields(spec: Spec) -> dict[str, Any]:
+    """The fields of a device that has no type, and none of its own."""
+    daily = Distribution.fixed(one_day(spec))
+    return _DEFAULTS | {"scan_interval": daily} | spec.get("defaults", {})
+
+
+def one_day(spec: Spec) -> float:
+    """In time units. Defaults are lengths of time, whatever the unit."""
+    return DAY / spec.get("time_unit", DAY)
+
+
 def layered_columns(spec: Spec, roster: Roster, known: Mapping[str, Column]) -> dict[str, Column]:
     """Each field's column, with gaps where no fixed default exists. `known` ones are reused."""
-    defaults = DEFAULTS | spec.get("defaults", {})
+    defaults = default_fields(spec)
     fields = [field for field in FIELDS if field not in known]
     changed = _overridden(spec, roster) if fields else {}
     new = {field: _layer(field, defaults.get(field), spec, roster, changed) for field in fields}
@@ -58,7 +69,8 @@ def resolve_fleet(
         )
     scans = columns["scan_interval"]
     usual = np.where(scans.longest < np.inf, scans.longest, scans.mean)
-    columns["max_interval"] = overlay(np.maximum(usual, 1.0), columns["max_interval"])
+    usual[usual == 0] = one_day(spec)  # a device that is never scanned has no longest interval
+    columns["max_interval"] = overlay(usual, columns["max_interval"])
     follows = absent(columns["early_detection"])
     columns["early_detection"] = overlay(columns["detection"], columns["early_detection"])
     codes = roster.type_codes[1]

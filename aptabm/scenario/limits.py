@@ -12,7 +12,7 @@ from aptabm.scenario.clock import TICK_LIMIT, to_ticks
 from aptabm.scenario.columns import absent
 from aptabm.scenario.devices import entries
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
-from aptabm.scenario.fleet import DEFAULTS, where_written
+from aptabm.scenario.fleet import default_fields, where_written
 from aptabm.scenario.parts import DEFAULT_GRID, LAST_SCAN
 from aptabm.scenario.roster import Roster, fold
 from aptabm.scenario.schema import Changes, Spec
@@ -37,7 +37,7 @@ def refuse_early(spec: Spec, ticks_per_unit: int) -> None:
     for _, entry in entries(spec):
         if entry.get("count", 1) >= 10_000:
             typed = types.get(fold(entry.get("type", "")), {})
-            fields = DEFAULTS | spec.get("defaults", {}) | typed | entry
+            fields = default_fields(spec) | typed | entry
             if (gap := Distributions.of([fields["scan_interval"]]).mean[0]) * ticks_per_unit >= 1:
                 scans += entry["count"] * spec.get("horizon", 0) / gap
     _check_events({"scans": scans}, spec.get("replications", 1), "at least")
@@ -104,8 +104,13 @@ def check_blotto(scenario: Scenario, spec: Spec, roster: Roster) -> None:
             raise Invalid(cause, *(holders[0] if holders else ("defaults", field)))
 
 
-def count_events(scenario: Scenario, spec: Spec, roster: Roster) -> float:
-    """Roughly the events in one replication, erring high where a strategy sets the pace."""
+def count_events(
+    scenario: Scenario, spec: Spec, roster: Roster, intervals: Distributions | None = None
+) -> float:
+    """Roughly the events in one replication, erring high where a strategy sets the pace.
+
+    `intervals` are those that the defender's strategy has been found to play.
+    """
     fleet, blotto, horizon = scenario.fleet, scenario.blotto, scenario.horizon
     counts = {"devices": float(len(fleet) + sum(len(step.devices) for step in scenario.script))}
     if blotto:
@@ -114,6 +119,8 @@ def count_events(scenario: Scenario, spec: Spec, roster: Roster) -> float:
         scans = _moves(scenario, spec, roster, "scan_interval")
         if not _scheduled(scenario.defender.strategy):
             scans = horizon * (scenario.defender.grid or DEFAULT_GRID) / fleet.max_interval
+        if intervals:
+            scans = np.maximum(scans, horizon * _rates(intervals, scenario))
         # In a race the CPUs may all go to the device that is scanned most often.
         counts["scans"] = float(scans.sum() + (blotto.defender.cpus * scans.max() if blotto else 0))
         unprompted = scenario.habits.sees >= LAST_SCAN
@@ -157,7 +164,7 @@ def _moves(scenario: Scenario, spec: Spec, roster: Roster, field: str) -> Floats
 
 def _rates(gaps: Distributions, scenario: Scenario) -> Floats:
     """Moves per time unit."""
-    rates = 1 / gaps.mean
+    rates = 1 / np.maximum(gaps.mean, 1 / scenario.ticks_per_unit)
     endless = (gaps.mean == np.inf) & (gaps.kind >= Kind.DISCRETE)
     if endless.any():
         by_table = np.array([_rate_until_never(table, scenario) for table in gaps.tables])

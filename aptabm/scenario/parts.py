@@ -12,6 +12,7 @@ from aptabm.arrays import Flags, Floats, Ints, Texts
 from aptabm.scenario.distributions import Distribution, Distributions
 
 Sight = Literal["every_scan", "evictions", "last_scan", "nothing"]
+Phase = Literal["zero", "random"]
 Weighting = Literal["outcome", "cumulative"]
 
 EVERY_SCAN, EVICTIONS, LAST_SCAN, NOTHING = range(len(get_args(Sight)))
@@ -70,6 +71,27 @@ class Links:
             return source, target, rate
         return np.append(source, target), np.append(target, source), np.append(rate, rate)
 
+    def reached(self, starts: Flags) -> Flags:
+        """The devices that hops can reach from these, which are included."""
+        source, target, rate = self.arcs()
+        if not len(source) or starts.all() or not starts.any():
+            return starts
+        from scipy.sparse import coo_array, csgraph
+
+        graph = coo_array((rate, (source, target)), (len(starts), len(starts))).tocsr()
+        steps = csgraph.dijkstra(graph, indices=starts.nonzero()[0], unweighted=True, min_only=True)
+        return steps < np.inf
+
+    def groups(self, devices: int) -> Ints:
+        """A number for each device, shared by those that hops connect."""
+        live = self.hop_rate > 0
+        if not live.any():
+            return np.arange(devices)
+        from scipy.sparse import coo_array, csgraph
+
+        ends = self.source[live], self.target[live]
+        return csgraph.connected_components(coo_array((live[live], ends), (devices, devices)))[1]
+
 
 @dataclass(frozen=True, eq=False)
 class Step:
@@ -90,8 +112,8 @@ class Player:
     alpha: float = 1.0
     weighting: Weighting = "outcome"
     grid: int | None = None  # None leaves it to the strategy
-    phase: Literal["zero", "random"] | None = None
-    sees: Sight | None = None
+    phase: Phase | Mapping[Phase, list[str]] | None = None  # a mapping lists ids under each
+    sees: Sight | Mapping[Sight, list[str]] | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)  # the other keys, unchecked
 
 

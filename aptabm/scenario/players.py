@@ -4,9 +4,9 @@ from typing import Any, get_args
 
 import numpy as np
 
-from aptabm.errors import Invalid
+from aptabm.arrays import Flags
+from aptabm.errors import Invalid, under
 from aptabm.io.document import typed
-from aptabm.scenario.distributions import Distributions
 from aptabm.scenario.parts import (
     EVERY_SCAN,
     EVICTIONS,
@@ -14,16 +14,17 @@ from aptabm.scenario.parts import (
     NOTHING,
     Allocator,
     Blotto,
-    Fleet,
     Habits,
     Links,
+    Phase,
     Player,
     Sight,
-    Step,
 )
+from aptabm.scenario.roster import Roster
 from aptabm.scenario.schema import Attacker, Side, Spec
 
 SIGHTS: tuple[str, ...] = get_args(Sight)
+PHASES: tuple[str, ...] = get_args(Phase)
 
 
 def resolve_player(spec: Spec, side: str) -> Player:
@@ -43,43 +44,44 @@ def resolve_player(spec: Spec, side: str) -> Player:
     return player
 
 
-def resolve_blotto(spec: Spec) -> Blotto | None:
+def resolve_blotto(spec: Spec, day: float) -> Blotto | None:
     if "blotto" not in spec:
         return None
     written = spec["blotto"]
     sides = {side: Allocator(**_split(written[side], Side)) for side in ("defender", "attacker")}
-    return Blotto(**{"mode": "contest", "round": 1.0} | written | sides)
+    return Blotto(**{"mode": "contest", "round": day} | written | sides)
 
 
 def resolve_habits(
-    fleet: Fleet, links: Links, script: tuple[Step, ...], defender: Player, attacker: Player
+    roster: Roster, links: Links, has_rate: Flags, defender: Player, attacker: Player
 ) -> Habits:
-    count = len(fleet)
-    linked = np.zeros(count, bool)
-    live = links.hop_rate > 0
-    linked[links.source[live]] = linked[links.target[live]] = True
-    if attacker.sees or _watches_every_scan(attacker):
-        sees = np.full(count, SIGHTS.index(attacker.sees or "every_scan"), np.int8)
-    else:
-        waits = fleet.attack_wait.longest.copy()
-        steps = [step for step in script if "attack_wait" in step.set]
-        if steps:
-            scripted = Distributions.of([step.set["attack_wait"] for step in steps])  # type: ignore[misc]
-            for step, longest in zip(steps, scripted.longest, strict=True):
-                waits[step.devices] = np.maximum(waits[step.devices], longest)
-        # The margin keeps one length of time, written in two units, from exceeding itself.
-        outlasts = waits > fleet.max_interval * (1 + 1e-14)
-        sees = np.where(outlasts, EVICTIONS, EVERY_SCAN).astype(np.int8)
-    return Habits(
-        sees=sees,
-        defender_random_phase=_phase(defender, linked | (sees >= LAST_SCAN)),
-        attacker_random_phase=_phase(attacker, sees == NOTHING),
-        linked=linked,
+    """`has_rate` marks the links for which a `hop_rate` was written, even one of 0."""
+    linked, rated = np.zeros((2, len(roster)), bool)
+    for devices, chosen in (linked, links.hop_rate > 0), (rated, has_rate):
+        devices[links.source[chosen]] = devices[links.target[chosen]] = True
+    usual = np.full(
+        len(roster), EVERY_SCAN if _watches_every_scan(attacker) else EVICTIONS, np.int8
     )
+    with under("attacker", "sees"):
+        sees = _by_device(attacker.sees, SIGHTS, usual, roster)
+    with under("defender", "phase"):
+        scans = _by_device(defender.phase, PHASES, rated | (sees >= LAST_SCAN), roster)
+    with under("attacker", "phase"):
+        launches = _by_device(attacker.phase, PHASES, sees == NOTHING, roster)
+    return Habits(sees, scans, launches, linked)
 
 
-def _phase(player: Player, usual: Any) -> Any:
-    return usual if player.phase is None else np.full(len(usual), player.phase == "random")
+def _by_device(written: Any, choices: tuple[str, ...], usual: Any, roster: Roster) -> Any:
+    """Each device's place in `choices`, with `usual` filling in for those not written."""
+    if isinstance(written, str):
+        usual[:] = choices.index(written)
+    elif written:
+        for choice, devices in written.items():
+            with under(choice):
+                usual[[row for id_ in devices for row in roster.select(id_)]] = choices.index(
+                    choice
+                )
+    return usual
 
 
 def _watches_every_scan(player: Player) -> bool:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from aptabm.errors import under
 from aptabm.io.document import is_null
 from aptabm.scenario import clock, limits, quantities, schema
 from aptabm.scenario.columns import Column
-from aptabm.scenario.fleet import check_types, layered_columns, resolve_fleet
+from aptabm.scenario.fleet import check_types, layered_columns, one_day, resolve_fleet
 from aptabm.scenario.network import Wiring, wire, with_hop_rate
-from aptabm.scenario.parts import Blotto, Fleet
 from aptabm.scenario.players import resolve_blotto, resolve_habits, resolve_player
 from aptabm.scenario.roster import Roster
 from aptabm.scenario.schema import Spec
@@ -67,7 +68,7 @@ def resolve(
     layered = layered_columns(spec, roster, known)
 
     earlier = before.attributes if before else {}
-    blotto = resolve_blotto(spec)
+    blotto = resolve_blotto(spec, one_day(spec))
     if unchanged("defaults", "types", "overrides", "blotto"):
         fleet = earlier["fleet"]
     else:
@@ -75,12 +76,11 @@ def resolve(
     links = earlier["links"] if unchanged("network") else with_hop_rate(wiring.links, spec)
     script = earlier["script"] if unchanged("script") else resolve_script(spec, roster)
     defender, attacker = resolve_player(spec, "defender"), resolve_player(spec, "attacker")
+    has_rate = ~np.isnan(wiring.links.hop_rate) | ("hop_rate" in spec.get("network", ()))
     attributes = {
         "name": spec.get("name", file.stem if file else "scenario"),
         "time_unit": time_unit,
         "ticks_per_unit": clock.ticks_per_unit(time_unit),
-        "horizon": spec.get("horizon") or _usual_horizon(fleet, blotto),
-        "warmup": spec.get("warmup", 0.0),
         "replications": spec.get("replications", 20),
         "seed": spec.get("seed", 0),
         "fleet": fleet,
@@ -89,7 +89,7 @@ def resolve(
         "attacker": attacker,
         "script": script,
         "blotto": blotto,
-        "habits": resolve_habits(fleet, links, script, defender, attacker),
+        "habits": resolve_habits(roster, links, has_rate, defender, attacker),
         "notes": roster.notes,
     }
     return Resolution(document, sources, spec, wiring, layered, attributes)
@@ -118,9 +118,3 @@ def _same_sources(spec: Spec, old: Spec) -> bool:
     if "file" in network and network.get("hop_rate") == old_network.get("hop_rate"):
         return network is old_network  # naming a file anew picks up any edit to it
     return network is old_network or network | {"hop_rate": 0} == old_network | {"hop_rate": 0}
-
-
-def _usual_horizon(fleet: Fleet, blotto: Blotto | None) -> float:
-    if blotto and blotto.mode == "contest":
-        return 100 * blotto.round
-    return 100 * max(float(fleet.max_interval.max()), blotto.round if blotto else 0)

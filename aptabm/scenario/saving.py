@@ -53,8 +53,7 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 def save(scenario: Scenario, resolution: Resolution, folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
-    usual = ("name", "horizon", "warmup", "replications", "seed")
-    spec = resolution.spec | {key: getattr(scenario, key) for key in usual}
+    spec: Spec = resolution.spec | {"name": scenario.name, "seed": scenario.seed}
     spec["time_unit"] = unit_text(scenario.time_unit)
     if "devices" in spec:
         spec["devices"] = _save_devices(resolution, folder)

@@ -13,12 +13,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from aptabm.arrays import Flags
 from aptabm.errors import InputError, Invalid, KeyPath, counted, hint
 from aptabm.io.document import MAX_BYTES, BadDocument, line_of, parse
 from aptabm.io.text import read_text
 from aptabm.scenario import clock, limits, quantities
 from aptabm.scenario.bundled import bundled_names, bundled_path
-from aptabm.scenario.overridden import overridden_keys
+from aptabm.scenario.distributions import Distributions
+from aptabm.scenario.horizon import LongRun, long_run
+from aptabm.scenario.overridden import open_devices, overridden_keys
 from aptabm.scenario.parts import Blotto, Fleet, Habits, Links, Player, Step
 from aptabm.scenario.resolution import Resolution, resolve
 from aptabm.scenario.settings import apply_settings, replace_keys
@@ -40,6 +43,7 @@ class Scenario:
     ticks_per_unit: int
     horizon: float
     warmup: float
+    settling_time: float  # until the long run begins, roughly; 0 where a horizon is written
     replications: int
     seed: int
     fleet: Fleet
@@ -67,6 +71,9 @@ class Scenario:
             resolution = resolve(document, file, before)
             vars(self).update(resolution.attributes, _resolution=resolution)
             spec, roster = resolution.spec, resolution.roster
+            length = LongRun(spec.get("warmup", 0.0), spec.get("horizon", 0.0), 0.0)
+            length = length if "horizon" in spec else long_run(self, spec.get("warmup"))
+            vars(self).update(length._asdict())
             limits.check_times(self, spec)
             limits.check_blotto(self, spec, roster)
             vars(self)["expected_events"] = limits.count_events(self, spec, roster)
@@ -104,6 +111,22 @@ class Scenario:
         written = self._document.get("overrides") or {}
         return {device: dict(fields) for device, fields in written.items()}
 
+    @property
+    def is_contest(self) -> bool:
+        """Whether Blotto rounds alone decide who holds what, with no scans or attacks."""
+        return self.blotto is not None and self.blotto.mode == "contest"
+
+    def events_with(self, intervals: Distributions) -> float:
+        """`expected_events` for a defender that plays these. Too many raise `InputError`."""
+        try:
+            return limits.count_events(
+                self, self._resolution.spec, self._resolution.roster, intervals
+            )
+        except Invalid as problem:
+            shortest = f"{intervals.mean.min() * self.time_unit:.2g} seconds"
+            cause = f"this strategy scans as often as every {shortest}, so {problem.cause}"
+            raise self.error(("defender",), cause) from None
+
     def _derive(self, document: Any) -> Scenario:
         return object.__new__(Scenario)._build(document, self._file, self._resolution)
 
@@ -136,6 +159,10 @@ class Scenario:
     def overridden(self) -> tuple[str, ...]:
         """The written keys, such as `defaults.data`, that every device or link overrides."""
         return tuple(sorted(overridden_keys(self._resolution)))
+
+    def left_to_default(self, field: str) -> Flags:
+        """The devices for which nothing was written in this field."""
+        return dict(open_devices(self._resolution, field))[""]
 
     @cached_property
     def graph(self) -> nx.Graph:

@@ -23,7 +23,7 @@ from aptabm.io.table import MAX_DEVICES, MAX_LINKS, Table
 from aptabm.io.topology import Topology
 from aptabm.scenario import quantities, validators
 from aptabm.scenario.notation import is_list
-from aptabm.scenario.parts import Sight, Weighting
+from aptabm.scenario.parts import Phase, Sight, Weighting
 from aptabm.scenario.validators import (
     Alpha,
     Chance,
@@ -167,6 +167,20 @@ def as_network(value: object) -> object:
     return {"graph": value} if isinstance(value, Topology) else value
 
 
+def choice_by_device(literal: Any) -> Any:
+    """One choice for all devices, or a list of ids under each choice."""
+    word = TypeAdapter(choice(literal))
+    lists: Any = TypeAdapter(dict[choice(literal), list[Text]])  # type: ignore[misc, arg-type]
+
+    def read(value: object) -> object:
+        try:
+            return (lists if isinstance(value, Mapping) else word).validate_python(value)
+        except ValidationError as error:
+            raise first_problem(error) from None
+
+    return validators.reader(read, {"anyOf": [word.json_schema(), {"type": "object"}]})
+
+
 @_open
 class Defender(TypedDict, total=False):
     """The defender in the timing game. Other keys go to its strategy."""
@@ -175,14 +189,14 @@ class Defender(TypedDict, total=False):
     alpha: Alpha
     weighting: choice(Weighting)
     grid: whole(1, 1_000_000)
-    phase: choice(Literal["zero", "random"])
+    phase: choice_by_device(Phase)
 
 
 @_open
 class Attacker(Defender, total=False):
     """The attacker in the timing game. Other keys go to its strategy."""
 
-    sees: choice(Sight)
+    sees: choice_by_device(Sight)
 
 
 @_open

@@ -3,12 +3,13 @@
 import inspect
 import math
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from numbers import Real
 from typing import Any
 
 from aptabm.arrays import Ints
 from aptabm.errors import near_match
+from aptabm.scenario.distributions import Distributions, Kind
 from aptabm.scenario.parts import DEFAULT_GRID, Player
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies import plugins
@@ -87,6 +88,28 @@ class Players:
             from aptabm.strategies.allocation import prepare_allocators
 
             self.allocators = prepare_allocators(scenario)
+
+    @cached_property
+    def played(self) -> dict[str, Distributions]:
+        """What the players draw from in place of `scan_interval` and `attack_wait`.
+
+        One that adapts is stood in for by any gap that it might choose.
+        """
+        scenario, played = self.scenario, {}
+        longest = scenario.fleet.max_interval
+        for field, side, prepared in (
+            ("scan_interval", "defender", self._defender),
+            ("attack_wait", "attacker", self._attacker),
+        ):
+            if getattr(scenario, side).strategy == "scheduled":
+                continue
+            if prepared.schedule and not self.profiles:
+                played[field] = prepared.schedule()
+            elif side in self._own:
+                played[field] = Distributions.of_kind(Kind.EXPONENTIAL, longest, 0 * longest)
+            else:
+                played[field] = Distributions.of_kind(Kind.UNIFORM, 0 * longest, longest)
+        return played
 
     def build(self, rows: Ints, request_scan: Any) -> tuple[Any, Any]:
         own = {

@@ -9,6 +9,8 @@ from typing import Any, Literal, get_args
 
 from aptabm.engine.setup import Batch, Setup
 from aptabm.errors import InputError, near_match
+from aptabm.results.history import History
+from aptabm.results.unseen import Unseen
 from aptabm.rules.outcome import Outcome
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.players import Players
@@ -48,13 +50,29 @@ class Job:
                 f"{size / 1e9:.3g} GB, past the limit of {MAX_TABLE_BYTES / 1e9:g} GB. Larger "
                 "fleets run on the compiled engine, without Blotto rounds.",
             )
+        intervals = self.players.played.get("scan_interval")
+        self.events = scenario.events_with(intervals) if intervals else scenario.expected_events
         self.setup = Setup(scenario, self.players)
+
+    @property
+    def unseen(self) -> Unseen:
+        is_certain = True
+        if self.scenario.blotto:
+            from aptabm.studies.steady_rounds import fixed_split
+
+            split = fixed_split(self.scenario)
+            has_ties = self.scenario.is_contest and split and (split[0] == split[1]).any()
+            is_certain = bool(split) and not has_ties
+        return Unseen(self.scenario, self.players.played, is_certain)
+
+    def is_same_as(self, other: "Job") -> bool:
+        return self.scenario.digest == other.scenario.digest
 
     @property
     def seconds_per_replication(self) -> float:
         scenario = self.scenario
         rounds = scenario.horizon / scenario.blotto.round if scenario.blotto else 0
-        events = scenario.expected_events + 40 * len(scenario.fleet)
+        events = self.events + 40 * len(scenario.fleet)
         return events * _PER_EVENT[self.engine] + rounds * _PER_ROUND
 
     @property
@@ -67,12 +85,12 @@ class Job:
         replications: range | None = None,
         workers: int | None = 1,
         cluster: Any = None,
-        event_room: Callable[[], int] | None = None,
+        history: History | None = None,
         progress: Progress | None = None,
     ) -> Iterator[Outcome]:
         """Every batch's outcome, by replication and then in the order of `Setup.order`.
 
-        With `event_room`, which says how many more events may be kept, replication 0 is recorded.
+        With a `history`, replication 0 is recorded for as long as that has room.
         """
         replications = range(self.scenario.replications) if replications is None else replications
         total = len(replications) * len(self.scenario.fleet)
@@ -80,7 +98,7 @@ class Job:
         place, is_local = self._place(len(replications), workers, cluster)
         try:
             with place as pool:
-                batches = self._batches(replications, pool.size, event_room)
+                batches = self._batches(replications, pool.size, history)
                 if is_local:
                     yield from pool.map(partial(self._run_metered, meter), batches)
                 else:
@@ -127,7 +145,7 @@ class Job:
         return nullcontext(pools.Pool()), True
 
     def _batches(
-        self, replications: range, workers: int, event_room: Callable[[], int] | None
+        self, replications: range, workers: int, history: History | None
     ) -> Iterator[Batch]:
         devices, linked = len(self.scenario.fleet), self.setup.linked_count
         size = min(_BATCH_DEVICES, _BATCH_TABLE_BYTES // (self.players.bytes_per_device + 1))
@@ -139,8 +157,8 @@ class Job:
         for first in range(0, len(replications), together):
             some = replications[first : first + together]
             for start, stop in pairwise(edges):
-                if event_room and some[0] == 0:
-                    yield Batch(some, start, stop, True, event_room())
+                if history and some[0] == 0:
+                    yield Batch(some, start, stop, True, history.room)
                 else:
                     yield Batch(some, start, stop)
 

@@ -1,18 +1,21 @@
-"""Adding replications until a metric's interval is narrow enough."""
+"""How many replications to run: those written, or as many as the intervals need."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 
 from aptabm.errors import InputError, near_match
-from aptabm.results.ledger import Ledger
+from aptabm.results.accumulator import Accumulator
 from aptabm.results.metrics import METRICS
 from aptabm.scenario import limits
+from aptabm.studies.execution import Job
 
 _FEWEST = 10  # a spread judged on fewer replications would often stop a run too early
+# What replications that nobody asked for may cost each run, in events. A Blotto round is slow.
+_UNASKED_EVENTS, _EVENTS_PER_DEVICE, _EVENTS_PER_ROUND = 1e8, 40, 10_000
 
 
 def check_metric(name: str | None) -> None:
@@ -50,47 +53,63 @@ class Precision:
             ) from None
         return cls(half_width, metric.strip() or cls.metric, **cap)
 
-    def stages(self, *ledgers: Ledger) -> Iterator[range]:
-        """The replications to run next, judged from those that the ledgers have taken in."""
-        least = ledgers[0].scenario.replications
-        if self.half_width == math.inf:
-            yield range(least)
-            return
-        events = max(ledger.scenario.expected_events for ledger in ledgers)
+    def stages(self, jobs: Sequence[Job], runs: Sequence[Accumulator]) -> Iterator[range]:
+        """The replications to run next, judged from those that the runs have taken in."""
+        least, events = jobs[0].scenario.replications, max(job.events for job in jobs)
         cap = min(self.max_replications, int(limits.MAX_EVENTS / max(events, 1)))
-        # A short first stage shows early whether the metric is defined at all.
-        done, wanted = 0, _FEWEST
+        unasked = 0 if "replications" in jobs[0].scenario.written else min(map(_affordable, jobs))
+        if self.half_width == math.inf:
+            cap, wanted = max(least, min(unasked, cap)), least
+        else:  # a short first stage shows early whether the metric is defined at all
+            wanted = _FEWEST
+        done = 0
         while done < min(wanted, cap):
             yield range(done, done := min(wanted, cap))
-            excess = max(map(self._reach, ledgers)) / self.half_width
             # The interval narrows with the square root. Early spreads are rough, so grow by steps.
-            growth = min(1.05 * min(excess, 2) ** 2, 4) if excess > 1 else 1
-            wanted = least if done < least else math.ceil(growth * done)
+            if (excess := self._excess(runs)) > 1:
+                wanted = math.ceil(done * min(1.05 * min(excess, 2) ** 2, 4))
+            if done < unasked and any(map(_is_mostly_unseen, runs)):
+                wanted = max(wanted, min(2 * done, unasked))
+            wanted = least if done < least else wanted
 
-    def is_reached(self, ledger: Ledger) -> bool:
-        return self.half_width == math.inf or self._reach(ledger) <= self.half_width
+    def notes(self, runs: Sequence[Accumulator]) -> list[str]:
+        """What the replications fell short of."""
+        count = runs[0].replications
+        if (excess := self._excess(runs)) > 1:
+            return [
+                f"`{self.metric}` is still known only to ±{excess * self.half_width:.2g}, not "
+                f"±{self.half_width:g}, at the cap of {count:,} replications."
+            ]
+        if count > 1 and self.half_width == math.inf and any(map(_is_mostly_unseen, runs)):
+            return [
+                f"Events too rare to show in {count:,} replications make up most of the interval. "
+                "More `replications`, or --precision, would narrow it."
+            ]
+        return []
 
-    def notes(self, *ledgers: Ledger) -> list[str]:
-        if all(map(self.is_reached, ledgers)):
-            return []
-        return [
-            f"`{self.metric}` is still known only to ±{max(map(self._reach, ledgers)):.2g}, not "
-            f"±{self.half_width:g}, at the cap of {ledgers[0].replications:,} replications."
-        ]
+    def _excess(self, runs: Sequence[Accumulator]) -> float:
+        """How many times as wide as was asked for the widest interval is."""
+        return 0.0 if self.half_width == math.inf else max(map(self._reach, runs)) / self.half_width
 
-    def _reach(self, ledger: Ledger) -> float:
-        estimates = ledger.estimates()
-        estimate = estimates[self.metric]
-        # A breach may yet come, and define `dwell_time`. Only a contest never has that metric.
-        may_come = self.metric == "dwell_time" and estimates["protection_level"].mean is None
-        if estimate.mean is None and not may_come:
+    def _reach(self, run: Accumulator) -> float:
+        estimates = run.estimates()
+        # A ratio is undefined only until the first of what it counts has come.
+        may_come = self.metric in run.metrics and run.metrics[self.metric].per
+        if estimates[self.metric].mean is None and not may_come:
             defined = ", ".join(name for name, each in estimates.items() if each.mean is not None)
             raise InputError(
                 f"precision: `{self.metric}` is undefined in this scenario. Choose from {defined}."
             )
-        if estimate.mean is None or estimate.ci_high is None:
-            return math.inf
-        # Too few breaches show too little spread. What none of n replications saw may still
-        # have a chance of 3/n.
-        is_rare = ledger.counts["launches"] and ledger.counts["breaches"] < _FEWEST
-        return max(estimate.ci_high - estimate.mean, 3 / ledger.replications if is_rare else 0)
+        return estimates[self.metric].reach
+
+
+def _is_mostly_unseen(run: Accumulator) -> bool:
+    return run.summary.is_mostly_unseen(run.headline)
+
+
+def _affordable(job: Job) -> int:
+    """The count depends on the scenario alone, never on the machine or the engine."""
+    scenario = job.scenario
+    rounds = scenario.horizon / scenario.blotto.round if scenario.blotto else 0
+    cost = job.events + _EVENTS_PER_DEVICE * len(scenario.fleet) + _EVENTS_PER_ROUND * rounds
+    return int(_UNASKED_EVENTS / cost)

@@ -3,15 +3,16 @@
 from dataclasses import replace
 from typing import Any
 
+from aptabm.results.accumulator import Accumulator
 from aptabm.results.history import MAX_EVENTS, History
-from aptabm.results.ledger import Ledger
 from aptabm.studies.answer import Out, destination
 from aptabm.studies.closed_forms import beside_theory, closed_forms
 from aptabm.studies.execution import Engine, Job, Progress
 from aptabm.studies.inputs import Source, as_scenario, hash_of
+from aptabm.studies.notes import assumptions, notes_on
 from aptabm.studies.precision import Precision
-from aptabm.studies.remarks import assumptions, idle_notes
 from aptabm.studies.result import Result
+from aptabm.studies.simulate import simulate
 
 
 def run(
@@ -35,34 +36,28 @@ def run(
     `progress` is called with the share of the work that is done.
     """
     job = Job(as_scenario(scenario), engine)
-    ledger, history = Ledger(job.scenario), History(job.scenario, max_events)
-    goal = Precision.of(precision)
+    history, goal = History(job.scenario, max_events), Precision.of(precision)
     inputs = None if precision is None else hash_of(job.scenario.digest, goal)
     folder = destination(out, job.scenario, inputs, force)
-    for replications in goal.stages(ledger):
-        for outcome in job.outcomes(replications, workers, cluster, lambda: history.room, progress):
-            ledger.add(outcome)
-            history.add(outcome)
-    result = replace(conclude(job, ledger, history, goal.notes(ledger)), inputs=inputs)
-    del ledger  # saving a large fleet needs the room
+    simulated = simulate(
+        [job], precision=goal, workers=workers, cluster=cluster, progress=progress, history=history
+    )
+    result = replace(conclude(job, simulated.runs[0], history, simulated.notes), inputs=inputs)
+    del simulated  # saving a large fleet needs the room
     if folder:
         result.save(folder, force)
     return result
 
 
 def conclude(
-    job: Job, ledger: Ledger, history: History, notes: list[str], has_theory: bool = True
+    job: Job, run: Accumulator, history: History, notes: list[str], has_theory: bool = True
 ) -> Result:
     scenario, allocators = job.scenario, job.players.allocators
     fleet_theory, device_theory = closed_forms(scenario) if has_theory else ({}, {})
     held_theory = device_theory.get("time_compromised")
     del device_theory  # its other columns would crowd a large fleet's own
-    notes = [
-        *scenario.notes,
-        *idle_notes(scenario),
-        *(allocators.notes if allocators else ()),
-        *notes,
-    ]
+    estimates = beside_theory(run.estimates(), fleet_theory)
+    notes = [*notes_on(job, run, estimates), *notes]
     if history.room < 0:
         notes.append(
             "The first replication has too many events to keep, so the timeline is binned and "
@@ -75,15 +70,15 @@ def conclude(
             f"Allocations are kept only for the first {len(rounds.defender):,} rounds, and "
             "protection by round for at most a million. The metrics cover every round."
         )
-    columns = ledger.device_means()
+    columns = run.device_means()
     if held_theory is not None:
         columns["time_compromised_theory"] = held_theory
     return Result(
         scenario=scenario,
         engine=job.engine,
-        replications=ledger.replications,
-        estimates=beside_theory(ledger.estimates(), fleet_theory),
-        counts=ledger.counts,
+        replications=run.replications,
+        estimates=estimates,
+        counts=run.counts,
         device_columns=columns,
         learning_columns=history.learning(),
         rounds=rounds,

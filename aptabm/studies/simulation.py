@@ -13,8 +13,8 @@ from aptabm.engine.live import LiveRun
 from aptabm.engine.model import DeviceAgent, FleetModel
 from aptabm.engine.setup import Batch
 from aptabm.errors import InputError
+from aptabm.results.accumulator import Accumulator
 from aptabm.results.history import MAX_EVENTS, History
-from aptabm.results.ledger import Ledger
 from aptabm.rules.clocks import NEVER
 from aptabm.rules.events import ATTACKED, EVENT_NAMES, HELD, HOP, SAFE, SCAN, STATE_NAMES
 from aptabm.strategies.players import Players
@@ -91,10 +91,11 @@ class Simulation:
         """Run on to the horizon."""
         if self._result is None:
             outcome = self._live.finish(lambda _: None)
-            ledger, history = Ledger(self.scenario), History(self.scenario, MAX_EVENTS)
-            ledger.add(outcome)
+            run = Accumulator(self.scenario, self._job.unseen)
+            history = History(self.scenario, MAX_EVENTS)
+            run.add(outcome)
             history.add(outcome)
-            self._result = conclude(self._job, ledger, history, [], not self._live.is_steered)
+            self._result = conclude(self._job, run, history, [], not self._live.is_steered)
         return self._result
 
     def _running(self) -> LiveRun:

@@ -11,8 +11,8 @@ import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
+from aptabm.scenario.families import FAMILIES, Family
 from aptabm.theory.batching import spread
-from aptabm.theory.families import FAMILIES, Family
 
 TIE = 1e-12  # times this close in ratio, and utilities this close, are equal
 

@@ -14,7 +14,7 @@ from aptabm.theory.batching import batches
 from aptabm.theory.episodes import term_count, watched
 from aptabm.theory.laws import Law, limits_allowed
 from aptabm.theory.longrun import REASONS, Gap, Play, Rates, long_run, past_budget
-from aptabm.theory.spread import anywhere_in, chain_gaps, chain_rates, linked_groups
+from aptabm.theory.spread import anywhere_in, chain_gaps, chain_rates
 
 _RAREST = 1e-5  # breaches per scan; the mean length of rarer ones drowns in rounding
 
@@ -40,7 +40,7 @@ def predict(scenario: Scenario, split: tuple[Ints, Ints] | None = None) -> Predi
     """Every metric that follows from a closed form. A race needs `split`: M and N per device."""
     fleet = scenario.fleet
     play = play_of(scenario) if split is None else paced(play_of(scenario), *split)
-    group = linked_groups(scenario.links, len(fleet))
+    group = scenario.links.groups(len(fleet))
     gaps = scenario_gaps(scenario, group)
     if scenario.blotto and (scenario.blotto.mode == "contest" or split is None):
         gaps[:] = Gap.CONTEST if scenario.blotto.mode == "contest" else Gap.SPLIT

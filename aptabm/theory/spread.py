@@ -15,16 +15,6 @@ from aptabm.theory.longrun import LARGEST_GROUP, Gap, Play, Rates
 _MOST_SECONDS = 10.0  # roughly, for all the chains of one prediction
 
 
-def linked_groups(links: Links, count: int) -> Ints:
-    """A number for each device, shared by those that hops connect."""
-    source, target, rate = links.arcs()
-    if not len(source):
-        return np.arange(count)
-    from scipy.sparse import coo_array, csgraph
-
-    return csgraph.connected_components(coo_array((rate, (source, target)), (count, count)))[1]
-
-
 def anywhere_in(group: Ints, flags: Flags) -> Flags:
     """Whether each device's group has a flagged member."""
     return np.bincount(group, flags)[group] > 0

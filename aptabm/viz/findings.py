@@ -22,6 +22,9 @@ Estimates = Mapping[str, Estimate]
 def finding(scenario: Scenario, estimates: Estimates) -> str:
     span = duration_words(scenario.horizon - scenario.warmup, scenario.time_unit)
     headline, whole = _headline(estimates)
+    if not headline.mean and headline.ci_high:
+        most = share_words(headline.ci_high)
+        return f"Over {span}, the attacker was never seen to hold any {whole}, but the average could be as high as {most}."
     if not headline.mean:
         return f"Over {span}, the attacker held none of the {whole}."
     return f"Over {span}, the attacker held {share_words(headline.mean)} of the {whole} on average."
@@ -35,12 +38,14 @@ def details(
     if mean is None or ci_low is None or ci_high is None:
         sentences = ["This is a single replication, so it has no confidence interval."]
     else:
-        low, high = share_words(max(ci_low, 0)), share_words(min(ci_high, 1))
+        low, high = share_words(ci_low), share_words(ci_high)
         reach = f"{low} to {high}"
+        runs = counted(replications, "replication")
         if low == high:
             reach = f"± {100 * (ci_high - mean):.2g} percentage points"
-        runs = counted(replications, "replication")
         sentences = [f"The 95% confidence interval from {runs} is {reach}."]
+        if ci_low == ci_high:
+            sentences = ["Chance plays no part in that."]
     if theory is not None:
         sentences.append(f"Theory gives {share_words(theory)} in the long run.")
     if (dwell := estimates["dwell_time"].mean) is not None:

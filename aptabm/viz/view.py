@@ -22,6 +22,7 @@ Sort = Literal["listed", "exposure", "name"]
 MOST_LANES = 60  # that a picture can name
 _MOST_GROUPS = 12  # that are told apart unasked
 _MOST_COLUMNS = 400
+_OPENING_CHANGES = 120  # on the busiest lane
 # Columns of a round length hold whole numbers of the usual scan intervals, so show no moiré.
 _ROUND_SECONDS = np.array(
     [1, 2, 5, 10, 30]
@@ -101,6 +102,8 @@ def choose_view(
     scenario = timeline.scenario
     first = 0.0 if start is None else moment(scenario, "start", start)
     last = scenario.horizon if end is None else moment(scenario, "end", end)
+    if end is None and not first and "horizon" not in scenario.written:
+        last = _opening(timeline)
     if first >= last:
         raise InputError(f"start ({first:g}) must come before end ({last:g}).")
     rows = np.arange(len(scenario.fleet)) if devices is None else _rows(scenario, devices)
@@ -126,6 +129,19 @@ def choose_view(
         rows, firsts = rows[order], np.searchsorted(codes[order], np.arange(len(number)))
         groups = tuple(zip((label or "other" for label in number), firsts.tolist(), strict=True))
     return View(timeline, rows, first, last, groups, sort == "exposure")
+
+
+def _opening(timeline: Timeline) -> float:
+    """A run for the long run is too long to read, so show its start, and all of the script."""
+    scenario = timeline.scenario
+    if timeline.events is None:
+        return scenario.horizon
+    spans = timeline.spans
+    later = np.arange(_OPENING_CHANGES, len(spans.device))
+    crowded = later[spans.device[later] == spans.device[later - _OPENING_CHANGES]]
+    end = spans.start[crowded].min(initial=scenario.horizon)
+    scripted = 1.25 * scenario.script[-1].at if scenario.script else 0
+    return min(max(float(f"{end:.2g}"), scripted), scenario.horizon)
 
 
 def moment(scenario: Scenario, option: str, time: Time) -> float:

@@ -4,6 +4,8 @@ import unicodedata
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from aptabm.scenario.parts import Step
 
 if TYPE_CHECKING:
@@ -31,7 +33,9 @@ def number_words(value: float, digits: int = 4) -> str:
 
 def share_words(share: float) -> str:
     """A percentage that never rounds a small risk to none."""
-    return f"{share:.1%}" if share >= 0.01 else f"{100 * share:.2g}%"
+    if share >= 0.01:
+        return f"{share:.1%}"
+    return np.format_float_positional(100 * share, 2, fractional=False, trim="-") + "%"
 
 
 def step_words(step: Step) -> str:

@@ -40,8 +40,9 @@ def prepare_defender(brief: Brief) -> Prepared:
 
 def prepare_attacker(brief: Brief, defender: Prepared) -> Prepared:
     brief.refuse_race("attacker", "`equilibrium`")
-    strategy = _playing(brief.equilibrium[1])
-    return Prepared(lambda *_: strategy)
+    waits = brief.equilibrium[1]
+    strategy = _playing(waits)
+    return Prepared(lambda *_: strategy, schedule=lambda: waits)
 
 
 def _playing(play: Distributions) -> Equilibrium:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aptabm.arrays import Floats, Ints
-from aptabm.scenario.distributions import Kind
+from aptabm.scenario.distributions import Distributions, Kind
 from aptabm.strategies.timing.brief import MAX_TABLE_BYTES, Brief, Prepared
 
 
@@ -66,7 +66,12 @@ def prepare_attacker(brief: Brief, defender: Prepared) -> Prepared:
             if len(rows := np.flatnonzero(needed)):
                 waits = subjective_waits(fleet.take(rows), attacker, intervals.take(rows))
                 replies[rows, column] = waits
-    return Prepared(lambda count, _: Subjective(deterring, replies, np.full(count, -1)))
+    prepared = Prepared(lambda count, _: Subjective(deterring, replies, np.full(count, -1)))
+    if not defender.schedule or brief.scenario.blotto:
+        return prepared
+    to_fixed = np.where(schedule.first > deterring, 0.0, np.inf)
+    played = Distributions.fixed(np.where(np.isnan(replies[:, 0]), to_fixed, replies[:, 0]))
+    return prepared._replace(schedule=lambda: played)
 
 
 def _prepare_for_mixtures(brief: Brief, mixtures: Floats) -> Prepared:

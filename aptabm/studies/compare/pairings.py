@@ -9,7 +9,7 @@ from aptabm.scenario.scenario import Scenario
 from aptabm.strategies import plugins
 from aptabm.strategies.players import METHODS, own_parameters
 from aptabm.studies import choices
-from aptabm.studies.remarks import refuse_idle
+from aptabm.studies.idle import refuse_idle
 
 MAX_CONTENDERS = 30
 _PLAYER_KEYS = ("alpha", "weighting", "grid", "phase", "sees")

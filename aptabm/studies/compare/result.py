@@ -12,7 +12,7 @@ import numpy as np
 
 from aptabm.arrays import Floats
 from aptabm.errors import InputError, counted
-from aptabm.results.metrics import DEFENDER_GAINS, METRICS
+from aptabm.results.metrics import METRICS
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.answer import Picture, Stored
 from aptabm.studies.experiment import Experiment, metrics_json, of_metric, tidy
@@ -121,7 +121,7 @@ class Comparison(Experiment):
         column = list(METRICS).index(metric)
         means, opponent = self.values[:, column, 0], self._pairs[group[0]][1 - side]
         against = f"Against the {opponent} {('attacker', 'defender')[side]}"
-        wants_high = (metric in DEFENDER_GAINS) == (side == 0)
+        wants_high = METRICS[metric].is_gain == (side == 0)
         ranked = sorted(group[~np.isnan(means[group])].tolist(), key=means.item, reverse=wants_high)
         if len(ranked) < 2:
             return f"{against}, no two rivals both have a {metric}."
@@ -136,8 +136,8 @@ class Comparison(Experiment):
             return f"{lead}, level with {rival}."
         if not (gap[2] > 0 or gap[3] < 0):
             return f"{lead}, but {rival} ({number_words(means[second], 3)}) may be as good."
-        size, reach = number_words(abs(gap[0]), 3), number_words(gap[3] - gap[0], 2)
-        return f"{lead}, ahead of {rival} by {size} ± {reach}."
+        size, least, most = (number_words(each, 3) for each in (abs(gap[0]), *sorted(abs(gap[2:]))))
+        return f"{lead}, ahead of {rival} by {size} (95% interval {least} to {most})."
 
     def _json(self) -> dict[str, Any]:
         rates = np.where(np.isnan(self.rates), None, self.rates).tolist()  # type: ignore[call-overload]

@@ -7,7 +7,6 @@ import numpy as np
 
 from aptabm.arrays import Floats
 from aptabm.errors import InputError, counted
-from aptabm.results.ledger import Ledger
 from aptabm.results.statistics import Estimate
 from aptabm.scenario.clock import TICK_LIMIT
 from aptabm.scenario.scenario import Scenario
@@ -15,10 +14,11 @@ from aptabm.studies import workers as pools
 from aptabm.studies.answer import Out, destination
 from aptabm.studies.execution import Engine, Job, Progress
 from aptabm.studies.inputs import Source, as_scenario, hash_of
+from aptabm.studies.notes import assumptions
 from aptabm.studies.plan.alternatives import even_risk, risk_curve, risks_at_speed
 from aptabm.studies.plan.budget import Budget, read_budget
 from aptabm.studies.plan.result import SPEEDS, Plan
-from aptabm.studies.remarks import assumptions
+from aptabm.studies.simulate import simulate
 from aptabm.theory.exposure import Exposure
 from aptabm.theory.planning import Schedule, best_schedule
 from aptabm.viz.wording import duration_words, share_words
@@ -152,10 +152,8 @@ def _scheduled(scenario: Scenario, intervals: Floats, horizon: float) -> Scenari
 
 
 def _simulate(scenario: Scenario, engine: Engine, workers: int | None, cluster: Any) -> Estimate:
-    ledger = Ledger(scenario, per_device=False)
-    for outcome in Job(scenario, engine).outcomes(None, workers, cluster):
-        ledger.add(outcome)
-    return ledger.estimates()["data_at_risk"]
+    (run,) = simulate([Job(scenario, engine)], workers=workers, cluster=cluster).runs
+    return run.estimates()["data_at_risk"]
 
 
 def _assumptions(source: Scenario, planned: Scenario) -> Iterator[str]:

@@ -14,8 +14,8 @@ from aptabm.scenario.quantities import DAY
 from aptabm.scenario.scenario import Scenario, load
 from aptabm.studies import choices
 from aptabm.studies.execution import Engine, Job
+from aptabm.studies.idle import refuse_idle
 from aptabm.studies.inputs import hash_of
-from aptabm.studies.remarks import refuse_idle
 from aptabm.studies.sweep.values import values_of
 
 _MAX_KEYS = 20
@@ -81,9 +81,9 @@ class Grid:
         try:
             yield
         except AptabmError as error:
-            raise type(error)(f"at {self._name(self.places(point))}: {error}") from error
+            raise type(error)(f"at {self.name(point)}: {error}") from error
         except Exception as error:
-            error.add_note(f"at {self._name(self.places(point))}")
+            error.add_note(f"at {self.name(point)}")
             raise
 
     def job(self, point: int, engine: Engine) -> Job:
@@ -180,6 +180,9 @@ class Grid:
             if any(self.scenario(point, {key: at}).digest != first for at in others):
                 return True
         return False
+
+    def name(self, point: int) -> str:
+        return self._name(self.places(point))
 
     def _name(self, places: Mapping[str, int]) -> str:
         return ", ".join(f"{key}={self.labels[key][at]}" for key, at in places.items())

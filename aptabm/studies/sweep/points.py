@@ -11,13 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aptabm.errors import AptabmError
-from aptabm.results.ledger import Ledger
 from aptabm.results.metrics import METRICS
 from aptabm.results.statistics import Estimate
 from aptabm.studies import workers as pools
 from aptabm.studies.closed_forms import beside_theory, closed_forms
 from aptabm.studies.execution import Engine, Progress
+from aptabm.studies.idle import idle_notes
+from aptabm.studies.notes import Gathered, assumptions, notes_on
 from aptabm.studies.precision import Precision
+from aptabm.studies.simulate import simulate
 from aptabm.studies.sweep.grid import Grid
 from aptabm.studies.sweep.journal import Journal
 
@@ -31,8 +33,9 @@ class _Record(NamedTuple):
 
     estimates: list[Estimate]  # in the order of METRICS
     replications: int
-    is_precise: bool
+    assumptions: Sequence[str]
     notes: Sequence[str]
+    idle_notes: Sequence[str]
 
 
 class Points:
@@ -42,8 +45,8 @@ class Points:
         self.grid, self.journal, self._progress = grid, journal, progress
         self.values = np.full((len(grid), len(METRICS), len(Estimate._fields)), np.nan)
         self.replications = np.zeros(len(grid), np.int64)  # 0 until the point is finished
-        self.notes: set[str] = set()
-        self.imprecise = self._finished = 0
+        self.assumptions, self.notes = Gathered("points"), Gathered("points")
+        self._finished = 0
         if journal and journal.path.exists():
             wanted = {grid.fingerprint(point): point for point in range(len(grid))}
             for fingerprint, record in journal.read():
@@ -106,8 +109,9 @@ class Points:
 
     def _keep(self, point: int, record: _Record) -> None:
         self.values[point], self.replications[point] = record.estimates, record.replications
-        self.imprecise += not record.is_precise
-        self.notes.update(record.notes)
+        name = self.grid.name(point)
+        self.assumptions.add(name, record.assumptions, order=point)
+        self.notes.add(name, record.notes, record.idle_notes, point)
         self._finished += 1
 
     def _report(self, under_way: float) -> None:
@@ -144,15 +148,19 @@ def _run_points(
         try:
             job = grid.job(point, engine)
             with grid.naming(point):
-                ledger = Ledger(job.scenario, per_device=False)
-                for replications in goal.stages(ledger):
-                    for outcome in job.outcomes(replications, workers, cluster, progress=report):
-                        ledger.add(outcome)
-                estimates = beside_theory(ledger.estimates(), closed_forms(job.scenario)[0])
+                simulated = simulate(
+                    [job], precision=goal, workers=workers, cluster=cluster, progress=report
+                )
+                (run,), scenario = simulated.runs, job.scenario
+                estimates = beside_theory(run.estimates(), closed_forms(scenario)[0])
         except Exception as error:
             return records, error
-        notes = job.players.allocators.notes if job.players.allocators else ()
+        notes = [*notes_on(job, run, estimates), *simulated.notes]
         records[point] = _Record(
-            list(estimates.values()), ledger.replications, goal.is_reached(ledger), notes
+            list(estimates.values()),
+            run.replications,
+            assumptions(scenario),
+            notes,
+            idle_notes(scenario),
         )
     return records, None

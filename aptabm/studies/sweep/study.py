@@ -8,7 +8,6 @@ from aptabm.studies.answer import Out, destination
 from aptabm.studies.execution import Engine, Progress
 from aptabm.studies.inputs import Source, as_scenario, hash_of
 from aptabm.studies.precision import Precision, check_metric
-from aptabm.studies.remarks import assumptions, idle_notes
 from aptabm.studies.sweep.grid import Grid, load_base
 from aptabm.studies.sweep.journal import Journal
 from aptabm.studies.sweep.points import Points
@@ -47,19 +46,12 @@ def sweep(
     points = Points(grid, Journal(folder, inputs) if folder else None, progress)
     points.finish(engine, goal, workers, cluster)
 
-    first, last = grid.scenario(0), grid.scenario(len(grid) - 1)
-    notes = [*first.notes, *(note for note in idle_notes(first) if note in idle_notes(last))]
-    if points.imprecise:
-        notes.append(
-            f"At {points.imprecise:,} of {len(grid):,} points the cap on replications came before "
-            f"`{goal.metric}` was known to ±{goal.half_width:g}."
-        )
     result = Sweep(
         scenario=grid.base,
         inputs=digest,
         wanted_metric=metric or (None if precision is None else goal.metric),
-        assumptions=tuple(each for each in assumptions(first) if each in assumptions(last)),
-        notes=(*notes, *sorted(points.notes)),
+        assumptions=tuple(points.assumptions),
+        notes=tuple(points.notes),
         vary=grid.labels,
         values=points.values,
         replications=points.replications,

@@ -3,7 +3,7 @@
 import pytest
 
 import aptabm
-from aptabm.studies.remarks import refuse_idle
+from aptabm.studies.idle import refuse_idle
 
 FIXED = {"attack_duration": 0.3}
 

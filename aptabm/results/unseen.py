@@ -1,0 +1,188 @@
+"""What a run may not have seen: events too rare to show in the spread of its replications.
+
+Student's interval trusts that spread. Where a kind of event was seen seldom or never, the interval
+must also hold what the metrics would have been with a few more of them.
+"""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from aptabm.arrays import Flags, Floats, Ints
+from aptabm.scenario.distributions import Distributions
+from aptabm.scenario.parts import EVERY_SCAN
+from aptabm.scenario.scenario import Scenario
+from aptabm.scenario.timescales import TimeScales
+
+MORE = 3.69  # events: with this mean, a count is 0 one time in forty
+ENOUGH = 30  # events, from which the spread can be trusted
+_CRITICAL = 0.9  # hops per takeover, from which an outbreak may reach a whole group
+
+
+class Surprise(NamedTuple):
+    """One more event of some kind, on any one device or on all of one group."""
+
+    tallies: Mapping[str, Floats]  # what it adds to each device's; 0 where enough were seen
+    group: Ints | None = None
+
+
+def scarcity(seen: Floats, replications: int) -> Floats:
+    """From 1, for what no replication showed, to 0 for what enough of them did."""
+    return np.maximum(1 - seen / min(ENOUGH, replications / 2), 0.0)
+
+
+class Unseen:
+    """`played` has what the strategies draw from, and `is_certain` that Blotto splits are fixed."""
+
+    def __init__(
+        self, scenario: Scenario, played: Mapping[str, Distributions], is_certain: bool = True
+    ) -> None:
+        self._scenario, self._is_certain = scenario, is_certain
+        self._ticks = scenario.ticks(scenario.horizon) - scenario.ticks(scenario.warmup)
+        self._span = self._ticks / scenario.ticks_per_unit
+        self._script = [step for step in scenario.script if step.at < scenario.horizon]
+        self._scales = TimeScales(scenario.fleet, self._script, **played)
+
+    def surprises(self, means: Mapping[str, Floats], replications: int) -> Iterator[Surprise]:
+        """`means` has each device's mean tallies, and the share of replications `with_hold`."""
+        held, unit = means["ticks_held"] / self._ticks, self._scenario.ticks_per_unit
+
+        def scarce(count: Floats, possible: Flags) -> Floats:
+            return np.maximum(1 - count * replications / ENOUGH, 0.0) * (possible & self._is_random)
+
+        # Time counts in holds of the longest kind, so that many brief ones vouch for no long one.
+        longer = np.minimum(self._hold, 1 - held) - held * replications / ENOUGH
+        shorter = np.minimum(self._respite, held) - (1 - held) * replications / ENOUGH
+        yield Surprise(self._holding(longer.clip(min=0) * self._generations, means))
+        yield Surprise(self._holding(-shorter.clip(min=0), means))
+        if self._scenario.is_contest:
+            return
+        scans = scarce(means["scans"], self._scales.least("scan_interval", "shortest") < np.inf)
+        downtime = self._scales.most("scan_downtime") * unit
+        yield Surprise({"scans": scans, "ticks_offline": scans * downtime})
+        launches = scarce(means["launches"], self._is_attacked)
+        yield Surprise({"launches": launches, "cycle_launches": launches})
+        brief = scarce(means["breaches"] + means["hops"], self._can_fall)
+        downtime = self._scales.most("restore_downtime") * unit
+        yield Surprise({"breaches": brief, "ticks_offline": brief * downtime})
+        if self._spreads.any():
+            reached, group = means["with_hold"] * replications, self._group
+            outbreak = (1 - held) * scarcity(reached, replications) * self._can_fall
+            yield Surprise(self._holding(outbreak * self._spreads, means), group)
+            # An outbreak that hangs on a few breaches may also fail to come.
+            hangs = np.exp(1 - np.bincount(group, means["breaches"]).clip(min=1))[group]
+            spared = held * hangs * scarcity(replications - reached, replications)
+            yield Surprise(self._holding(-spared * self._spreads, means), group)
+
+    def one_hold(self, means: Mapping[str, Floats]) -> Surprise:
+        """One more takeover, however many were seen."""
+        return Surprise(self._holding(self._hold, means))
+
+    def _holding(self, share: Floats, means: Mapping[str, Floats]) -> dict[str, Floats]:
+        """The tallies that come with being held for this much more of a replication."""
+        if not share.any():
+            return {}
+        takeovers = np.maximum(share, 0) / np.where(self._hold > 0, self._hold, 1)
+        restoring = self._scales.most("restore_downtime") * self._scenario.ticks_per_unit
+        return {
+            "ticks_held": share * self._ticks,
+            "loss": share * means["cycles"],
+            "margin": -2 * share * means["rounds"],
+            "breaches": takeovers,
+            "ticks_offline": takeovers * restoring,
+        }
+
+    @cached_property
+    def _hold(self) -> Floats:
+        """The share of a replication that one takeover may last; 0 where chance brings none."""
+        blotto = self._scenario.blotto
+        hold = blotto.round if blotto else 0.0
+        if not self._scenario.is_contest:
+            hold = hold + self._scales.hold
+        return np.minimum(hold / self._span, 1.0) * (self._can_fall & self._is_random)
+
+    @cached_property
+    def _respite(self) -> Floats:
+        """Likewise for one stretch in which the device is safe."""
+        if self._scenario.is_contest:
+            return self._hold
+        scales = self._scales
+        wait = np.where(self._sees_all, scales.cycle, scales.cycle + self._longest("attack_wait"))
+        wait = np.where(scales.most("attack_wait", "mean") > 0, wait, 0.0)
+        attack = np.where(scales.most("attack_duration", "mean") < np.inf, 0.0, np.inf)
+        attack = np.minimum(attack + self._longest("attack_duration"), scales.attempt)
+        return np.minimum((wait + attack) / self._span, 1.0) * self._is_random
+
+    def _longest(self, field: str) -> Floats:
+        """Nearly the longest finite value of a field."""
+        longest = self._scales.most(field, "longest")
+        return np.where(longest < np.inf, longest, 10 * self._scales.most(field, "biased_mean"))
+
+    @cached_property
+    def _is_random(self) -> Flags:
+        habits, scales = self._scenario.habits, self._scales
+        is_random = habits.linked | habits.defender_random_phase | habits.attacker_random_phase
+        for field in ("scan_interval", "attack_wait", "attack_duration"):
+            is_random |= scales.most(field, "kind") > 0
+        for field in ("detection", "early_detection"):
+            is_random |= (scales.least(field) < 1) & (scales.most(field) > 0)
+        return is_random | (not self._is_certain)
+
+    @cached_property
+    def _sees_all(self) -> Flags:
+        return self._scenario.habits.sees == EVERY_SCAN
+
+    @cached_property
+    def _is_attacked(self) -> Flags:
+        return self._scales.least("attack_wait", "shortest") < self._restart
+
+    @cached_property
+    def _restart(self) -> Floats:
+        """The longest that a wait can last before a scan calls it off."""
+        return np.where(self._sees_all, self._longest_gap, np.inf)
+
+    @cached_property
+    def _longest_gap(self) -> Floats:
+        scales = self._scales
+        is_sure = (scales.most("scan_interval", "mean") < np.inf) & (not self._scenario.blotto)
+        return np.where(is_sure, scales.most("scan_interval", "longest"), np.inf)
+
+    @cached_property
+    def _can_fall(self) -> Flags:
+        scenario, scales = self._scenario, self._scales
+        if scenario.is_contest:
+            return np.ones(len(scenario.fleet), bool)
+        soonest = scales.least("attack_duration", "shortest")
+        soonest = soonest + np.where(self._sees_all, scales.least("attack_wait", "shortest"), 0)
+        in_time = soonest < np.where(scales.stopping < 1, np.inf, self._longest_gap)
+        can_fall = self._is_attacked & in_time
+        for step in self._script:
+            can_fall[step.devices] |= step.do == "breach"
+        return scenario.links.reached(can_fall)
+
+    @cached_property
+    def _group(self) -> Ints:
+        return self._scenario.links.groups(len(self._scenario.fleet))
+
+    @cached_property
+    def _offspring(self) -> Floats:
+        """The most hops that one takeover in the device's group leads to, on average."""
+        source, _, rate = self._scenario.links.arcs()
+        hops = np.bincount(source, rate * self._hold[source] * self._span, len(self._group))
+        most = np.zeros(len(hops))
+        np.maximum.at(most, self._group, hops)
+        return most[self._group]
+
+    @cached_property
+    def _spreads(self) -> Flags:
+        linked = self._scenario.habits.linked
+        return self._offspring >= _CRITICAL if linked.any() else linked
+
+    @cached_property
+    def _generations(self) -> Floats | float:
+        """How many takeovers one brings about, itself included, where spread dies down."""
+        if not self._scenario.habits.linked.any():
+            return 1.0
+        return 1 / (1 - np.where(self._spreads, 0.0, self._offspring))

@@ -1,0 +1,69 @@
+"""How long things last on each device, roughly. It sizes runs and intervals, never a result."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from aptabm.arrays import Floats
+from aptabm.scenario.distributions import Distributions
+from aptabm.scenario.parts import Fleet, Step
+
+
+class TimeScales:
+    """Each is the longest over the settings that the script gives a device.
+
+    `played` replaces `scan_interval` or `attack_wait` where a strategy plays something else.
+    """
+
+    def __init__(self, fleet: Fleet, script: Sequence[Step], **played: Distributions) -> None:
+        self.fleet, self._played = fleet, played
+        self._steps: dict[str, list[Step]] = {}
+        for step in script:
+            for field in step.set:
+                self._steps.setdefault(field, []).append(step)
+
+    def most(self, field: str, measure: str = "") -> Any:
+        """A field's largest value on each device, or that of a `measure` of its distribution."""
+        return self._over_script(field, measure, np.maximum)
+
+    def least(self, field: str, measure: str = "") -> Any:
+        return self._over_script(field, measure, np.minimum)
+
+    @cached_property
+    def cycle(self) -> Floats:
+        """The scan cycle in which a random moment falls; 0 where there are no scans."""
+        return self.most("scan_interval", "biased_mean") + self.most("scan_downtime")
+
+    @cached_property
+    def hold(self) -> Floats:
+        """From a takeover to the scan that ends it; infinite where none need ever come."""
+        return self._until_found(self.least("detection"))
+
+    @cached_property
+    def stopping(self) -> Floats:
+        """The least chance that a scan stops an unfinished attack."""
+        follows = np.where(self.fleet.early_follows, self.least("detection"), 1.0)
+        return np.minimum(follows, self.least("early_detection"))
+
+    @cached_property
+    def attempt(self) -> Floats:
+        """From a launch to the scan that would stop the attack."""
+        return self._until_found(self.stopping)
+
+    def _until_found(self, chance: Floats) -> Floats:
+        gap = self.most("scan_interval", "mean") + self.most("scan_downtime")
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.where(gap < np.inf, self.cycle + gap * (1 - chance) / chance, np.inf)
+
+    def _over_script(self, field: str, measure: str, pick: np.ufunc) -> Any:
+        column = self._played.get(field) or getattr(self.fleet, field)
+        values: Any = getattr(column, measure) if measure else column
+        if steps := self._steps.get(field):
+            scripted: Any = [step.set[field] for step in steps]
+            scripted = getattr(Distributions.of(scripted), measure) if measure else scripted
+            values = values.copy()
+            for step, value in zip(steps, scripted, strict=True):
+                values[step.devices] = pick(values[step.devices], value)
+        return values

@@ -1,0 +1,157 @@
+"""What a run owes its user besides numbers: the defaults it relied on, and what it noticed."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from aptabm.results.accumulator import Accumulator
+from aptabm.results.statistics import Estimate
+from aptabm.scenario.parts import EVICTIONS
+from aptabm.scenario.scenario import Scenario
+from aptabm.studies.execution import Job
+from aptabm.studies.idle import idle_notes
+from aptabm.viz.wording import duration_words, share_words
+
+_CLEAR = 1.5  # times a 95% interval's reach, which chance passes about one time in 300
+
+
+def assumptions(scenario: Scenario) -> list[str]:
+    """The modelling defaults that shape this scenario's answer."""
+    return list(_assumptions(scenario))
+
+
+def _assumptions(scenario: Scenario) -> Iterator[str]:
+    written, habits, devices = scenario.written, scenario.habits, len(scenario.fleet)
+    defender, attacker = scenario.defender, scenario.attacker
+
+    def some(count: int, sentence: str, key: str) -> Iterator[str]:
+        if count:
+            start = f"On {count:,} of the devices {sentence}" if count < devices else sentence
+            yield f"{start[0].upper()}{start[1:]} (`{key}`)."
+
+    def default(field: str, sentence: str) -> Iterator[str]:
+        return some(int(scenario.left_to_default(field).sum()), sentence, field)
+
+    if "horizon" not in written:
+        span = _words(scenario, scenario.horizon - scenario.warmup)
+        after = f", after a warm-up of {_words(scenario, scenario.warmup)}" * bool(scenario.warmup)
+        yield f"The question is the long run, measured over {span}{after} (`horizon`)."
+    if devices > 1:
+        same = "data" not in written
+        yield from default("data", "every device holds the same data" if same else "the data is 1")
+    if scenario.is_contest:
+        return
+
+    if defender.strategy == "scheduled":
+        yield from default("scan_interval", "scans are daily")
+    else:
+        yield from default("max_interval", "no interval is longer than `scan_interval`")
+    if attacker.strategy == "scheduled":
+        yield from default("attack_wait", "the attacker strikes again as soon as it is evicted")
+    yield from default("detection", "a scan finds every breach")
+    yield from default("early_detection", "a scan ends an unfinished attack as often as a breach")
+    if attacker.sees is None and (attacker.strategy != "scheduled" or "attack_wait" in written):
+        sight = "the attacker notices only the scans that catch it"
+        yield from some(int((habits.sees == EVICTIONS).sum()), sight, "attacker.sees")
+    for side, is_random in (
+        ("defender", habits.defender_random_phase),
+        ("attacker", habits.attacker_random_phase),
+    ):
+        if getattr(scenario, side).phase is None:
+            start = f"the {side} starts at a random phase"
+            yield from some(int(is_random.sum()), start, f"{side}.phase")
+    if len(scenario.links) and not habits.linked.any():
+        yield "The attacker does not hop along links (`network.hop_rate`)."
+
+
+def notes_on(job: Job, run: Accumulator, estimates: Mapping[str, Estimate]) -> list[str]:
+    """What reading the scenario, preparing its strategies and running it brought to light."""
+    scenario, allocators = job.scenario, job.players.allocators
+    return [
+        *scenario.notes,
+        *idle_notes(scenario),
+        *(allocators.notes if allocators else ()),
+        *_on_length(scenario, estimates[run.headline], run.summary.estimates["rise"]),
+    ]
+
+
+def _on_length(scenario: Scenario, held: Estimate, rise: Estimate) -> Iterator[str]:
+    """Say where the start or the end of the run shows in the answer."""
+    assert held.mean is not None and rise.mean is not None
+    is_long_run = "horizon" not in scenario.written
+    if is_long_run and scenario.script:
+        yield (
+            "With no `horizon`, the metrics describe the long run after the script's last step. "
+            "Write one to measure the script itself."
+        )
+    if is_long_run and scenario.warmup < scenario.settling_time:
+        yield (
+            f"The long run may not begin for {_words(scenario, scenario.settling_time)}, so these "
+            "figures hold only for the time that was simulated. Write the `horizon` that you mean."
+        )
+    if held.theory is not None and (scenario.fleet.scan_interval.mean < np.inf).all():
+        if abs(held.mean - held.theory) > max(_CLEAR * held.reach, 0.01 * held.theory, 1e-9):
+            yield (
+                f"The start and the end of the run move the answer: {share_words(held.mean)} over "
+                f"this horizon, against {share_words(held.theory)} in the long run."
+            )
+    elif not scenario.script and abs(rise.mean) > max(_CLEAR * rise.reach, 0.1 * held.mean):
+        first, second = (share_words(max(held.mean + rise.mean * by, 0)) for by in (-0.5, 0.5))
+        yield (
+            f"The answer depends on the horizon: the attacker held {first} in the first half of "
+            f"the run, and {second} in the second."
+        )
+
+
+def _words(scenario: Scenario, time: float) -> str:
+    return duration_words(time, scenario.time_unit)
+
+
+@dataclass
+class _Said:
+    place: tuple[int, int]  # of the first run that said it, and among that run's sentences
+    label: str
+    sentence: str
+    only_of_all: bool
+    runs: int = 0
+    varies: bool = False  # in its figures
+
+
+class Gathered:
+    """The sentences of many runs, each once, with where it holds unless that is everywhere."""
+
+    def __init__(self, runs_are: str) -> None:
+        self._runs_are, self._runs = runs_are, 0
+        self._said: dict[tuple[str, int], _Said] = {}
+
+    def add(
+        self,
+        label: str,
+        sentences: Iterable[str],
+        only_of_all: Sequence[str] = (),
+        order: int | None = None,
+    ) -> None:
+        """Take in one run's. Those also in `only_of_all` are dropped unless every run has them."""
+        repeats: Counter[str] = Counter()
+        for position, sentence in enumerate(sentences):
+            shape = re.sub(r"\d[\d.,e+-]*( (year|day|hour|minute|second)s?)?", "#", sentence)
+            repeats[shape] += 1
+            place = self._runs if order is None else order, position
+            new = _Said(place, label, sentence, sentence in only_of_all)
+            said = self._said.setdefault((shape, repeats[shape]), new)
+            said.runs, said.varies = said.runs + 1, said.varies or sentence != said.sentence
+            if place < said.place:
+                said.place, said.label, said.sentence = place, label, sentence
+        self._runs += 1
+
+    def __iter__(self) -> Iterator[str]:
+        for said in sorted(self._said.values(), key=lambda said: said.place):
+            if said.runs == self._runs and not said.varies:
+                yield said.sentence
+            elif said.runs == self._runs or not said.only_of_all:
+                others = f", and likewise {said.runs - 1:,} more of the {self._runs:,} "
+                others = (others + self._runs_are) * (said.runs > 1)
+                yield f"For {said.label}{others}: {said.sentence}"

@@ -1,0 +1,85 @@
+"""Takes scenarios through the same replications, for as long as their intervals need."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from aptabm.errors import AptabmError
+from aptabm.results.accumulator import Accumulator, Difference
+from aptabm.results.history import History
+from aptabm.results.statistics import Estimate
+from aptabm.studies import workers as pools
+from aptabm.studies.execution import Job, Progress
+from aptabm.studies.precision import Precision
+
+_BLOCK = 5_000  # replications of every job that are in memory at once, for pairing
+
+
+@dataclass(frozen=True)
+class Simulated:
+    runs: list[Accumulator]  # one per job
+    differences: list[dict[str, Estimate]]  # one per pair, by metric
+    notes: list[str]  # on what the replications fell short of
+
+
+def simulate(
+    jobs: Sequence[Job],
+    pairs: Iterable[tuple[int, int]] = (),
+    *,
+    precision: Precision | None = None,
+    workers: int | None = 1,
+    cluster: Any = None,
+    progress: Progress | None = None,
+    history: History | None = None,
+    labels: Sequence[str] = (),
+) -> Simulated:
+    """Run every job on the same random numbers, and as often as each other.
+
+    Each of `pairs` asks for one job less another, by their places. `history` records the first
+    job's timeline, and `labels` name the jobs in errors.
+    """
+    goal = Precision.of(precision)
+    runs = [Accumulator(job.scenario, job.unseen) for job in jobs]
+    differences = {
+        (a, b): Difference(runs[a], runs[b], not jobs[a].is_same_as(jobs[b])) for a, b in pairs
+    }
+    # Processes started for one job serve the rest, so it is their sum that must pay.
+    seconds = sum(job.seconds_per_replication for job in jobs if not job.suits_threads)
+    for stage in goal.stages(jobs, runs):
+        if workers is None and seconds * len(stage) > pools.TO_START_PROCESSES:
+            workers = pools.worker_count(None)
+        size = _BLOCK if differences else len(stage)
+        blocks = [stage[start : start + size] for start in range(0, len(stage), size)]
+        for number, block in enumerate(blocks):
+            values: list[list[Any]] = [[] for _ in jobs]
+            for place, (job, run) in enumerate(zip(jobs, runs, strict=True)):
+                report = _part(progress, number * len(jobs) + place, len(blocks) * len(jobs))
+                recording = None if place else history
+                with naming(labels[place] if labels else ""):
+                    for outcome in job.outcomes(block, workers, cluster, recording, report):
+                        completed = run.add(outcome)
+                        if differences:
+                            values[place].append(completed)
+                        if recording:
+                            recording.add(outcome)
+            for pair, difference in differences.items():
+                difference.add(*(np.concatenate(values[place], axis=2) for place in pair))
+    return Simulated(runs, [each.estimates() for each in differences.values()], goal.notes(runs))
+
+
+@contextmanager
+def naming(label: str) -> Iterator[None]:
+    """Say which of several runs failed."""
+    try:
+        yield
+    except AptabmError as error:
+        if not label:
+            raise
+        raise type(error)(f"{label}: {error}") from error
+
+
+def _part(progress: Progress | None, finished: int, parts: int) -> Progress | None:
+    return progress and (lambda share: progress((finished + share) / parts))
