@@ -104,7 +104,8 @@ class Summary:
         self._scenario, self._replications = source.scenario, source.replications
         self._names, self._metrics = list(source.metrics), list(source.metrics.values())
         starts = range(0, len(source.scenario.fleet), _AT_ONCE)
-        self._sums: Any = sum(self._terms(slice(at, at + _AT_ONCE)).sum(axis=2) for at in starts)
+        parts = [self._terms(slice(at, at + _AT_ONCE)).sum(axis=2) for at in starts]
+        self._sums = np.sum(parts, axis=0)
         self.values = fleet_values(self._metrics, self._sums)
 
         # How each value moves with its two parts, which gives a ratio its standard error.

@@ -16,7 +16,7 @@ from uuid import uuid4
 from aptabm.errors import InputError
 from aptabm.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUMMARY = "summary.json"
 
 # Results usually include these, and a user's own folder may too.

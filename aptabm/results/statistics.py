@@ -87,7 +87,7 @@ class Moments:
 
     @np.errstate(invalid="ignore", divide="ignore")
     def stderrs(self, slopes: Floats) -> tuple[Floats, Floats]:
-        """For each quantity, the standard error of its parts weighted by `slopes`, and its count."""
+        """Each quantity's standard error, with its parts weighted by `slopes`, and its count."""
         products = self._products + self._summed(self._waiting)
         count, sums = products[:, :1, :1], products[:, :1, 1:]
         covariance = (products[:, 1:, 1:] - sums * sums.transpose(0, 2, 1) / count) / (count - 1)

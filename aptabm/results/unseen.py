@@ -6,7 +6,7 @@ must also hold what the metrics would have been with a few more of them.
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -98,7 +98,7 @@ class Unseen:
     def _hold(self) -> Floats:
         """The share of a replication that one takeover may last; 0 where chance brings none."""
         blotto = self._scenario.blotto
-        hold = blotto.round if blotto else 0.0
+        hold: Any = blotto.round if blotto else 0.0
         if not self._scenario.is_contest:
             hold = hold + self._scales.hold
         return np.minimum(hold / self._span, 1.0) * (self._can_fall & self._is_random)

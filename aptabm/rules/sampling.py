@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import carray
 
 from aptabm.rules.bits import STEP, exponential, mix, normal, uniform
 from aptabm.rules.jit import floats_at, keep_out_of_line, rule, subroutine
@@ -12,6 +11,7 @@ from aptabm.scenario.distributions import Distribution, Kind
 
 FIXED, EXPONENTIAL, UNIFORM = int(Kind.FIXED), int(Kind.EXPONENTIAL), int(Kind.UNIFORM)
 GAMMA, WEIBULL, LOGNORMAL = int(Kind.GAMMA), int(Kind.WEIBULL), int(Kind.LOGNORMAL)
+_ROW_BYTES = 24  # of an alias table
 
 
 @rule
@@ -23,21 +23,24 @@ def sample(kind: int, first: float, second: float, table: int, counter: Any) -> 
 
 
 def packed(table: Distribution) -> Any:
-    """Walker's alias table: per outcome a threshold, the value below it and the value above.
+    """An alias table, and after it one for length-biased draws."""
+    lengths = np.multiply(table.probs, table.values)
+    biased = lengths if lengths.sum() < math.inf else table.probs  # `never` has no steady state
+    return np.vstack([_alias_table(table.values, weights) for weights in (table.probs, biased)])
 
-    The running sum of chance × value follows, for length-biased draws.
-    """
-    shares = (np.array(table.probs) * (len(table.probs) / sum(table.probs))).tolist()
-    aliases = list(table.values)
+
+def _alias_table(values: tuple[float, ...], weights: Any) -> Any:
+    """Walker's: per outcome a threshold, the value below it and the value above."""
+    shares = (np.array(weights) * (len(weights) / sum(weights))).tolist()
+    aliases = list(values)
     small = [place for place, share in enumerate(shares) if share < 1]
     large = [place for place, share in enumerate(shares) if share >= 1]
     while small and large:
         taker, giver = small.pop(), large.pop()
-        aliases[taker] = table.values[giver]
+        aliases[taker] = values[giver]
         shares[giver] -= 1 - shares[taker]
         (small if shares[giver] < 1 else large).append(giver)
-    lengths = np.cumsum(np.multiply(table.probs, table.values))
-    return np.append(np.column_stack([shares, table.values, aliases]), lengths)
+    return np.column_stack([shares, values, aliases])
 
 
 @subroutine
@@ -60,11 +63,7 @@ def steady_remainder(
     elif kind == LOGNORMAL:
         gap *= math.exp(second * second)
     elif kind != FIXED:
-        size = int(second)
-        entries = floats_at(table)
-        lengths = carray(entries, 4 * size)[3 * size :]
-        if lengths[-1] < math.inf:  # with `never`, there is no steady state
-            gap = entries[3 * pick(lengths, 0, size, lengths[-1] * uniform(counter)) + 1]
+        gap = _sample_other(kind, first, second, table + int(second) * _ROW_BYTES, counter)
     return gap * phase
 
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _INPUTS = (
     *("name", "time_unit", "horizon", "warmup", "replications", "seed"),
     *("fleet", "links", "defender", "attacker", "script", "blotto"),
+    *("habits", "settling_time", "adds_replications"),
 )
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "pandas", "networkx", "scipy"}
 

@@ -82,6 +82,7 @@ def resolve(
         "time_unit": time_unit,
         "ticks_per_unit": clock.ticks_per_unit(time_unit),
         "replications": spec.get("replications", 20),
+        "adds_replications": "replications" not in spec,
         "seed": spec.get("seed", 0),
         "fleet": fleet,
         "links": links,

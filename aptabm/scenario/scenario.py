@@ -45,6 +45,7 @@ class Scenario:
     warmup: float
     settling_time: float  # until the long run begins, roughly; 0 where a horizon is written
     replications: int
+    adds_replications: bool  # none were written, so a run may need more
     seed: int
     fleet: Fleet
     links: Links

@@ -138,6 +138,7 @@ class Answer(ABC):
             "name": self.scenario.name,
             "seed": self.scenario.seed,
             "horizon": self.scenario.horizon,
+            "warmup": self.scenario.warmup,
             "device_count": len(self.scenario.fleet),
             "finding": self.finding,
             "assumptions": list(self.assumptions),

@@ -57,7 +57,7 @@ class Precision:
         """The replications to run next, judged from those that the runs have taken in."""
         least, events = jobs[0].scenario.replications, max(job.events for job in jobs)
         cap = min(self.max_replications, int(limits.MAX_EVENTS / max(events, 1)))
-        unasked = 0 if "replications" in jobs[0].scenario.written else min(map(_affordable, jobs))
+        unasked = min(map(_affordable, jobs)) if jobs[0].scenario.adds_replications else 0
         if self.half_width == math.inf:
             cap, wanted = max(least, min(unasked, cap)), least
         else:  # a short first stage shows early whether the metric is defined at all

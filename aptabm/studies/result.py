@@ -184,7 +184,6 @@ class Result(Answer):
         answer = {
             "engine": self.engine,
             "replications": self.replications,
-            "warmup": scenario.warmup,
             "link_count": len(scenario.links),
             "counts": dict(self.counts),
             "metrics": {name: estimate._asdict() for name, estimate in self.estimates.items()},

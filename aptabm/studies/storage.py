@@ -10,6 +10,7 @@ import numpy as np
 import aptabm
 from aptabm.errors import InputError
 from aptabm.results.folder import amend, read_summary
+from aptabm.scenario.migration import from_format_1
 from aptabm.scenario.scenario import load
 from aptabm.studies.answer import ARRAYS
 
@@ -32,6 +33,10 @@ def load_result(folder: str | PathLike[str]) -> Any:
         raise InputError(f"{folder} holds results of an unknown kind, {kind!r}.")
     answer, scenario = getattr(aptabm, _ANSWERS[kind]), load(folder / "scenario.yaml")
     try:
+        if summary["format_version"] == 1:
+            scenario = from_format_1(scenario)
+        elif "horizon" not in scenario.written and scenario.horizon != summary["horizon"]:
+            scenario = scenario.replace(horizon=summary["horizon"], warmup=summary["warmup"])
         if (len(scenario.fleet), scenario.horizon) != (summary["device_count"], summary["horizon"]):
             raise InputError(
                 f"{folder / 'scenario.yaml'} was changed after the results were saved."

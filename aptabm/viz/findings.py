@@ -21,10 +21,16 @@ Estimates = Mapping[str, Estimate]
 
 def finding(scenario: Scenario, estimates: Estimates) -> str:
     span = duration_words(scenario.horizon - scenario.warmup, scenario.time_unit)
+    if scenario.warmup < scenario.settling_time:
+        start = duration_words(scenario.warmup, scenario.time_unit)
+        span += f" that begin after {start}, which may be too soon for the long run"
     headline, whole = _headline(estimates)
     if not headline.mean and headline.ci_high:
         most = share_words(headline.ci_high)
-        return f"Over {span}, the attacker was never seen to hold any {whole}, but the average could be as high as {most}."
+        return (
+            f"Over {span}, no replication saw the attacker hold any {whole}, but on average it "
+            f"may hold up to {most}."
+        )
     if not headline.mean:
         return f"Over {span}, the attacker held none of the {whole}."
     return f"Over {span}, the attacker held {share_words(headline.mean)} of the {whole} on average."

@@ -67,8 +67,10 @@ def _panels(timeline: Timeline) -> dict[str, Any]:
     from aptabm.viz.page.plots import library
     from aptabm.viz.page.timeline import timeline_panel
 
+    whole, opening = choose_view(timeline, end=timeline.scenario.horizon), choose_view(timeline).end
+
     return {
-        "timeline": timeline_panel(choose_view(timeline)),
+        "timeline": timeline_panel(whole, opening),
         "network": network_panel(timeline),
         "library": library(),
     }

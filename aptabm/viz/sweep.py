@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 
 from aptabm.arrays import Floats
 from aptabm.errors import InputError
-from aptabm.results.metrics import DEFENDER_GAINS
+from aptabm.results.metrics import METRICS
 from aptabm.viz.palette import GRID, MUTED, SERIES
 from aptabm.viz.style import HELD_COLORMAP, add_legend, add_title, axes_for, dress, plain
 from aptabm.viz.wording import number_words
@@ -73,7 +73,7 @@ def plot_heat_map(part: Slice, ax: Axes | None = None) -> Axes:
     sns.heatmap(
         means,
         ax=ax,
-        cmap=HELD_COLORMAP.reversed() if part.metric in DEFENDER_GAINS else HELD_COLORMAP,
+        cmap=HELD_COLORMAP.reversed() if METRICS[part.metric].is_gain else HELD_COLORMAP,
         annot=max(means.shape) <= _MOST_WRITTEN_CELLS,
         fmt=".3g" if np.nanmax(np.abs(means), initial=0) < 1000 else ",.0f",
         annot_kws={"size": 8.5},

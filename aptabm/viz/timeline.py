@@ -66,7 +66,8 @@ def draw_timeline(view: View, ax: Axes) -> Axes:
     _add_key(ax, keys)
     style.add_title(ax, f"{scenario.name}: who holds each device")
     if style.inches(ax)[0] > 7:
-        note = "; ".join(filter(None, ["First replication", note]))
+        part = f", of {duration_words(scenario.horizon, scenario.time_unit)}"
+        note = "First replication" + part * (view.end < scenario.horizon) + f"; {note}" * bool(note)
         place: style.Look = {"xy": (1, 0), "xycoords": ("axes fraction", ax.xaxis.label)}
         ax.annotate(note, ha="right", va="bottom", size=8, color=palette.MUTED, **place)
     return ax

@@ -22,7 +22,7 @@ Sort = Literal["listed", "exposure", "name"]
 MOST_LANES = 60  # that a picture can name
 _MOST_GROUPS = 12  # that are told apart unasked
 _MOST_COLUMNS = 400
-_OPENING_CHANGES = 120  # on the busiest lane
+_OPENING_CHANGES = 150  # on the busiest lane
 # Columns of a round length hold whole numbers of the usual scan intervals, so show no moiré.
 _ROUND_SECONDS = np.array(
     [1, 2, 5, 10, 30]
@@ -102,12 +102,12 @@ def choose_view(
     scenario = timeline.scenario
     first = 0.0 if start is None else moment(scenario, "start", start)
     last = scenario.horizon if end is None else moment(scenario, "end", end)
-    if end is None and not first and "horizon" not in scenario.written:
-        last = _opening(timeline)
     if first >= last:
         raise InputError(f"start ({first:g}) must come before end ({last:g}).")
     rows = np.arange(len(scenario.fleet)) if devices is None else _rows(scenario, devices)
     crowded = len(rows) > MOST_LANES
+    if end is None and not first and not crowded and scenario.settling_time:
+        last = _opening(timeline)
 
     sort = sort or ("exposure" if crowded else "listed")
     if sort == "exposure":

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
-from aptabm.results.metrics import device_metrics
+from aptabm.results.metrics import Tallies, device_metrics
 from aptabm.results.statistics import running_sum
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.validate.result import FALSE_ALARM, Check
@@ -37,7 +37,7 @@ def measure(
     sums = {name: np.zeros((2, len(trial.simulated))) for name in theory}
     takeovers = np.zeros(len(trial.simulated))
     for outcome in outcomes:
-        values = device_metrics(excerpt, outcome.rows, outcome.tallies)
+        values = device_metrics(Tallies(excerpt, outcome.rows, outcome.tallies))
         errors = {name: values[name] - theory[name][outcome.rows] for name in theory}
         # A mean of ratios is biased, so `dwell_time` is judged by time held less its prediction.
         taken = outcome.tallies["breaches"] + outcome.tallies["hops"]

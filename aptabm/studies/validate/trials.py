@@ -176,6 +176,7 @@ def _excerpt(
         script=(),
         blotto=scenario.blotto and replace(scenario.blotto, round=warmup + span),
         warmup=warmup,
+        settling_time=warmup,
         horizon=warmup + span,
         replications=replications,
         expected_events=pace * (warmup + span),

@@ -26,15 +26,18 @@ _SHADES = 250  # a byte per cell keeps the file small
 _LAST_MOMENT = 2**32 - 1  # an event's time is stored in these parts of the horizon
 
 
-def timeline_panel(view: View) -> dict[str, Any]:
-    """What the template needs to show the timeline. Lane n is centred on y = −n."""
+def timeline_panel(view: View, opening: float) -> dict[str, Any]:
+    """What the template needs to show the timeline, at first up to the time `opening`.
+
+    Lane n is centred on y = −n.
+    """
     scenario, count = view.timeline.scenario, len(view.rows)
-    unit, length = axis_unit(view.end, scenario.time_unit)
+    unit, length = axis_unit(opening, scenario.time_unit)
     end = view.end / length
     plot = new_plot(
         int(np.clip(70 + 30 * count, 130, 620)),
         name="timeline",
-        x_range=models.Range1d(0, end, bounds="auto"),
+        x_range=models.Range1d(0, opening / length, bounds=(0, end)),
         y_range=models.Range1d(0.5 - count, 0.5, bounds="auto", min_interval=1),
         x_axis_label=f"Time ({unit})",
         tools="box_zoom,pan,zoom_out,reset",
