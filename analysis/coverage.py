@@ -48,7 +48,7 @@ ORDINARY = {
     ),
     "many devices that rarely fall": one(30, 300, attack_duration=lognormal(10)),
     "steady spread": one(100, 20, attack_duration=exponential(3))
-    | {"network": {"generator": "barabasi_albert", "m": 2, "hop_rate": 0.5}},
+    | {"network": {"generator": "barabasi_albert", "m": 2, "hop_rate": 0.5, "seed": 0}},
 }
 HARD = {
     "rare breach": one(100, attack_duration=lognormal(30)),
@@ -64,6 +64,7 @@ HARD = {
         attack_duration=exponential(5),
         scan_interval={"discrete": {"values": [1, 200], "probs": [0.9997, 0.0003]}},
     ),
+    "a scan that rarely misses": one(30, attack_duration=0.5, detection=0.998, early_detection=1),
     "heavy-tailed waits": one(100, attack_duration=0.1, attack_wait=lognormal(0.5, 2.5)),
     "two cycles": one(2, attack_duration=exponential(2)),
     "scans that nearly always miss": one(60, attack_duration=lognormal(3), detection=0.02)

@@ -116,6 +116,11 @@ class Summary:
 
         shifts = [self._shift(each) for each in unseen.surprises(means, self._replications)]
         self.unseen = np.max(shifts, axis=0)  # metrics × (below, above)
+        # A ratio that rests on a few replications has a spread that they cannot show.
+        spread = moments.stderrs(np.column_stack([0 * below, 1 / below]))[0]
+        few = counts / (1 + np.nan_to_num(spread) ** 2 * (counts - 1).clip(min=0))
+        doubt = np.nan_to_num(self.values * scarcity(few, self._replications) / few.clip(min=1))
+        self.unseen = np.maximum(self.unseen, (doubt * is_ratio)[:, None])
         rows = zip(self.values.tolist(), stderrs.tolist(), counts.tolist(), strict=True)
         self.estimates = {
             name: estimate(*row, sides, metric.bounds)

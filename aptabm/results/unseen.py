@@ -19,6 +19,8 @@ from aptabm.scenario.timescales import TimeScales
 MORE = 3.69  # events: with this mean, a count is 0 one time in forty
 ENOUGH = 30  # events, from which the spread can be trusted
 _CRITICAL = 0.9  # hops per takeover, from which an outbreak may reach a whole group
+_TIMES = "scan_interval", "attack_wait", "attack_duration"
+_CHANCES = "detection", "early_detection"
 
 
 class Surprise(NamedTuple):
@@ -59,12 +61,27 @@ class Unseen:
         yield Surprise(self._holding(-shorter.clip(min=0), means))
         if self._scenario.is_contest:
             return
+        takeovers = means["breaches"] + means["hops"]
+        if self._rarest:
+            # The rarest outcome of a table, or of a scan, is known to be due about this often.
+            draws = {"scan_interval": means["scans"], "detection": takeovers}
+            due = [
+                each * draws.get(field, means["launches"]) for field, each in self._rarest.items()
+            ]
+            rare = np.max(
+                [scarce(each, each > 0) * (each * replications).clip(max=1) for each in due], 0
+            )
+            gap = np.maximum(
+                self._hold, self._longest("scan_interval") / self._span * self._can_fall
+            )
+            for share in np.minimum(gap, 1 - held), -np.minimum(self._respite, held):
+                yield Surprise(self._holding(rare * share, means) | {"breaches": 0 * rare})
         scans = scarce(means["scans"], self._scales.least("scan_interval", "shortest") < np.inf)
         downtime = self._scales.most("scan_downtime") * unit
         yield Surprise({"scans": scans, "ticks_offline": scans * downtime})
         launches = scarce(means["launches"], self._is_attacked)
         yield Surprise({"launches": launches, "cycle_launches": launches})
-        brief = scarce(means["breaches"] + means["hops"], self._can_fall)
+        brief = scarce(takeovers, self._can_fall)
         downtime = self._scales.most("restore_downtime") * unit
         yield Surprise({"breaches": brief, "ticks_offline": brief * downtime})
         if self._spreads.any():
@@ -121,12 +138,22 @@ class Unseen:
         return np.where(longest < np.inf, longest, 10 * self._scales.most(field, "biased_mean"))
 
     @cached_property
+    def _rarest(self) -> dict[str, Floats]:
+        """The least likely outcome of each field that has separate outcomes; elsewhere 0."""
+        scales = self._scales
+        rarest = {field: scales.least(field, "rarest") for field in _TIMES}
+        for field in _CHANCES:
+            ends = np.array([scales.least(field), 1 - scales.most(field), 1 - scales.least(field)])
+            rarest[field] = np.where(ends > 0, ends, 1.0).min(axis=0)
+        return {field: each * (each < 1) for field, each in rarest.items() if each.min() < 1}
+
+    @cached_property
     def _is_random(self) -> Flags:
         habits, scales = self._scenario.habits, self._scales
         is_random = habits.linked | habits.defender_random_phase | habits.attacker_random_phase
-        for field in ("scan_interval", "attack_wait", "attack_duration"):
+        for field in _TIMES:
             is_random |= scales.most(field, "kind") > 0
-        for field in ("detection", "early_detection"):
+        for field in _CHANCES:
             is_random |= (scales.least(field) < 1) & (scales.most(field) > 0)
         return is_random | (not self._is_certain)
 

@@ -136,6 +136,12 @@ class Distributions:
         return shortest
 
     @cached_property
+    def rarest(self) -> Floats:
+        """The chance of a table's least likely outcome; 1 for any other distribution."""
+        rarest = self._by_table([min(table.probs) for table in self.tables])
+        return np.where(self.kind >= Kind.DISCRETE.value, rarest, 1.0)
+
+    @cached_property
     def biased_mean(self) -> Floats:
         """E[X²]/E[X], the mean of the gap in which a random moment falls. `never` is left out."""
         biased = self._by_table([_biased_mean(table) for table in self.tables])
