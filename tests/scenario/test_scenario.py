@@ -41,7 +41,7 @@ def test_a_scenario_resolves(load_text):
     assert fleet.data.tolist() == [2000, 1, 1, 1]
     assert fleet.attack_cost.tolist() == [0.5, 0.3, 0.3, 0.3]
     assert fleet.early_detection.tolist() == [0.9, 1, 1, 1]
-    assert fleet.max_interval.tolist() == [1, 1, 1, 7]
+    assert fleet.max_interval.tolist() == [0.5, 1, 1, 7]
     assert fleet.attack_duration[3] == Distribution(Kind.LOGNORMAL, 0.5, 1)
     assert list(scenario.graph.edges(data="hop_rate")) == [
         ("orders", "cache-1", 0.1),
@@ -89,7 +89,7 @@ def test_a_scenario_resolves(load_text):
         (BASE + "attacker: {alpha: 1.5}", r"attacker.alpha: .*at most 1"),
         (BASE + "attacker: {alpha: 0.5, sees: nothing}", r"attacker.sees: .*every scan"),
         (BASE + "time_unit: 2", r"with its unit"),
-        (BASE + "warmup: 100", r"before the horizon"),
+        (BASE + "warmup: 100\nhorizon: 100", r"before the horizon"),
         ("devices: 5000001", r":1: devices: .*5,000,000"),
         ("devices: [{count: 5e6}, a]", r"5,000,000 devices"),
         ("devices: 5e6\nhorizon: 1e8", r":2: horizon: .*at least 5e\+14 events"),
@@ -100,7 +100,7 @@ def test_a_scenario_resolves(load_text):
         (BASE + "attacker: {sees: nothing}", r"attack_wait: .*never end"),
         (BASE + "script: [{at: 1, set: {scan_interval: 0}}]", r"script.0.set.*never end"),
         (BASE + "horizon: 1e6\nscript: [{at: 1, set: {scan_interval: 1e-8}}]", r"mostly scans"),
-        (BASE + "network: {generator: path, hop_rate: 1e12}", r"mostly hops"),
+        (BASE + "horizon: 9\nnetwork: {generator: path, hop_rate: 1e12}", r"mostly hops"),
         (BASE + "horizon: 1e7\ndefender: {strategy: greedy, grid: 1e6}", r"mostly scans"),
         (BASE + "horizon: 1e5\nreplications: 1e9", r"the limit is 1e\+13"),
         (BASE + CONTEST, r":3: defaults.attack_duration: .*race"),
@@ -133,15 +133,10 @@ def test_json_with_tabs_and_surrogate_pairs(load_text):
 @pytest.mark.parametrize(
     ("keys", "sees", "defender_random", "attacker_random"),
     [
-        ({}, [0, 0], [False, False], False),
+        ({}, [1, 1], [False, False], False),
         ({"defaults": {"attack_wait": "30d", "scan_interval": "1w"}}, [1, 1], [False] * 2, False),
-        ({"defaults": {"attack_wait": "168h", "scan_interval": "1w"}}, [0, 0], [False] * 2, False),
-        (
-            {"script": [{"at": 1, "devices": "b", "set": {"attack_wait": 2}}]},
-            [0, 1],
-            [False] * 2,
-            False,
-        ),
+        ({"attacker": {"sees": {"every_scan": ["b"]}}}, [1, 0], [False] * 2, False),
+        ({"defender": {"phase": {"Random": ["a"]}}}, [1, 1], [True, False], False),
         ({"defaults": {"attack_wait": 5}, "attacker": "equilibrium"}, [0, 0], [False] * 2, False),
         (
             {"defaults": {"attack_wait": 1}, "attacker": {"sees": "nothing"}},
@@ -149,11 +144,12 @@ def test_json_with_tabs_and_surrogate_pairs(load_text):
             [True] * 2,
             True,
         ),
-        ({"network": {"edges": [["a", "b"]]}}, [0, 0], [False] * 2, False),
-        ({"network": {"edges": [["a", "b", 1]]}}, [0, 0], [True] * 2, False),
+        ({"network": {"edges": [["a", "b"]]}}, [1, 1], [False] * 2, False),
+        ({"network": {"edges": [["a", "b"]], "hop_rate": 0}}, [1, 1], [True] * 2, False),
+        ({"network": {"edges": [["a", "b", 1]]}}, [1, 1], [True] * 2, False),
         (
             {"network": {"edges": [["a", "b", 1]]}, "defender": {"phase": "zero"}},
-            [0, 0],
+            [1, 1],
             [False] * 2,
             False,
         ),
@@ -166,9 +162,7 @@ def test_default_habits(make, keys, sees, defender_random, attacker_random):
     assert habits.attacker_random_phase.tolist() == [attacker_random] * 2
 
 
-def test_default_horizon(make):
-    assert make({"scan_interval": {"exponential": {"mean": 3}}}, devices=1).horizon == 300
-    assert make({"scan_interval": "never"}, devices=1).horizon == 100
+def test_a_contest_lasts_a_hundred_rounds():
     assert Scenario(devices=2, blotto=SIDES | {"round": "6h"}).horizon == 25
 
 

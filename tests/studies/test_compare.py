@@ -10,7 +10,7 @@ from scipy import stats
 
 import aptabm
 from aptabm import InputError, Scenario, StrategyError, compare
-from aptabm.results.ledger import Ledger
+from aptabm.results.accumulator import Accumulator
 from aptabm.results.metrics import METRICS
 from aptabm.studies.compare.pairings import Pairings
 from aptabm.studies.execution import Job
@@ -38,13 +38,14 @@ class Late:
 
 
 def by_replication(scenario):
-    ledger = Ledger(scenario)
-    values = np.concatenate([ledger.add(outcome) for outcome in Job(scenario).outcomes()])
-    return values[:, list(METRICS).index("data_at_risk")]
+    job = Job(scenario)
+    run = Accumulator(scenario, job.unseen)
+    values = np.concatenate([run.add(outcome) for outcome in job.outcomes()], axis=2)
+    return values[list(METRICS).index("data_at_risk"), 0]
 
 
 def test_pairings_are_runs_and_differences_are_paired_t_intervals(monkeypatch):
-    monkeypatch.setattr(import_module("aptabm.studies.compare.study"), "_BLOCK", 5)
+    monkeypatch.setattr(import_module("aptabm.studies.simulate"), "_BLOCK", 5)
     result = compare(BASE, ["scheduled", "greedy"], "scheduled")
     for row in result.to_json()["rows"]:
         assert row["metrics"] == aptabm.run(BASE.replace(**row["settings"])).to_json()["metrics"]

@@ -20,7 +20,7 @@ def notes(**keys):
         ({"network": {"edges": [["device-1", "device-2", 1]], "hop_rate": 7}}, "network.hop_rate"),
         ({"attacker": {"alpha": 0.5}}, "attacker.alpha"),
         ({"defaults": {"attack_duration": 0, "early_detection": 0}}, "early_detection"),
-        ({"defaults": FIXED | {"scan_interval": 0.5}, "defender": "greedy"}, "scan_interval"),
+        ({"defaults": FIXED | {"max_interval": 0.5}}, "max_interval"),
     ],
 )
 def test_a_key_without_effect_is_named(keys, idle):
@@ -41,10 +41,38 @@ def test_setting_a_default_that_every_type_overrides_is_refused():
         refuse_idle([aptabm.load("quickstart", {key: 1})], [key])
 
 
-def test_an_attacker_stalled_by_the_default_sight_is_pointed_out():
-    device = {"scan_interval": "6h", "attack_wait": "12h", "attack_duration": "1h"}
-    assert "On 2 devices the attacker never launches" in notes(defaults=device)
-    assert notes(defaults=device, attacker={"sees": "every_scan"}) == ""
+def test_a_default_is_named_with_the_devices_that_rely_on_it():
+    devices = [{"id": "a", "data": "4 TB", "detection": 0.5}, {"id": "b"}]
+    assumed = aptabm.run(aptabm.Scenario(devices=devices, defaults=FIXED, horizon=3)).assumptions
+    assert "On 1 of the devices the data is 1 (`data`)." in assumed
+    assert "On 1 of the devices a scan finds every breach (`detection`)." in assumed
+    assert "Scans are daily (`scan_interval`)." in assumed
+
+
+def test_a_horizon_that_moves_the_answer_is_pointed_out():
+    slow = {
+        "attack_duration": {"exponential": {"mean": 1}},
+        "detection": 0.05,
+        "early_detection": 1,
+    }
+    assert "The start and the end of the run move" in notes(
+        defaults=slow, horizon=3, replications=99
+    )
+    assert notes(defaults=slow) == ""
+    spreading = {"devices": 20, "network": {"generator": "complete", "hop_rate": 1}}
+    rare = {"attack_duration": {"exponential": {"mean": 2000}}}
+    assert "in the first half" in notes(defaults=rare, horizon=100, replications=99, **spreading)
+    assert "The long run may not begin" in notes(
+        defaults={"attack_duration": {"exponential": {"mean": 1e7}}}, replications=2, **spreading
+    )
+
+
+def test_a_sweep_says_what_a_run_would_and_where():
+    scenario = aptabm.Scenario(devices=2, defaults=FIXED)
+    swept = aptabm.sweep(scenario, {"defaults.scan_interval": "1d,2d,3d"})
+    first = aptabm.run(scenario.with_settings({"defaults.scan_interval": "1d"}))
+    where = "For defaults.scan_interval=1d, and likewise 2 more of the 3 points: "
+    assert swept.assumptions == (where + first.assumptions[0], *first.assumptions[1:])
 
 
 def test_allocations_that_are_cut_short_say_so(monkeypatch):

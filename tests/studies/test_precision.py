@@ -11,7 +11,7 @@ BASE = Scenario(devices=2, horizon=20, defaults={"attack_duration": {"exponentia
 def test_replications_grow_until_the_interval_is_narrow_and_little_further(goal, metric):
     result = run(BASE, precision=goal)
     estimate = result.estimates[metric]
-    assert 0.0016 < estimate.ci_high - estimate.mean <= 0.002
+    assert 0.0016 < estimate.reach <= 0.002
     plain = run(BASE.replace(replications=result.replications))
     assert result.to_json() == plain.to_json()
     assert result.events.equals(plain.events)
@@ -31,7 +31,7 @@ def test_the_cap_holds_and_is_reported(cap):
 
 def test_dwell_time_waits_for_rare_breaches():
     rare = BASE.with_settings({"horizon": 1, "defaults.attack_duration.exponential.mean": 500})
-    assert run(rare).estimates["dwell_time"].mean is None
+    assert run(rare.replace(replications=20)).estimates["dwell_time"].mean is None
     assert run(rare, precision="dwell_time=0.3").estimates["dwell_time"].stderr < 0.3
 
 

@@ -115,3 +115,16 @@ def test_running_the_simpy_environment_directly_stops_at_the_horizon():
     simulation = aptabm.Simulation(scenario)
     simulation.env.run()
     assert simulation.run().counts == {"scans": 3, "launches": 3, "breaches": 3, "hops": 0}
+
+
+def test_a_run_reaches_the_horizon_after_a_process_of_the_users_raised():
+    simulation = aptabm.Simulation("quickstart")
+
+    def broken():
+        yield simulation.timeout(3)
+        raise KeyError("mine")
+
+    simulation.process(broken())
+    with pytest.raises(KeyError):
+        simulation.advance(10)
+    assert simulation.run().events.equals(aptabm.Simulation("quickstart").run().events)

@@ -11,6 +11,7 @@ from matplotlib import pyplot
 import aptabm
 from aptabm import InputError, Scenario, load_result
 from aptabm.results.tables import read_table
+from aptabm.scenario.migration import from_format_1
 from aptabm.studies.storage import redraw
 from tests.results.timelines import AWKWARD_NAMES
 
@@ -211,3 +212,25 @@ def test_a_results_own_pictures_are_shown_by_pyplot():
         pyplot.close()
     with pytest.raises(InputError, match="no rounds"):
         result.plot_protection()
+
+
+def test_format_1_reopens_with_the_defaults_that_it_ran_under():
+    assert load_result(FORMAT_1).scenario.attacker.sees == "every_scan"
+    devices = [
+        {"id": "stalled", "scan_interval": 0.25, "attack_wait": 0.5},
+        {"id": "patient", "attack_wait": 30},
+        {"id": "linked", "scan_interval": 3},
+    ]
+    links = {"edges": [["stalled", "patient", 0], ["patient", "linked", 1]]}
+    keys = {"devices": devices, "defaults": {"attack_duration": 1}, "time_unit": "1h", "horizon": 9}
+    scenario = from_format_1(Scenario(**keys, network=links))
+    assert scenario.fleet.scan_interval.first.tolist() == [0.25, 1, 3]
+    assert scenario.fleet.max_interval.tolist() == [1, 1, 3]
+    assert scenario.attacker.sees == {"every_scan": ["stalled", "linked"], "evictions": ["patient"]}
+    assert scenario.habits.defender_random_phase.tolist() == [False, True, True]
+
+
+def test_a_result_keeps_its_horizon_if_the_default_changes(tmp_path, monkeypatch):
+    result = aptabm.run(Scenario(devices=1, defaults={"attack_duration": 0.5}), out=tmp_path)
+    monkeypatch.setattr("aptabm.scenario.horizon._SPAN", 7)
+    assert load_result(tmp_path).to_json() == result.to_json()
