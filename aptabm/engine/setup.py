@@ -87,7 +87,6 @@ class Setup:
         self.changes = [
             (moment(min(scenario.ticks(step.at), NEVER), SCRIPT), self.change(step))
             for step in scenario.script
-            if step.at < scenario.horizon or (step.at == scenario.horizon and step.do == "scan")
         ]
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -36,16 +36,15 @@ def scarcity(seen: Floats, replications: int) -> Floats:
 
 
 class Unseen:
-    """`played` has what the strategies draw from, and `is_certain` that Blotto splits are fixed."""
+    """`played` has what strategies draw from, and `by_chance` whether any makes random choices."""
 
     def __init__(
-        self, scenario: Scenario, played: Mapping[str, Distributions], is_certain: bool = True
+        self, scenario: Scenario, played: Mapping[str, Distributions], by_chance: bool
     ) -> None:
-        self._scenario, self._is_certain = scenario, is_certain
+        self._scenario, self._played, self._by_chance = scenario, played, by_chance
         self._ticks = scenario.ticks(scenario.horizon) - scenario.ticks(scenario.warmup)
         self._span = self._ticks / scenario.ticks_per_unit
-        self._script = [step for step in scenario.script if step.at < scenario.horizon]
-        self._scales = TimeScales(scenario.fleet, self._script, **played)
+        self._scales = TimeScales(scenario.fleet, scenario.script, **played)
 
     def surprises(self, means: Mapping[str, Floats], replications: int) -> Iterator[Surprise]:
         """`means` has each device's mean tallies, and the share of replications `with_hold`."""
@@ -151,11 +150,11 @@ class Unseen:
     def _is_random(self) -> Flags:
         habits, scales = self._scenario.habits, self._scales
         is_random = habits.linked | habits.defender_random_phase | habits.attacker_random_phase
-        for field in _TIMES:
+        for field in {*_TIMES} - self._played.keys():
             is_random |= scales.most(field, "kind") > 0
         for field in _CHANCES:
             is_random |= (scales.least(field) < 1) & (scales.most(field) > 0)
-        return is_random | (not self._is_certain)
+        return is_random | self._by_chance
 
     @cached_property
     def _sees_all(self) -> Flags:
@@ -185,7 +184,7 @@ class Unseen:
         soonest = soonest + np.where(self._sees_all, scales.least("attack_wait", "shortest"), 0)
         in_time = soonest < np.where(scales.stopping < 1, np.inf, self._longest_gap)
         can_fall = self._is_attacked & in_time
-        for step in self._script:
+        for step in scenario.script:
             can_fall[step.devices] |= step.do == "breach"
         return scenario.links.reached(can_fall)
 

@@ -22,7 +22,7 @@ _SPAN = 100  # holds, or Blotto rounds
 _LEARNERS, _LEARNER_MEMORY = ("q_learning", "q_learning_mixed", "adaptive"), 500  # cycles
 # Events in one replication. A small fleet gets no more than its timeline can keep.
 _FEWEST_EVENTS, _MOST_EVENTS, _EVENTS_PER_LANE, _EVENTS_PER_DEVICE = 9e5, 5e6, 15_000, 400
-_MOST_ROUNDS = 2000
+_MOST_ROUNDS, _MOST_REPEATS = 2000, 30
 
 
 class LongRun(NamedTuple):
@@ -70,6 +70,11 @@ def _memory(scenario: Scenario, scales: TimeScales, hold: Floats, takeover: Floa
     attack = np.minimum(scales.most("attack_duration", "biased_mean"), scales.attempt)
     is_attacked = scales.least("attack_wait", "shortest") < np.inf
     memory = hold + scales.most("restore_downtime") + np.where(is_attacked, wait + attack, 0)
+    # Episodes of nearly equal length stay in step with the start for many repeats.
+    variance = hold * (hold - 0.75 * scales.cycle)
+    for time, field in (wait, "attack_wait"), (attack, "attack_duration"):
+        variance += time * (time - scales.most(field, "mean")).clip(min=0)
+    memory *= np.nan_to_num(memory**2 / variance / 20).clip(1, _MOST_REPEATS)
     # Where a takeover is for good, the long run begins only after the first.
     memory = np.where((scales.hold == np.inf) & (takeover < np.inf), takeover + memory, memory)
     if scenario.defender.strategy in _LEARNERS:
@@ -146,4 +151,4 @@ def _common_period(scenario: Scenario, intervals: Distributions, span: float) ->
 
 
 def _rounded_up(time: float, period: float) -> float:
-    return math.ceil(time / period - 1e-9) * period if period else time
+    return math.ceil(time / period * (1 - 1e-7)) * period if period else time

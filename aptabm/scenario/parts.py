@@ -103,6 +103,10 @@ class Step:
     do: Literal["scan", "breach"] | None
     position: int  # in the script as written, for messages
 
+    def comes_by(self, horizon: float) -> bool:
+        """A run stops after the scans of its last instant."""
+        return self.at < horizon or (self.at == horizon and self.do == "scan")
+
 
 @dataclass(frozen=True)
 class Player:

@@ -52,6 +52,7 @@ class Scenario:
     defender: Player
     attacker: Player
     script: tuple[Step, ...]  # by time, then as written
+    late_steps: int  # left out of the script, because the run ends before them
     blotto: Blotto | None
     habits: Habits
     notes: tuple[str, ...]  # what reading the inputs found worth telling
@@ -76,6 +77,8 @@ class Scenario:
             length = length if "horizon" in spec else long_run(self, spec.get("warmup"))
             vars(self).update(length._asdict())
             limits.check_times(self, spec)
+            in_time = tuple(step for step in self.script if step.comes_by(self.horizon))
+            vars(self).update(script=in_time, late_steps=len(self.script) - len(in_time))
             limits.check_blotto(self, spec, roster)
             vars(self)["expected_events"] = limits.count_events(self, spec, roster)
         except Invalid as problem:

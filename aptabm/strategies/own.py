@@ -132,6 +132,8 @@ class OwnStrategy:
             raise self._error(seen, f"raised {describe(error)}") from error
         if isinstance(gap, bool) or not isinstance(gap, _NUMBERS) or not gap >= 0:
             wanted = "a number of time units that is not negative (math.inf for never)"
+            if gap != gap and math.isnan(seen.interval):
+                wanted += ". `seen.interval` is NaN unless the attacker has `sees: every_scan`"
             raise self._error(seen, f"returned {gap!r:.60} from {method}, not {wanted}")
         return float(gap) if gap < 1e300 else math.inf
 

@@ -111,6 +111,14 @@ class Players:
                 played[field] = Distributions.of_kind(Kind.UNIFORM, 0 * longest, longest)
         return played
 
+    @property
+    def by_chance(self) -> bool:
+        """Whether a strategy may make random choices of its own."""
+        strategies = self.scenario.defender.strategy, self.scenario.attacker.strategy
+        is_mixed = any((played.kind == Kind.DISCRETE).any() for played in self.played.values())
+        certain = ("scheduled", "greedy", "subjective", "equilibrium")
+        return is_mixed or any(strategy not in certain for strategy in strategies)
+
     def build(self, rows: Ints, request_scan: Any) -> tuple[Any, Any]:
         own = {
             side: OwnStrategy(strategy, self.scenario, rows, request_scan)

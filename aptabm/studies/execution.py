@@ -56,14 +56,14 @@ class Job:
 
     @property
     def unseen(self) -> Unseen:
-        is_certain = True
+        by_chance = self.players.by_chance
         if self.scenario.blotto:
             from aptabm.studies.steady_rounds import fixed_split
 
             split = fixed_split(self.scenario)
             has_ties = self.scenario.is_contest and split and (split[0] == split[1]).any()
-            is_certain = bool(split) and not has_ties
-        return Unseen(self.scenario, self.players.played, is_certain)
+            by_chance |= not split or bool(has_ties)
+        return Unseen(self.scenario, self.players.played, by_chance)
 
     def is_same_as(self, other: "Job") -> bool:
         return self.scenario.digest == other.scenario.digest

@@ -16,10 +16,8 @@ def idle_notes(scenario: Scenario) -> list[str]:
     reasons = dict(_moot(scenario)) | dict(_idle(scenario))
     written = scenario.written | set(scenario.overridden)
     notes = [f"`{key}` had no effect: {why}." for key, why in reasons.items() if key in written]
-    late = [step for step in scenario.script if step.at > scenario.horizon]
-    late += [step for step in scenario.script if step.at == scenario.horizon and step.do != "scan"]
-    if late:
-        notes.append(f"{len(late)} of the script's steps had no effect: the run ends before them.")
+    if late := scenario.late_steps:
+        notes.append(f"{late} of the script's steps had no effect: the run ends before them.")
     return notes
 
 

@@ -55,7 +55,7 @@ def test_the_folder_appears_only_at_the_end(tmp_path):
     save(out, "one", then=lambda: seen.append(out.exists()))
     assert seen == [False]
     assert read_summary(out) == {
-        "format_version": 1,
+        "format_version": 2,
         "aptabm_version": __version__,
         "kind": "run",
         "digest": "one",
@@ -148,7 +148,7 @@ def test_an_abandoned_lock_is_taken_over(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [(json.dumps({"format_version": 2}), "Upgrade"), ("{", "damaged"), ("[]", "not written by")],
+    [(json.dumps({"format_version": 99}), "Upgrade"), ("{", "damaged"), ("[]", "not written by")],
 )
 def test_an_unreadable_summary_says_why(tmp_path, text, words):
     (tmp_path / "summary.json").write_text(text)

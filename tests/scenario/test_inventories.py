@@ -154,7 +154,7 @@ def test_frames(make):
     frame["Data"] = 9
     fleet = scenario.replace(time_unit="1h").fleet
     assert (fleet.id.tolist(), fleet.data.tolist()) == (["a", "b"], [0.1, 2])
-    assert (fleet.scan_interval.first.tolist(), fleet.detection.tolist()) == ([6, 1], [1, 0.5])
+    assert (fleet.scan_interval.first.tolist(), fleet.detection.tolist()) == ([6, 24], [1, 0.5])
     assert fleet.attack_wait[0] == Distribution(Kind.EXPONENTIAL, 2)
     with pytest.raises(InputError, match="the frame, row 2: data"):
         make(devices=pd.DataFrame({"data": [1, -1]}))

@@ -57,7 +57,10 @@ def watch(scenario, side, gap):
 @pytest.mark.parametrize("answer", [-1, math.nan, None, "6h", True, [1], -math.inf])
 def test_an_unplayable_gap_names_the_strategy_device_and_time(side, answer):
     with pytest.raises(StrategyError, match="Answers, on device 'b' at time 3, returned"):
-        aptabm.run(fleet(**{side: Answers(lambda: answer)}))
+        player = {"strategy": Answers(lambda: answer)}
+        aptabm.run(
+            fleet(**{side: player | {"sees": "every_scan"} if side == "attacker" else player})
+        )
 
 
 def test_an_exception_is_named_with_its_line_and_keeps_its_traceback():

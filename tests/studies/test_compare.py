@@ -66,7 +66,11 @@ def test_rivals_meet_the_same_attacks():
 
 
 def test_rates_of_moves_are_per_device_and_time_unit():
-    result = compare(BASE.replace(warmup=4), [Every(0.5), Every(4)], ["scheduled", Late])
+    result = compare(
+        BASE.replace(warmup=4, attacker={"sees": "every_scan"}),
+        [Every(0.5), Every(4)],
+        ["scheduled", Late],
+    )
     rates = [(row["scan_rate"], row["launch_rate"]) for row in result.to_json()["rows"]]
     assert rates == [(2, 2), (2, 0), (0.25, 0.25), (0.25, 0.25)]
     sides = result.differences.query("metric == 'attack_rate'")["side"].tolist()

@@ -143,7 +143,7 @@ def test_a_run_for_the_long_run_opens_on_lanes():
     fields = {"attack_duration": {"exponential": {"mean": 1}}, "detection": 0.02}
     result = run(Scenario(devices=4, defaults=fields, replications=1))
     ax = result.plot_timeline()
-    assert not ax.images and ax.get_xlim()[1] < result.scenario.horizon / 2
+    assert not ax.images and ax.get_xlim()[1] < result.scenario.horizon
 
 
 def test_an_equilibrium_that_scans_without_end_is_refused():

@@ -170,7 +170,7 @@ def test_each_point_gets_the_replications_that_its_precision_needs():
     rows = result.table.query("metric == 'data_at_risk'")
     assert (rows["ci_high"] - rows["mean"] <= 0.002).tolist() == [True, True, False]
     assert result.replications[0] < result.replications[1] < result.replications[2] == 3000
-    assert "At 1 of 3 points" in result.notes[-1]
+    assert "For horizon=1: `data_at_risk` is still known" in result.notes[-1]
 
 
 def test_the_leading_metric_is_one_that_the_keys_move():

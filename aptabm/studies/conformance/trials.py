@@ -52,7 +52,7 @@ def trials(role: str, strategy: Any) -> Iterator[Scenario]:
     for name, keys in _TIMING.items():
         # The paper's learners are defined for perfect scans.
         if "detection" not in keys["defaults"] or strategy not in _PAPERS_LEARNERS:
-            yield Scenario(name=name, horizon=40, **keys)
+            yield Scenario(name=name, horizon=40, attacker={"sees": "every_scan"}, **keys)
     # These two attackers are defined by seeing every scan.
     if (role, strategy) not in (("attacker", "subjective"), ("attacker", "equilibrium")):
         for sees in ("evictions", "last_scan", "nothing"):
