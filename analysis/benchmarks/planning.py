@@ -1,5 +1,6 @@
 """How the time that `plan` takes grows with the fleet."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -32,7 +33,7 @@ def fleet(devices: int) -> aptabm.Scenario:
 
 
 def study(scenario: aptabm.Scenario) -> float:
-    """The plan, its curve, the other attack speeds and both simulations. Returns the gap."""
+    """The plan, its curve, the other attack speeds and the simulations. Returns the gap."""
     return aptabm.plan(scenario, f"{len(scenario.fleet)}/week", "30d").gap
 
 
@@ -40,6 +41,28 @@ def optimiser(scenario: aptabm.Scenario) -> float:
     devices = scenario.fleet
     found = best_schedule(Exposure.of(devices), devices.data, len(devices) / 7, 1 / 30)
     return found.risk - found.lower
+
+
+def network(devices: int) -> aptabm.Scenario:
+    """Breaches come rarely to any device, and spread."""
+    defaults = {"scan_interval": 7, "attack_wait": {"exponential": {"mean": 1000}}}
+    links = {"generator": "barabasi_albert", "m": 2, "hop_rate": 0.05}
+    return fleet(devices).replace(horizon=365, defaults=defaults, network=links)
+
+
+def linked_rows() -> Iterator[Row]:
+    pace = 0.0
+    for devices in SIZES[:2]:
+        seconds, found = timed(partial(aptabm.plan, network(devices)), repeats=1)
+        pace = pace or seconds / devices
+        yield Row(
+            f"plan, by simulation: time per device, at {devices:,} linked devices",
+            f"{seconds:.2f} s, from {found.current_data_at_risk:.1%} to {found.data_at_risk:.1%}",
+            f"{pace * devices:.2f} s at the pace of {SIZES[0]:,}",
+            seconds / devices / pace,
+            must_reach=2,
+            lower_is_better=True,
+        )
 
 
 def rows() -> list[Row]:
@@ -60,4 +83,4 @@ def rows() -> list[Row]:
                     lower_is_better=True,
                 )
             )
-    return found
+    return [*found, *linked_rows()]

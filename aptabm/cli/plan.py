@@ -10,11 +10,15 @@ from aptabm.cli.options import Common
 def plan(
     options: Common,
     scans: Annotated[
-        str, Option(metavar="RATE", help="The budget, such as 100/week. A number is per time unit.")
-    ],
+        str | None,
+        Option(metavar="RATE", help="The budget, such as 100/week.  [default: the present scans]"),
+    ] = None,
     max_interval: Annotated[
         str | None, Option(metavar="DURATION", help="Scan every device at least this often.")
     ] = None,
+    worst_case: Annotated[
+        bool, Option("--worst-case", help="Assume an attacker who strikes right after each scan.")
+    ] = False,
 ) -> None:
     """Choose the scan intervals that do most with a budget."""
     scenario = options.scenario()
@@ -22,8 +26,8 @@ def plan(
     from aptabm.studies.idle import refuse_idle
     from aptabm.studies.plan.study import plan, refuse_unused
 
-    refuse_unused(options.changes())
+    refuse_unused(options.changes(), worst_case)
     refuse_idle([scenario], options.changes())
     with options.working("Planning") as keywords:
-        result = plan(scenario, scans, max_interval, **keywords)
+        result = plan(scenario, scans, max_interval, worst_case=worst_case, **keywords)
     options.show(result)

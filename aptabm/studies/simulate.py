@@ -35,11 +35,12 @@ def simulate(
     progress: Progress | None = None,
     history: History | None = None,
     labels: Sequence[str] = (),
+    first: int = 0,
 ) -> Simulated:
     """Run every job on the same random numbers, and as often as each other.
 
     Each of `pairs` asks for one job less another, by their places. `history` records the first
-    job's timeline, and `labels` name the jobs in errors.
+    job's timeline, and `labels` name the jobs in errors. Replications are numbered from `first`.
     """
     goal = Precision.of(precision)
     runs = [Accumulator(job.scenario, job.unseen) for job in jobs]
@@ -51,6 +52,7 @@ def simulate(
     for stage in goal.stages(jobs, runs):
         if workers is None and seconds * len(stage) > pools.TO_START_PROCESSES:
             workers = pools.worker_count(None)
+        stage = range(first + stage.start, first + stage.stop)
         size = _BLOCK if differences else len(stage)
         blocks = [stage[start : start + size] for start in range(0, len(stage), size)]
         for number, block in enumerate(blocks):

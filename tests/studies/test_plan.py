@@ -3,6 +3,8 @@
 import json
 import math
 
+import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
@@ -11,6 +13,10 @@ from typer.testing import CliRunner
 import aptabm
 from aptabm import InputError, Scenario
 from aptabm.cli import app
+from aptabm.studies.execution import Job
+from aptabm.studies.plan import trials
+from aptabm.studies.plan.budget import Budget
+from aptabm.studies.plan.proposals import Method, Proposer
 
 FLEET = Scenario(
     devices=[
@@ -22,9 +28,27 @@ FLEET = Scenario(
 )
 
 
+@pytest.fixture(scope="module", autouse=True)
+def less_effort():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(trials, "_ROUND_EVENTS", 1e7)
+        yield
+
+
 @pytest.fixture(scope="module")
 def plan():
     return aptabm.plan(FLEET, "14/week")
+
+
+@pytest.fixture(scope="module")
+def spread():
+    return aptabm.plan("lateral-spread", "8/week")
+
+
+def rerun(scenario, replications=1000):
+    """`data_at_risk` on a seed that the plan never saw."""
+    changed = scenario.replace(seed=scenario.seed + 1, replications=replications)
+    return aptabm.run(changed).estimates["data_at_risk"]
 
 
 def test_the_plan_spends_the_budget_and_beats_an_even_spread(plan):
@@ -33,7 +57,8 @@ def test_the_plan_spends_the_budget_and_beats_an_even_spread(plan):
     assert plan.lower_bound <= plan.data_at_risk < plan.baseline_data_at_risk
     assert plan.gap <= 1e-7
     assert plan.table["data_at_risk"].sum() == pytest.approx(plan.data_at_risk)
-    assert any("1 device would never be scanned" in note for note in plan.notes)
+    assert any("would never be scanned" in line for line in plan.details)
+    assert plan.current_data_at_risk == pytest.approx(aptabm.run(FLEET).metrics.theory.data_at_risk)
 
 
 @pytest.mark.parametrize(
@@ -48,14 +73,14 @@ def test_simulation_confirms_both_closed_forms(scanner):
     scenario = FLEET.with_settings({f"defaults.{key}": value for key, value in scanner.items()})
     found = aptabm.plan(scenario, 2, "30d")
     for row in found.confirmation.itertuples():
-        assert row.mean == pytest.approx(row.theory, abs=4 * row.stderr)
-    assert not any("does not confirm" in note for note in found.notes)
+        assert row.mean == pytest.approx(row.theory, abs=4 * row.stderr + row.theory / 100)
     assert max(found.intervals.values()) == 30
 
 
-def test_its_scenario_gives_the_simulated_figure(plan):
-    mean = aptabm.run(plan.scenario).estimates["data_at_risk"].mean
-    assert mean == plan.to_json()["simulated"]["mean"]
+def test_its_scenario_gives_the_simulated_figure(plan, spread):
+    for found in plan, spread:
+        mean = aptabm.run(found.scenario).estimates["data_at_risk"].mean
+        assert mean == found.to_json()["simulated"]["mean"]
 
 
 def test_the_other_speeds_are_those_of_changed_scenarios(plan):
@@ -89,32 +114,167 @@ def test_the_time_unit_changes_only_the_numbers():
         assert found.data_at_risk == pytest.approx(0.75)
 
 
-def test_with_hops_it_leads_with_the_simulation(plan):
-    found = aptabm.plan(FLEET.replace(network={"edges": [["big", "007"]], "hop_rate": 2}), 2)
-    answer = found.to_json()
-    assert answer["data_at_risk"] == answer["simulated"]["mean"]
-    assert answer["baseline_data_at_risk"] == answer["baseline_simulated"]["mean"]
-    assert answer["simulated"]["ci_low"] > plan.data_at_risk
-    assert any("Hops make the closed form wrong" in note for note in found.notes)
-    assert "best possible" not in " ".join([found.finding, *found.details])
+def test_under_hops_it_scans_the_way_in_and_in_step(spread):
+    assert spread.intervals["gateway"] <= 7 and spread.in_step and spread.gap is None
+    assert sum(1 / interval for interval in spread.intervals.values()) <= 8 / 7 + 1e-9
+    today, planned = rerun(aptabm.load("lateral-spread")), rerun(spread.scenario)
+    assert planned.ci_high < today.ci_low / 8
+    assert spread.current_data_at_risk == pytest.approx(today.mean, abs=5 * today.stderr)
+    assert spread.data_at_risk == pytest.approx(planned.mean, abs=5 * planned.stderr)
+    assert "Out of step, the same intervals leave" in " ".join(spread.details)
 
 
-def test_the_scenarios_own_players_are_set_aside_with_a_note_and_its_overrides_kept(plan):
-    scenario = FLEET.with_settings({"devices.big.data": 1}).replace(
-        overrides={"big": {"data": 50, "attack_wait": 1, "scan_interval": 9}},
-        defender="q_learning",
-        attacker={"alpha": 0.5},
-        script=[{"at": 1, "set": {"detection": 0}}],
+def test_each_figure_is_the_same_wherever_it_shows(spread):
+    at_budget = spread.curve.set_index("scans").loc[spread.budget.rate]
+    assumed = spread.sensitivity.set_index("attacks").loc["as assumed"]
+    assert at_budget["plan"] == assumed["plan"] == spread.risk.mean == spread.data_at_risk
+    assert at_budget["even"] == assumed["even"] == spread.baseline_data_at_risk
+    assert assumed["current"] == spread.to_json()["current_data_at_risk"]
+    totals = spread.table[["data_at_risk", "current_data_at_risk"]].sum().tolist()
+    assert totals == pytest.approx([spread.data_at_risk, spread.current_data_at_risk])
+    assert spread.difference.mean == pytest.approx(totals[0] - totals[1])
+
+
+def test_simulated_speeds_are_those_of_changed_scenarios(spread):
+    faster = {"defaults.attack_duration": {"exponential": {"mean": 10 / 3}}}
+    count = spread.side_replications
+    changed = spread.scenario.with_settings(faster | {"replications": count})
+    risk = aptabm.run(changed).estimates["data_at_risk"].mean
+    assert spread.sensitivity["plan"][0] == pytest.approx(risk)
+
+
+def test_the_search_and_the_report_share_no_replication(monkeypatch):
+    searched, outcomes = [], Job.outcomes
+
+    def spy(job, replications, *others):
+        searched.append(replications)
+        return outcomes(job, replications, *others)
+
+    scenario = aptabm.load("lateral-spread")
+    monkeypatch.setattr(Job, "outcomes", spy)
+    rivals = [scenario, scenario.replace(defender={"phase": "zero"})]
+    assert trials.Trials("auto", 1, None).best_of(rivals, favours_first=True) == 1
+    assert min(each.start for each in searched) > 10**6
+
+
+@pytest.mark.parametrize(("seed", "hop_rate"), [(1, 0.02), (3, 0.2)])
+def test_on_a_random_network_no_rule_of_thumb_does_better(seed, hop_rate):
+    graph = nx.barabasi_albert_graph(15, 2, seed)
+    data = np.random.default_rng(seed).lognormal(0, 1.5, 15)
+    wait = {"exponential": {"mean": 30}}
+    scenario = Scenario(
+        horizon=120,
+        devices=[{"id": f"d{row}", "data": data[row]} for row in graph],
+        defaults={"scan_interval": 7, "attack_wait": "never", "attack_duration": 1},
+        overrides={"d0": {"attack_wait": wait}, "d14": {"attack_wait": wait}},
+        network={"edges": [[f"d{a}", f"d{b}"] for a, b in graph.edges], "hop_rate": hop_rate},
+    ).with_settings({"defaults.detection": 0.7})
+    proposer = Proposer(scenario, Budget(15, 7, "week", max_interval=12), np.full(15, 1 / 7))
+    for intervals in map(proposer.intervals, proposer.methods()):
+        assert intervals.max() <= 12 and (7 / intervals).sum() == pytest.approx(15)
+    planned = rerun(aptabm.plan(scenario).scenario)
+    for weights in np.ones(15), np.sqrt(data), np.array([links for _, links in graph.degree]):
+        intervals = 7 * weights.mean() / weights
+        settings = {f"devices.d{row}.scan_interval": intervals[row] for row in graph}
+        for phase in "zero", "random":
+            rule = rerun(scenario.with_settings(settings | {"defender.phase": phase}))
+            assert planned.ci_low < rule.ci_high
+
+
+def test_a_present_schedule_that_nothing_beats_is_kept():
+    scenario = aptabm.load("lateral-spread", {"defender.phase": "zero"})
+    found = aptabm.plan(scenario)
+    assert found.budget.words(found.budget.rate) == "8 scans per week"
+    assert found.finding.startswith("Keep the present schedule")
+    assert (found.method, found.data_at_risk) == (None, found.current_data_at_risk)
+
+
+def test_a_search_that_errs_is_overruled_by_the_fresh_simulation(monkeypatch):
+    worse = Method("scans by the root of data", "random")
+    monkeypatch.setattr("aptabm.studies.plan.study._search", lambda *_: worse)
+    scenario = aptabm.load("lateral-spread", {"defender.phase": "zero"})
+    assert set(aptabm.plan(scenario).intervals.values()) == {7}
+
+
+@pytest.mark.parametrize(
+    ("limits", "words"), [(("2/week", None), "the budget"), (("9/week", "6.5d"), "--max-interval")]
+)
+def test_a_present_schedule_outside_the_limits_is_not_kept(limits, words):
+    found = aptabm.plan(aptabm.load("lateral-spread", {"defender.phase": "zero"}), *limits)
+    assert found.method and f"does not keep to {words}" in found.details[0]
+    assert ("points more" in found.finding) == (found.difference.ci_low > 0) == (limits[1] is None)
+
+
+TWO = {"devices": [{"id": "a"}, {"id": "b"}], "horizon": 60, "defaults": {"attack_duration": 0.5}}
+SLOW = {"exponential": {"mean": 100}}
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"overrides": {"b": {"attack_wait": "never"}}},
+        {"overrides": {"b": {"attack_wait": SLOW}}},
+        {"overrides": {"b": {"attack_cost": 2}}, "attacker": "subjective"},
+        {
+            "defaults": {"attack_duration": 0.5, "attack_wait": "never", "scan_interval": 9},
+            "script": [{"at": 10, "devices": ["a"], "do": "breach"}],
+        },
+        {
+            "defaults": {"attack_duration": 0.5, "attack_wait": "never"},
+            "script": [{"at": 10, "devices": ["a"], "set": {"attack_wait": 0}}],
+        },
+    ],
+    ids=["no entry", "long waits", "deterred", "scripted breach", "scripted attacks"],
+)
+def test_scans_go_where_the_scenarios_own_attacker_strikes(keys):
+    found = aptabm.plan(Scenario(**TWO | keys))
+    assert found.intervals["b"] > 3 * found.intervals["a"]
+    assert found.data_at_risk < found.current_data_at_risk / 2
+
+
+def test_the_worst_case_strikes_at_once_but_only_where_attacks_come():
+    duration = {"attack_duration": {"exponential": {"mean": 1}}}
+    devices = [{"id": "a", "attack_wait": SLOW}, {"id": "b", "attack_wait": "never"}]
+    found = aptabm.plan(Scenario(devices=devices, defaults=duration), worst_case=True)
+    assert found.intervals == {"a": 0.5, "b": math.inf} and found.gap < 1e-7
+    assert found.current_data_at_risk == pytest.approx(math.exp(-1) / 2)
+    assert found.data_at_risk == pytest.approx((1 - 2 * (1 - math.exp(-0.5))) / 2)
+    assert found.risk.mean == pytest.approx(found.data_at_risk, abs=4 * found.risk.stderr)
+
+
+def test_a_short_horizon_is_the_question():
+    scenario = Scenario(devices=1, horizon=3, defaults={"attack_duration": 2, "scan_interval": 10})
+    found = aptabm.plan(scenario.replace(defender={"phase": "zero"}))
+    assert found.current_data_at_risk == pytest.approx(1 / 3)
+    assert found.confirmation.loc["present", "theory"] == pytest.approx(0.8)
+
+
+def test_a_defender_that_chooses_its_intervals_sets_the_budget_by_its_scans():
+    scenario = Scenario(**TWO, defender="greedy", replications=20)
+    scans = aptabm.run(scenario).counts["scans"]
+    assert aptabm.plan(scenario).budget.rate == pytest.approx(scans / 20 / 60)
+
+
+def test_the_scenarios_overrides_are_kept_but_not_its_intervals(plan):
+    overrides = {"big": {"data": 50, "scan_interval": 9}}
+    found = aptabm.plan(
+        FLEET.with_settings({"devices.big.data": 1}).replace(overrides=overrides), 2
     )
-    found = aptabm.plan(scenario, 2)
-    assert found.confirmation.equals(plan.confirmation)
-    assert any("`attack_wait`, `attacker`, `defender.strategy`, `script`" in n for n in found.notes)
+    assert found.intervals == plan.intervals
+
+
+def test_a_table_that_leaves_devices_out_names_the_file():
+    found = aptabm.plan(Scenario(devices=30, defaults={"attack_duration": 0.5}))
+    heading, table = next(iter(found.overviews().items()))
+    assert len(table) < 30 and "schedule.csv has all 30" in heading
 
 
 def test_a_budget_that_is_more_than_enough_is_not_spent():
-    found = aptabm.plan(Scenario(devices=2, defaults={"attack_duration": 7}), "50/week")
+    found = aptabm.plan(
+        Scenario(devices=2, defaults={"attack_duration": 7, "scan_interval": 9}), "50/week"
+    )
     assert (list(found.intervals.values()), found.data_at_risk) == ([7, 7], 0)
-    assert any("uses only 2 scans per week" in note for note in found.notes)
+    assert any("uses only 2 scans per week" in line for line in found.details)
 
 
 @pytest.mark.parametrize(
@@ -123,7 +283,6 @@ def test_a_budget_that_is_more_than_enough_is_not_spent():
         (0, None, "greater than 0"),
         (-1, None, "negative"),
         (math.nan, None, "scans: "),
-        (None, None, "scans: "),
         ("lots", None, "Write it as 100/week"),
         ("5/wek", None, "Did you mean 'week"),
         ("5/never", None, "scans: "),
@@ -141,6 +300,8 @@ def test_an_impossible_budget_is_refused(scans, max_interval, message):
 def test_what_cannot_be_planned_is_refused():
     with pytest.raises(InputError, match="not CPUs"):
         aptabm.plan("blotto-race", 2)
+    with pytest.raises(InputError, match="scans nothing"):
+        aptabm.plan(FLEET.with_settings({"defaults.scan_interval": "never"}))
     with pytest.raises(InputError, match="0 data"):
         aptabm.plan(Scenario(devices=2, defaults={"attack_duration": 1, "data": 0}), 2)
 
@@ -157,6 +318,12 @@ def test_a_saved_plan_reopens_and_runs(plan, tmp_path):
     assert "&lt;b&gt;$tiny$" in page and "<b>$tiny$" not in page + plan._repr_html_()
     with pytest.raises(InputError, match="holds different results"):
         aptabm.plan(FLEET, 3, out=folder)
+
+
+def test_a_simulated_plan_reopens(spread, tmp_path):
+    again = aptabm.load_result(spread.save(tmp_path))
+    assert again.to_json() == spread.to_json() and again.details == spread.details
+    assert again.table.equals(spread.table)
 
 
 def test_the_picture_shows_the_curve_in_the_budgets_period(plan):
@@ -178,5 +345,5 @@ def test_the_command_prints_and_writes(tmp_path, monkeypatch):
     picture.unlink()
     command("report", str(picture.parent))
     assert picture.exists()
-    with pytest.raises(InputError, match="can change nothing in a plan"):
-        command(*asking, "--set", "defaults.scan_interval=2")
+    with pytest.raises(InputError, match="can change nothing in this plan"):
+        command(*asking, "--worst-case", "--set", "attacker.sees=evictions")

@@ -10,6 +10,7 @@ from aptabm.scenario.scenario import Scenario
 from aptabm.viz.wording import duration_words, number_words
 
 _MOST_RATE = 1e6  # per device and time unit, which keeps an interval far longer than a tick
+_ROUNDING = 1 + 1e-9
 
 
 class Budget(NamedTuple):
@@ -33,9 +34,28 @@ class Budget(NamedTuple):
         number = number_words(rate * self.period)
         return f"{number} scan{'' if number == '1' else 's'} per {self.period_name}"
 
+    def at(self, rate: float) -> "Budget":
+        return self._replace(scans=rate * self.period)
 
-def read_budget(scenario: Scenario, scans: Any, max_interval: Any) -> Budget:
-    """Refuse a budget that is malformed, or that no schedule could keep."""
+    def allows(self, rate: float, longest: float) -> bool:
+        """Whether a schedule with this rate of scans and this longest interval keeps to it."""
+        return (
+            rate <= self.rate * _ROUNDING and longest <= (self.max_interval or math.inf) * _ROUNDING
+        )
+
+
+def read_budget(scenario: Scenario, scans: Any, max_interval: Any, today: float) -> Budget:
+    """Refuse a budget that is malformed, or that no schedule could keep.
+
+    Without `scans` it is `today`, a rate per time unit.
+    """
+    if scans is None:
+        if not today:
+            raise InputError(
+                "scans: the scenario scans nothing, so give a budget such as 100/week."
+            )
+        daily = today * quantities.DAY / scenario.time_unit
+        scans = f"{daily}/day" if daily >= len(scenario.fleet) else f"{7 * daily}/week"
     try:
         longest = math.inf if max_interval is None else scenario.duration(max_interval)
     except Invalid as problem:

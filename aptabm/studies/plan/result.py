@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from aptabm.arrays import Floats
+from aptabm.errors import counted
 from aptabm.results.statistics import Estimate
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.answer import Answer, Picture, Stored
@@ -21,173 +23,319 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SPEEDS = {3.0: "3 times faster", 1.0: "as assumed", 1 / 3: "3 times slower"}
+_CURVE_COLUMNS = ["scans", "plan", "even", "plan_low", "plan_high", "even_low", "even_high"]
+_SPEED_COLUMNS = ["plan", "even", "replanned", "current"]
+_RISK_KEYS = {
+    "plan": "simulated",
+    "present": "current_simulated",
+    "even spread": "baseline_simulated",
+    "plan, out of step": "out_of_step_simulated",
+}
+_DEVICES_SHOWN = 20
+
+
+class Present(NamedTuple):
+    """The schedule that the scenario came with."""
+
+    intervals: Floats  # means, where they vary
+    shares: Floats  # each device's `time_compromised`
+    fits: bool  # whether it keeps to the budget and `max_interval`
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Plan(Answer):
-    """A scan schedule. `scenario` runs it."""
+    """A scan schedule, beside the present one. `scenario` runs it."""
 
     kind = "plan"
 
     budget: Budget
-    risk: Estimate  # the simulated `data_at_risk`, beside its closed form
-    even_risk: Estimate  # the same for an even spread
-    lower_bound: float  # no fixed intervals on this budget have a lower closed form
-    shares: Floats  # each device's `time_compromised`, by closed form
-    curve_points: Floats  # rows of a rate of scans, the planned risk and an even spread's
-    speed_points: Floats  # by `SPEEDS`: this plan's risk, an even spread's and a remade plan's
+    method: str | None  # where the intervals came from; None if the present schedule is kept
+    is_exact: bool  # whether the figures are closed forms, or else simulated
+    risks: dict[str, Estimate]  # each schedule's simulated `data_at_risk`, beside any closed form
+    difference: Estimate  # the plan's less the present schedule's, paired
+    present: Present | None  # a folder in format 1 has none
+    lower_bound: float | None  # no fixed intervals on this budget have a lower closed form
+    shares: Floats  # each device's `time_compromised`
+    curve_points: Floats
+    speed_points: Floats
+    side_replications: int  # behind those two, where they are simulated
 
     @cached_property
     def intervals(self) -> dict[str, float]:
         """By device id, in time units; infinite for never."""
-        fleet = self.scenario.fleet
-        return dict(zip(fleet.id.tolist(), fleet.scan_interval.first.tolist(), strict=True))
+        return dict(zip(self.scenario.fleet.id.tolist(), self._intervals.tolist(), strict=True))
 
     @property
-    def has_hops(self) -> bool:
-        return bool(self.scenario.habits.linked.any())
+    def in_step(self) -> bool:
+        """Whether all devices count their intervals from one instant."""
+        return not self.scenario.habits.defender_random_phase.any()
+
+    @property
+    def risk(self) -> Estimate:
+        return self.risks["plan"]
 
     @property
     def data_at_risk(self) -> float:
-        """By closed form, or by simulation where hops make that wrong."""
-        return self._leading(self.risk)
+        return self._figure("plan")
+
+    @property
+    def current_data_at_risk(self) -> float | None:
+        """The same, on the present schedule."""
+        return self._figure("present") if self.present else None
 
     @property
     def baseline_data_at_risk(self) -> float:
         """The same, with the budget spread evenly over the devices."""
-        return self._leading(self.even_risk)
+        return self._figure("even spread")
 
     @property
-    def gap(self) -> float:
-        """At most how far the plan's closed form lies above the best possible."""
-        return max(self.risk.theory or 0.0, self.lower_bound) - self.lower_bound
+    def gap(self) -> float | None:
+        """At most how far the plan's closed form lies above the best possible, if it has one."""
+        if self.risk.theory is None or self.lower_bound is None:
+            return None
+        return max(self.risk.theory - self.lower_bound, 0.0)
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """The schedule: a row per device, with its part of the closed form's `data_at_risk`."""
+        """A row per device, planned and `current_`. The parts of `data_at_risk` add up to it."""
         import pandas as pd
 
         fleet, unit = self.scenario.fleet, self.scenario.time_unit
-        intervals = fleet.scan_interval.first
-        words = {x: duration_words(x, unit) if x < np.inf else "never" for x in set(intervals)}
-        return pd.DataFrame(
-            {
-                "id": fleet.id,
-                "type": fleet.type,
-                "data": fleet.data,
-                "scan_interval": intervals,
-                "every": [words[interval] for interval in intervals],
-                "time_compromised": self.shares,
-                "data_at_risk": self.shares * fleet.data / fleet.data.sum(),
+        columns: dict[str, Any] = {"id": fleet.id, "type": fleet.type, "data": fleet.data}
+        schedules = {"": (self._intervals, self.shares)}
+        if self.present:
+            schedules["current_"] = self.present[:2]
+        for prefix, (intervals, shares) in schedules.items():
+            words = {x: duration_words(x, unit) if x < np.inf else "never" for x in set(intervals)}
+            columns |= {
+                f"{prefix}scan_interval": intervals,
+                f"{prefix}every": [words[interval] for interval in intervals],
+                f"{prefix}time_compromised": shares,
+                f"{prefix}data_at_risk": shares * fleet.data / fleet.data.sum(),
             }
-        )
+        return pd.DataFrame(columns)
 
     @cached_property
     def confirmation(self) -> pd.DataFrame:
-        """The simulated `data_at_risk` of the plan and an even spread, and their closed forms."""
+        """Each schedule's simulated `data_at_risk`, and its long-run closed form if it has one."""
         import pandas as pd
 
-        index = pd.Index(["plan", "even spread"], name="schedule")
-        return pd.DataFrame([self.risk, self.even_risk], index, dtype=float)
+        names = [name for name in _RISK_KEYS if name in self.risks]
+        rows = [self.risks[name] for name in names]
+        return pd.DataFrame(rows, pd.Index(names, name="schedule"), dtype=float)
 
     @cached_property
     def curve(self) -> pd.DataFrame:
-        """`data_at_risk` against the budget, in scans per time unit."""
+        """`data_at_risk` against the budget, in scans per time unit, and any intervals."""
         import pandas as pd
 
-        return pd.DataFrame(self.curve_points, columns=["scans", "plan", "even"])
+        return pd.DataFrame(dict(zip(_CURVE_COLUMNS, self.curve_points.T, strict=False)))
 
     @cached_property
     def sensitivity(self) -> pd.DataFrame:
         """`data_at_risk` if attacks are faster or slower. `replanned` knows their true speed."""
         import pandas as pd
 
-        table = pd.DataFrame(self.speed_points, columns=["plan", "even", "replanned"])
-        table.insert(0, "attacks", list(SPEEDS.values()))
-        return table
+        risks = dict(zip(_SPEED_COLUMNS, self.speed_points.T, strict=False))
+        return pd.DataFrame({"attacks": list(SPEEDS.values()), **risks})
 
     @property
     def finding(self) -> str:
-        risk, baseline = self.data_at_risk, self.baseline_data_at_risk
-        finding = (
-            f"On {self.budget.words(self.budget.rate)}, the plan leaves {share_words(risk)} of the "
-            f"data at risk{' in simulation' if self.has_hops else ''}, against "
-            f"{share_words(baseline)} for an even spread"
-        )
-        if self.has_hops and risk > baseline:
-            return f"{finding}. Under hops, prefer the even spread."
-        gain = f": {1 - risk / baseline:.0%} less" if risk < 0.995 * baseline else ""
-        return f"{finding}{gain}."
+        budget, risk = self.budget.words(self.budget.rate), self._words("plan")
+        leaves = f"leaves {risk} of the data at risk"
+        if not self.present:
+            return f"On {budget}, the plan {leaves}, against {self._words('even spread')} if even."
+        if self.method is None:
+            why = "no other proved better" if self.is_exact else "no other proved over 1% better"
+            return f"Keep the present schedule, which {leaves}: on {budget}, {why}."
+        today = self.budget.words((1 / self.present.intervals).sum())
+        return (
+            f"On {budget}, the plan {leaves}, against {self._words('present')} "
+            f"on the present schedule{f' of {today}' * (today != budget)}. {self._verdict()}"
+        ).strip()
 
     @property
     def details(self) -> list[str]:
-        bound = f"Its `data_at_risk` is within {max(self.gap, 1e-9):.1e} of the best possible."
-        return [] if self.has_hops else [bound]
+        return list(self._details()) if self.present else []
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Risk against budget, for planned and for evenly spread scans."""
+        """Risk against budget, for planned and for evenly spread scans, and where you are now."""
         from aptabm.viz.style import shown_axes
 
         return self._draw(shown_axes(ax))
 
-    def _leading(self, risk: Estimate) -> float:
-        return (risk.mean if self.has_hops else risk.theory) or 0.0
+    @property
+    def _intervals(self) -> Floats:
+        if self.present and self.method is None:
+            return self.present.intervals
+        return self.scenario.fleet.scan_interval.first
+
+    @property
+    def _lacks_hops(self) -> bool:
+        """In format 1, all but the simulated figures ignored hops."""
+        return not (self.present or self.is_exact)
+
+    def _figure(self, name: str) -> float:
+        return (self.risks[name].theory if self.is_exact else self.risks[name].mean) or 0.0
+
+    def _words(self, name: str) -> str:
+        risk, words = self.risks[name], share_words(self._figure(name))
+        interval = _range_words(risk.ci_low, risk.ci_high)
+        return words if self.is_exact or interval == words else f"{words} ({interval})"
+
+    def _verdict(self) -> str:
+        """Only what the paired interval shows."""
+        low, high = self.difference.ci_low or 0.0, self.difference.ci_high or 0.0
+        if self.is_exact:
+            return ""
+        if low <= 0 <= high:
+            return "Paired simulation does not tell the two apart."
+        sizes = _range_words(*sorted([abs(low), abs(high)])).replace("%", "")
+        return f"Paired run by run, that is {sizes} points {'less' if high < 0 else 'more'}."
+
+    def _details(self) -> Iterator[str]:
+        assert self.present
+        scenario, intervals, budget = self.scenario, self._intervals, self.budget
+        if not self.present.fits:
+            limit = "the budget"
+            if budget.allows((1 / self.present.intervals).sum(), 0):
+                limit = "--max-interval"
+            yield f"The present schedule does not keep to {limit}."
+        if self.method and not self.is_exact:
+            yield f"Of the schedules tried, the best was {self.method}."
+        if apart := "plan, out of step" in self.risks and self._words("plan, out of step"):
+            yield (
+                "Its scans go in step (`defender.phase: zero`): all devices count their intervals "
+                f"from one instant. Out of step, the same intervals leave {apart}."
+            )
+        if self.gap is not None:
+            theory = f"is {share_words(self.risk.theory or 0)}, " * (not self.is_exact) or "is "
+            yield (
+                f"In the long run its `data_at_risk` {theory}within {max(self.gap, 1e-9):.1e} of "
+                "the best possible with fixed intervals."
+            )
+        if (spent := (1 / intervals).sum()) < budget.rate * (1 - 1e-4) and self.method:
+            yield f"It uses only {budget.words(spent)}: more would gain nothing."
+        unscanned = intervals > (np.finfo(float).max if self.is_exact else scenario.horizon)
+        if unscanned.any():
+            devices = counted(int(unscanned.sum()), "device")
+            data = share_words(np.average(unscanned, weights=scenario.fleet.data))
+            is_never = np.isinf(intervals[unscanned]).all()
+            when = "never be scanned" if is_never else "wait longer than the horizon"
+            yield f"{devices}, with {data} of the data, would {when}; see --max-interval."
+        if not self.is_exact:
+            span = duration_words(scenario.horizon - scenario.warmup, scenario.time_unit)
+            yield (
+                f"The figures, with 95% intervals, come from {scenario.replications:,} fresh "
+                f"replications of {span}."
+            )
+            if self.side_replications < scenario.replications:
+                yield f"Other budgets and speeds are rougher, with {self.side_replications:,}."
 
     def _draw(self, ax: Axes | None) -> Axes:
         from aptabm.viz.budget import plot_budget
 
-        curve = self.curve.assign(scans=self.curve["scans"] * self.budget.period)
-        budget = self.budget
-        return plot_budget(
-            curve, budget.scans, budget.period_name, [self.risk, self.even_risk], self.has_hops, ax
-        )
+        period, today = self.budget.period, None
+        if self.present:
+            today = (period / self.present.intervals).sum(), self._figure("present")
+        curve = self.curve.assign(scans=self.curve["scans"] * period)
+        source = "simulated, with 95% intervals" if "plan_low" in curve else "in the long run"
+        source += ", without hops" * self._lacks_hops
+        return plot_budget(curve, self.budget.scans, self.budget.period_name, today, source, ax)
 
     def _json(self) -> dict[str, Any]:
+        ids, present = self.scenario.fleet.id.tolist(), self.present
+
+        def by_device(values: Floats) -> dict[str, float | None]:
+            pairs = zip(ids, values.tolist(), strict=True)
+            return {id_: value if value < math.inf else None for id_, value in pairs}
+
         return {
             "budget": self.budget._asdict(),
             "data_at_risk": self.data_at_risk,
+            "current_data_at_risk": self.current_data_at_risk,
             "baseline_data_at_risk": self.baseline_data_at_risk,
-            "source": "simulation" if self.has_hops else "closed form",
+            "source": "closed form" if self.is_exact else "simulation",
+            "method": self.method,
+            "in_step": self.in_step,
+            "current_fits": present and present.fits,
             "lower_bound": self.lower_bound,
             "gap": self.gap,
-            "simulated": self.risk._asdict(),
-            "baseline_simulated": self.even_risk._asdict(),
+            **{_RISK_KEYS[name]: risk._asdict() for name, risk in self.risks.items()},
+            "difference": self.difference._asdict(),
+            "replications": self.scenario.replications,
+            "side_replications": self.side_replications,
             "sensitivity": self.sensitivity.to_dict("records"),
             "curve": self.curve.to_dict("records"),
-            "intervals": {id_: x if x < np.inf else None for id_, x in self.intervals.items()},
+            "intervals": by_device(self._intervals),
+            "current_intervals": present and by_device(present.intervals),
+            "time_compromised": by_device(self.shares),
+            "current_time_compromised": present and by_device(present.shares),
         }
 
     @classmethod
     def _fields(cls, scenario: Scenario, summary: Stored, arrays: Stored) -> dict[str, Any]:
+        present = None
+        if summary.get("current_intervals"):
+            present = Present(
+                arrays["intervals"], arrays["current_shares"], summary["current_fits"]
+            )
         return {
             "budget": Budget(**summary["budget"]),
-            "risk": Estimate(**summary["simulated"]),
-            "even_risk": Estimate(**summary["baseline_simulated"]),
+            "method": summary.get("method", "the long-run optimum"),
+            "is_exact": summary["source"] == "closed form",
+            "risks": {
+                n: Estimate(**summary[key]) for n, key in _RISK_KEYS.items() if key in summary
+            },
+            "difference": Estimate(**summary.get("difference", {})),
+            "present": present,
             "lower_bound": summary["lower_bound"],
-            **arrays,
+            "side_replications": summary.get("side_replications", 0),
+            **{name: arrays[name] for name in ("shares", "curve_points", "speed_points")},
         }
 
     def _arrays(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("shares", "curve_points", "speed_points")}
+        arrays = {name: getattr(self, name) for name in ("shares", "curve_points", "speed_points")}
+        if self.present:
+            arrays |= {"intervals": self.present.intervals, "current_shares": self.present.shares}
+        return arrays
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         # `never` lets the schedule serve as an inventory.
-        schedule = self.table.astype({"scan_interval": object}).replace({np.inf: "never"})
+        times = dict.fromkeys(self.table.filter(like="scan_interval"), object)
+        schedule = self.table.astype(times).replace({np.inf: "never"})
         return {"schedule": schedule, "curve": self.curve, "sensitivity": self.sensitivity}
 
     def overviews(self) -> dict[str, pd.DataFrame]:
-        unused = ["scan_interval"] if any(self.table["type"]) else ["scan_interval", "type"]
-        schedule = self.table.drop(columns=unused)
+        table, devices = self.table, len(self.table)
+        source = "simulated" if self.present and not self.is_exact else "by closed form"
+        source += ", without hops" * self._lacks_hops
+        risks = [name for name in ("current_data_at_risk", "data_at_risk") if name in table]
+        names = ["id", *["type"] * any(table["type"]), "data", "current_every", "every", *risks]
+        schedule = table.nlargest(_DEVICES_SHOWN, risks).filter(names).reset_index(drop=True)
         schedule["data"] = [f"{data:,.6g}" for data in schedule["data"]]
-        alone = " (theory, without hops)" if self.has_hops else ""
-        beside = ", beside theory without hops" if self.has_hops else ""
-        return {
-            f"The schedule, riskiest first{alone}": schedule.sort_values(
-                "data_at_risk", ascending=False, kind="stable", ignore_index=True
-            ),
-            f"Data at risk in simulation{beside}": self.confirmation,
-            f"Data at risk if attacks are faster or slower{alone}": self.sensitivity,
+        which = "The schedule, riskiest first"
+        if devices > _DEVICES_SHOWN:
+            which = f"The {_DEVICES_SHOWN} riskiest devices; schedule.csv has all {devices:,}"
+        overviews = {f"{which} ({source})": schedule}
+        if devices > _DEVICES_SHOWN >= table["type"].nunique() > 1:
+            scans = self.budget.period / table.filter(["current_scan_interval", "scan_interval"])
+            scans.columns = scans.columns.str.replace("scan_interval", "scans")
+            totals = scans.join(table[risks]).groupby(table["type"]).sum()
+            overviews[f"By type, with scans per {self.budget.period_name} ({source})"] = totals
+        confirmation = self.confirmation
+        if confirmation["theory"].isna().all():
+            confirmation, beside = confirmation.drop(columns="theory"), ""
+        else:
+            beside = ", beside the long run's closed form" + " without hops" * self._lacks_hops
+        return overviews | {
+            f"Data at risk in simulation{beside}": confirmation,
+            f"Data at risk if attacks are faster or slower ({source})": self.sensitivity,
         }
 
     def _pictures(self) -> Iterator[Picture]:
         yield Picture("plan", "Risk against budget", self._draw(None))
+
+
+def _range_words(low: float | None, high: float | None) -> str:
+    return " to ".join(dict.fromkeys(share_words(max(end or 0, 0)) for end in (low, high)))

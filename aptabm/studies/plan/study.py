@@ -1,115 +1,145 @@
-"""`plan`: the scan intervals that expose the least data on a budget, confirmed by simulation."""
+"""`plan`: approximations propose schedules, simulation decides, and fresh replications report."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from aptabm.arrays import Floats
-from aptabm.errors import InputError, counted
-from aptabm.results.statistics import Estimate
-from aptabm.scenario.clock import TICK_LIMIT
+from aptabm.errors import InputError
+from aptabm.scenario.distributions import Kind
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies import workers as pools
 from aptabm.studies.answer import Out, destination
 from aptabm.studies.execution import Engine, Job, Progress
+from aptabm.studies.idle import idle_notes
 from aptabm.studies.inputs import Source, as_scenario, hash_of
-from aptabm.studies.notes import assumptions
-from aptabm.studies.plan.alternatives import even_risk, risk_curve, risks_at_speed
-from aptabm.studies.plan.budget import Budget, read_budget
-from aptabm.studies.plan.result import SPEEDS, Plan
-from aptabm.studies.simulate import simulate
-from aptabm.theory.exposure import Exposure
-from aptabm.theory.planning import Schedule, best_schedule
-from aptabm.viz.wording import duration_words, share_words
+from aptabm.studies.notes import assumptions, notes_on
+from aptabm.studies.plan import alternatives
+from aptabm.studies.plan.budget import read_budget
+from aptabm.studies.plan.proposals import EVEN, OPTIMUM, PRESENT, Method, Proposer
+from aptabm.studies.plan.result import Plan, Present
+from aptabm.studies.plan.trials import MARGIN, Trial, Trials
+from aptabm.studies.plan.variants import against_worst_case
+from aptabm.viz.wording import duration_words
 
-# A run should span this many episodes of a typical device, if that takes few enough events.
-_EPISODES, _TOO_FEW_EPISODES, _EVENTS, _EVENTS_EACH = 1000, 30, 1e8, 100
-_UNUSED_FIELDS = {"scan_interval", "attack_wait", "max_interval"}
-_UNUSED_FIELDS |= {"interval_gain", "attack_cost", "scan_price", "launch_price"}
+# A horizon of this many episodes is the long run, to within about 1% of the risk.
+_LONG_RUN = 100
 
 
 def plan(
     scenario: Source,
-    scans: float | str,
+    scans: float | str | None = None,
     max_interval: float | str | None = None,
     engine: Engine = "auto",
     workers: int | None = 1,
     *,
+    worst_case: bool = False,
     cluster: Any = None,
     out: Out = None,
     force: bool = False,
     progress: Progress | None = None,
 ) -> Plan:
-    """Choose each device's interval, against an attacker who strikes right after every scan.
+    """Choose each device's interval, and whether scans go in step, for the scenario as written.
 
-    `scans` is the budget, such as "100/week"; a bare number is per time unit. No device waits
-    longer than `max_interval`. The other arguments are those of `run`.
+    `scans` is the budget, such as "100/week"; a bare number is per time unit, and the default is
+    what the scenario spends. No device waits longer than `max_interval`. With `worst_case` the
+    attacker strikes right after each scan, on the devices that it attacks at all. The other
+    arguments are those of `run`.
     """
-    source = as_scenario(scenario)
-    if source.blotto:
-        raise source.error(("blotto",), "plan sets scan intervals, not CPUs. Use `solve`.")
-    data, budget = source.fleet.data, read_budget(source, scans, max_interval)
-    if not data.any():
-        raise source.error(("devices",), "every device has 0 data, so there is nothing to protect.")
+    written = as_scenario(scenario)
+    if written.blotto:
+        raise written.error(("blotto",), "plan sets scan intervals, not CPUs. Use `solve`.")
+    if not written.fleet.data.any():
+        raise written.error(
+            ("devices",), "every device has 0 data, so there is nothing to protect."
+        )
     pools.worker_count(workers)
+    source = against_worst_case(written) if worst_case else written
+    trials, report = Trials(engine, workers, cluster), progress or (lambda _: None)
+    # The engines agree, so the many runs that are not reported take the faster.
+    search = replace(trials, engine="auto")
+    today, longest = _present_rates(source, search)
+    budget = read_budget(source, scans, max_interval, float(today.sum()))
     digest = hash_of("plan", source.digest, budget)
-    folder, report = destination(out, source, digest, force), progress or (lambda _: None)
+    folder = destination(out, source, digest, force)
 
-    exposure = Exposure.of(source.fleet)
-    best = best_schedule(exposure, data, budget.rate, budget.least_rate)
-    report(0.2)
-    curve = risk_curve(exposure, data, budget, best)
-    sensitivity = np.array(
-        [risks_at_speed(speed, exposure, data, budget, best) for speed in SPEEDS]
-    )
+    proposer = Proposer(source, budget, today)
+    is_exact = _is_exact(proposer)
+    method = Method(OPTIMUM, source.defender.phase) if is_exact else _search(proposer, search)
     report(0.5)
+    results = _confirm(proposer, method, trials, is_exact)
+    fits = budget.allows(float(today.sum()), longest)
+    is_kept = fits and not _is_better(results["plan"], results["present"], is_exact)
+    if is_kept:
+        results["plan"], method = results["present"], Method(PRESENT, source.defender.phase)
+        results.pop("plan, out of step", None)
+    planned, side_count = results["plan"].job.scenario, 0
+    report(0.7)
 
-    intervals = _intervals(best.rates, budget)
-    episode = _episode_length(source, intervals)
-    horizon = _horizon(source, episode, budget.rate)
-    planned = _scheduled(source, intervals, horizon)
-    simulated = _simulate(planned, engine, workers, cluster)
-    report(0.75)
-    even = _scheduled(source, np.full(len(data), len(data) / budget.rate), horizon)
-    simulated_even = _simulate(even, engine, workers, cluster)
-
+    if is_exact:
+        curve, speeds = alternatives.by_closed_form(proposer, planned)
+    else:
+        curve, speeds, side_count = alternatives.by_simulation(proposer, method, results, search)
+    with np.errstate(divide="ignore"):
+        present = Present(1 / today, results["present"].shares, fits)
     result = Plan(
         scenario=planned,
         inputs=digest,
-        assumptions=tuple(_assumptions(source, planned)),
-        notes=(
-            *source.notes,
-            *_set_aside(source),
-            *_findings(planned, budget, best, simulated, episode),
-        ),
-        risk=simulated._replace(theory=best.risk),
-        even_risk=simulated_even._replace(theory=even_risk(exposure, data, budget.rate)),
+        assumptions=tuple(_assumptions(written, planned, worst_case)),
+        notes=tuple(_notes(written, source, results)),
         budget=budget,
-        lower_bound=best.lower,
-        shares=exposure.shares(best.rates),
+        method=None if is_kept else method.rule,
+        is_exact=is_exact,
+        risks={name: trial.risk for name, trial in results.items()},
+        difference=results["plan"].difference,
+        present=present,
+        lower_bound=proposer.optimum.lower if proposer.exposure else None,
+        shares=results["plan"].shares,
         curve_points=curve,
-        speed_points=sensitivity,
+        speed_points=speeds,
+        side_replications=side_count,
     )
     if folder:
         result.save(folder, force)
     return result
 
 
-def refuse_unused(keys: Iterable[str]) -> None:
-    """Refuse to set a key that the plan then replaces or sets aside."""
+def refuse_unused(keys: Iterable[str], worst_case: bool) -> None:
+    """Refuse to set a key that the plan then replaces or has no use for."""
     for key in keys:
-        head, *_ = parts = key.split(".")
-        is_aside = head in ("defender", "attacker", "script", "warmup") and key != "defender.phase"
-        if is_aside or _UNUSED_FIELDS.intersection(parts):
-            raise InputError(f"`{key}` can change nothing in a plan; `run` uses it.")
+        is_replaced = worst_case and key.partition(".")[0] == "attacker"
+        if is_replaced or {"scan_price", "launch_price"}.intersection(key.split(".")):
+            raise InputError(f"`{key}` can change nothing in this plan; `run` uses it.")
 
 
-def _intervals(rates: Floats, budget: Budget) -> Floats:
-    """Without the rounding residue of 1/(1/x), so that a week reads as 7 days."""
-    distinct, index = np.unique(rates, return_inverse=True)
-    intervals = [float(f"{1 / rate:.14g}") if rate > 1e-29 else np.inf for rate in distinct]
-    return np.minimum(np.array(intervals)[index], budget.max_interval or np.inf)
+def _is_fixed(scenario: Scenario) -> bool:
+    is_regular = (scenario.fleet.scan_interval.kind == Kind.FIXED).all()
+    return bool(is_regular) and scenario.defender.strategy == "scheduled"
+
+
+def _present_rates(scenario: Scenario, trials: Trials) -> tuple[Floats, float]:
+    """Each device's scans per time unit, and the longest interval that any may get."""
+    intervals = scenario.fleet.scan_interval
+    if scenario.defender.strategy == "scheduled":
+        return 1 / intervals.mean, float(np.maximum(intervals.longest, intervals.mean).max())
+    (trial,) = trials.run([scenario], scenario.replications)
+    rates = trial.run.device_means()["scans"] / (scenario.horizon - scenario.warmup)
+    with np.errstate(divide="ignore"):
+        return rates, float(np.maximum(scenario.fleet.max_interval, 1 / rates).max())
+
+
+def _is_exact(proposer: Proposer) -> bool:
+    """Whether long-run closed forms answer the question that the scenario asks."""
+    scenario = proposer.scenario
+    if not (proposer.exposure and _is_fixed(scenario)):
+        return False
+    schedules = [proposer.intervals(Method(rule, None)) for rule in (OPTIMUM, EVEN)]
+    episodes = (
+        _episode_length(scenario, x) for x in (*schedules, scenario.fleet.scan_interval.first)
+    )
+    return "horizon" not in scenario.written or scenario.horizon >= _LONG_RUN * max(episodes)
 
 
 def _episode_length(scenario: Scenario, intervals: Floats) -> float:
@@ -123,86 +153,72 @@ def _episode_length(scenario: Scenario, intervals: Floats) -> float:
     return float(np.average(lengths, weights=fleet.data))
 
 
-def _horizon(scenario: Scenario, episode: float, rate: float) -> float:
-    """Long enough to show the long run, as far as that is affordable."""
-    events = max(_EVENTS / scenario.replications, _EVENTS_EACH * len(scenario.fleet))
-    affordable = events / (3 * rate + scenario.links.arcs()[2].sum())
-    longest = TICK_LIMIT / scenario.ticks_per_unit / 2
-    return float(f"{min(max(scenario.horizon, _EPISODES * episode), affordable, longest):.3g}")
+def _search(proposer: Proposer, trials: Trials) -> Method:
+    """The best of the proposals. It also settles the proposer's horizon, if none was written."""
+    methods, source = proposer.methods(), proposer.scenario
+    scenarios = [proposer.scenario_of(method) for method in methods]
+    if "horizon" not in source.written:
+        # Each would get a long run of its own length, and a shorter one could pass for a safer.
+        longest = max([source, *scenarios], key=lambda each: each.horizon)
+        length = {"horizon": longest.horizon, "warmup": longest.warmup}
+        proposer.scenario, *scenarios = (each.replace(**length) for each in [source, *scenarios])
+    return methods[trials.best_of(scenarios, favours_first=methods[0].rule == OPTIMUM)]
 
 
-def _scheduled(scenario: Scenario, intervals: Floats, horizon: float) -> Scenario:
-    """The scenario with these intervals, and the attacker that the plan assumes."""
-    overrides = scenario.overrides
-    waits = (scenario.fleet.attack_wait.mean > 0).tolist()
-    for device, interval, wait in zip(scenario.fleet.id, intervals.tolist(), waits, strict=True):
-        fields = overrides.setdefault(device, {})
-        fields["scan_interval"] = interval
-        if wait:
-            fields["attack_wait"] = 0
-    return scenario.replace(
-        overrides=overrides,
-        horizon=horizon,
-        warmup=float(f"{horizon / 10:.3g}"),
-        # A random phase keeps the cycles that the ends of the run cut short from biasing it.
-        defender={"phase": scenario.defender.phase or "random"},
-        attacker=None,
-        script=None,
-    )
+def _confirm(
+    proposer: Proposer, method: Method, trials: Trials, is_exact: bool
+) -> dict[str, Trial]:
+    """The schedules that are reported, by name, on replications that the search did not see."""
+    source, exposure = proposer.scenario, proposer.exposure
+    methods = {"plan": method, "even spread": Method(EVEN, source.defender.phase)}
+    if method.phase == "zero" and source.habits.linked.any():
+        methods["plan, out of step"] = method._replace(phase="random")
+    run = trials.run if is_exact else trials.refined
+    found = run([source, *map(proposer.scenario_of, methods.values())], source.replications)
+
+    def beside_theory(trial: Trial) -> Trial:
+        if not (exposure and _is_fixed(trial.job.scenario)):
+            return trial
+        shares = exposure.shares(1 / trial.job.scenario.fleet.scan_interval.first)
+        risk = trial.risk._replace(theory=float(np.average(shares, weights=source.fleet.data)))
+        return trial._replace(risk=risk, shares=shares if is_exact else trial.shares)
+
+    return dict(zip(["present", *methods], map(beside_theory, found), strict=True))
 
 
-def _simulate(scenario: Scenario, engine: Engine, workers: int | None, cluster: Any) -> Estimate:
-    (run,) = simulate([Job(scenario, engine)], workers=workers, cluster=cluster).runs
-    return run.estimates()["data_at_risk"]
+def _is_better(new: Trial, present: Trial, is_exact: bool) -> bool:
+    if is_exact:
+        is_lower = (new.risk.theory or 0) < (present.risk.theory or 0) - 1e-12
+        return is_lower and (new.difference.ci_low or 0) <= 0
+    is_worth_it = (new.risk.mean or 0) < (present.risk.mean or 0) * (1 - MARGIN)
+    return is_worth_it and (new.difference.ci_high or 0) < 0
 
 
-def _assumptions(source: Scenario, planned: Scenario) -> Iterator[str]:
-    yield "The attacker sees every scan, and strikes right after it."
-    yield from (line for line in assumptions(planned) if "(`attack" not in line)
-    horizon, warmup = (
-        duration_words(t, source.time_unit) for t in (planned.horizon, planned.warmup)
-    )
-    yield (
-        f"The simulation has {counted(planned.replications, 'replication')} of {horizon}, less "
-        f"a warm-up of {warmup}, to show the long run."
-    )
+def _assumptions(written: Scenario, planned: Scenario, worst_case: bool) -> Iterator[str]:
+    if worst_case:
+        yield "The attacker sees every scan and strikes right after it, wherever it attacks at all."
+    if "horizon" not in written.written:
+        warmup = duration_words(planned.warmup, planned.time_unit)
+        yield f"The question is the long run, simulated after a warm-up of {warmup} (`horizon`)."
+    replaced = ("(`horizon`)", "(`defender.phase`)", *["(`attack"] * worst_case)
+    yield from (line for line in assumptions(written) if not any(key in line for key in replaced))
 
 
-def _set_aside(scenario: Scenario) -> Iterator[str]:
-    unused = {
-        "attack_wait": scenario.fleet.attack_wait.mean.any(),
-        "attacker": "attacker" in scenario.written,
-        "defender.strategy": scenario.defender.strategy != "scheduled",
-        "script": scenario.script,
-    }
-    if keys := [f"`{key}`" for key, is_written in unused.items() if is_written]:
-        yield f"The plan and its simulation set aside the scenario's {', '.join(keys)}."
-    if "max_interval" in scenario.written:
+def _notes(written: Scenario, source: Scenario, results: dict[str, Trial]) -> Iterator[str]:
+    fleet, present, new = written.fleet, results["present"], results["plan"]
+    planned = new.job.scenario
+    yield from (*written.notes, *idle_notes(written))
+    runs = {"On the present schedule": present._replace(job=Job(source)), "On the plan": new}
+    for label, (job, run, risk, *_) in list(runs.items())[: 1 if new is present else 2]:
+        said = {*written.notes, *idle_notes(job.scenario)}
+        notes = notes_on(job, run, {run.headline: risk})
+        yield from (f"{label}: {note}" for note in notes if note not in said)
+    if "max_interval" in written.written:
         yield "The device field `max_interval` does not bind a plan; --max-interval does."
-
-
-def _findings(
-    scenario: Scenario, budget: Budget, best: Schedule, simulated: Estimate, episode: float
-) -> Iterator[str]:
-    fleet = scenario.fleet
-    if scenario.habits.linked.any():
-        yield (
-            "Hops make the closed form wrong, so the simulated figures lead. The intervals, their "
-            "bound, the curve and the other attack speeds all ignore hops."
-        )
-    elif simulated.mean is not None and simulated.stderr is not None:
-        allowed = 5 * simulated.stderr + episode / scenario.horizon + 1e-4
-        if abs(simulated.mean - best.risk) > allowed:
-            yield (
-                f"The simulation gives {share_words(simulated.mean)}, and so does not confirm the "
-                f"closed form's {share_words(best.risk)}, which holds only in the long run."
-            )
-    if scenario.horizon < _TOO_FEW_EPISODES * episode:
-        yield "The simulation spans few scans per device, so it may fall short of the long run."
-    if never := int((best.rates == 0).sum()):
-        yield f"{counted(never, 'device')} would never be scanned; see --max-interval."
-    if best.rates.sum() < budget.rate * (1 - 1e-4):
-        yield f"The plan uses only {budget.words(best.rates.sum())}: more would gain nothing."
+    if any(step.do == "scan" or "scan_interval" in step.set for step in written.script):
+        yield "The script's scans and new intervals apply to every schedule, outside the budget."
+    if (planned.habits.defender_random_phase != written.habits.defender_random_phase).any():
+        yield f"The plan sets `defender.phase: {planned.defender.phase}`."
     if fleet.scan_downtime.any() or fleet.restore_downtime.any():
         yield (
             "Intervals run while a device is online, so downtime leaves some of the budget "

@@ -1,0 +1,149 @@
+"""The schedules that are worth simulating: rules of thumb and the optima of simpler models."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq
+
+from aptabm.arrays import Floats
+from aptabm.scenario.parts import EVICTIONS
+from aptabm.scenario.scenario import Scenario
+from aptabm.studies.plan.budget import Budget
+from aptabm.studies.plan.variants import scheduled
+from aptabm.theory.exposure import Exposure
+from aptabm.theory.laws import Law
+from aptabm.theory.meanfield import MeanField
+from aptabm.theory.planning import Schedule, best_schedule
+
+OPTIMUM, EVEN, PRESENT = "the long-run optimum", "an even spread", "the present spread"
+_BY_DEGREE, _BY_DATA = "scans by number of links", "scans by the root of data"
+_HOP_SHARES = {
+    "the optimum of a model without hops": 0.0,
+    "the optimum of a mean-field model": 1.0,
+    "the optimum of a mean-field model with half the hops": 0.5,
+    "the optimum of a mean-field model with a fifth of the hops": 0.2,
+}
+_LEVELS = 64
+
+
+class Method(NamedTuple):
+    """How a schedule is made, so that the same can be done on another budget."""
+
+    rule: str
+    phase: Any  # `defender.phase`
+    nested: bool = False  # each interval is a multiple of the shorter ones
+
+
+class Proposer:
+    """Makes schedules for one scenario and budget. `today` is each device's present rate."""
+
+    def __init__(self, scenario: Scenario, budget: Budget, today: Floats) -> None:
+        self.scenario, self.budget, self.today = scenario, budget, today
+        self._rates: dict[str, Floats] = {}
+
+    @cached_property
+    def exposure(self) -> Exposure | None:
+        """The closed form that `best_schedule` minimises, if it is this scenario's long run."""
+        scenario, wait = self.scenario, Law.of(self.scenario.fleet.attack_wait)
+        is_plain = scenario.attacker.strategy == "scheduled" and not scenario.script
+        strikes = (wait.always(0) | wait.always(np.inf)) & (scenario.habits.sees <= EVICTIONS)
+        if not (is_plain and (strikes & ~scenario.habits.linked).all()):
+            return None
+        exposure = Exposure.of(scenario.fleet)
+        spared = wait.always(np.inf)
+        return replace(
+            exposure,
+            duration=exposure.duration.fixed_where(spared, np.inf),
+            early_detection=np.where(spared, exposure.detection, exposure.early_detection),
+        )
+
+    @cached_property
+    def optimum(self) -> Schedule:
+        assert self.exposure
+        data, budget = self.scenario.fleet.data, self.budget
+        return best_schedule(self.exposure, data, budget.rate, budget.least_rate)
+
+    def methods(self) -> list[Method]:
+        """The first wins ties."""
+        is_linked, phase = self.scenario.habits.linked.any(), self.scenario.defender.phase
+        first = [Method(OPTIMUM, phase)] if self.exposure else []
+        rules = [*list(_HOP_SHARES)[: None if is_linked else 1], PRESENT, EVEN, _BY_DATA]
+        rules += [_BY_DEGREE] if is_linked else []
+        timings: list[tuple[Any, bool]] = [("random", False), ("zero", False), ("zero", True)]
+        if not is_linked:
+            in_step = not self.scenario.habits.defender_random_phase.any()
+            timings = [(phase, False), ("random" if in_step else "zero", False)]
+        distinct: dict[Any, Method] = {}
+        for method in first + [Method(rule, *timing) for timing in timings for rule in rules]:
+            distinct.setdefault((self.intervals(method).tobytes(), str(method.phase)), method)
+        return list(distinct.values())
+
+    def intervals(self, method: Method) -> Floats:
+        """Without the rounding residue of 1/(1/x), so that a week reads as 7 days."""
+        if method.rule not in self._rates:
+            self._rates[method.rule] = self._rates_by(method.rule)
+        rates = self._rates[method.rule]
+        if method.nested:
+            return _nested(rates, self.budget, self.scenario.ticks_per_unit)
+        distinct, index = np.unique(rates, return_inverse=True)
+        intervals = [float(f"{1 / rate:.14g}") if rate > 1e-29 else np.inf for rate in distinct]
+        return np.minimum(np.array(intervals)[index], self.budget.max_interval or np.inf)
+
+    def scenario_of(self, method: Method) -> Scenario:
+        return scheduled(self.scenario, self.intervals(method), method.phase)
+
+    def _rates_by(self, rule: str) -> Floats:
+        fleet = self.scenario.fleet
+        if rule == OPTIMUM:
+            return self.optimum.rates
+        if rule in _HOP_SHARES:
+            weights = self._mean_field.best_rates(self.budget.rate, _HOP_SHARES[rule])
+        else:
+            ends = np.concatenate(self.scenario.links.arcs()[:2])
+            weights = {
+                PRESENT: self.today,
+                EVEN: np.ones(len(fleet)),
+                _BY_DATA: np.sqrt(fleet.data),
+                _BY_DEGREE: np.bincount(ends, minlength=len(fleet)),
+            }[rule]
+        return _in_proportion(weights, self.budget)
+
+    @cached_property
+    def _mean_field(self) -> MeanField:
+        scenario, budget = self.scenario, self.budget
+        even = budget.rate / len(scenario.fleet)
+        lowest, highest = max(budget.least_rate, even / 50), min(budget.rate, 1000 * even)
+        levels = np.unique([budget.least_rate, *np.geomspace(lowest, 1.001 * highest, _LEVELS)])
+        span = scenario.horizon if "horizon" in scenario.written else np.inf
+        return MeanField(scenario, levels, span)
+
+
+def _in_proportion(weights: Floats, budget: Budget) -> Floats:
+    """Rates that spend the budget, in proportion to `weights` wherever `max_interval` allows."""
+    shares = weights / weights.sum() if weights.any() else np.full(len(weights), 1 / len(weights))
+    rates = shares * budget.rate
+
+    def excess(scale: float) -> float:
+        return float(np.maximum(scale * rates, budget.least_rate).sum() - budget.rate)
+
+    if excess(1) <= 0 or rates.min() >= budget.least_rate:
+        return rates
+    scale = brentq(excess, 0, 1, xtol=1e-15) if excess(0) < 0 else 0.0
+    return np.maximum(scale * rates, budget.least_rate)
+
+
+def _nested(rates: Floats, budget: Budget, ticks_per_unit: int) -> Floats:
+    """The nearest intervals that are powers of two apart, so that scans in step keep coinciding."""
+    scanned = rates > 0
+    doublings = np.log2(rates[scanned] / rates[scanned].min())
+    roundings = 2 ** np.floor(doublings + 1e-9 + np.linspace(0, 1, 16, endpoint=False)[:, None])
+    choices = roundings * budget.rate / roundings.sum(axis=1, keepdims=True)
+    # Rounding down, as the first choice does, always keeps to `max_interval`.
+    allowed = choices.min(axis=1) >= min(budget.least_rate, choices[0].min())
+    best = min(choices[allowed], key=lambda choice: (rates[scanned] ** 2 / choice).sum())
+    shortest = np.ceil(ticks_per_unit / best.max() * (1 - 1e-14)) / ticks_per_unit
+    intervals = np.full(len(rates), np.inf)
+    intervals[scanned] = shortest * np.round(best.max() / best)
+    return np.minimum(intervals, budget.max_interval or np.inf)

@@ -1,0 +1,78 @@
+"""The scenarios that a plan weighs: the user's own, with one thing changed."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from aptabm.arrays import Floats
+from aptabm.scenario.distributions import Distribution, Distributions
+from aptabm.scenario.notation import write_distribution
+from aptabm.scenario.scenario import Scenario
+from aptabm.theory.laws import Law
+
+
+def scheduled(scenario: Scenario, intervals: Floats, phase: Any) -> Scenario:
+    """With a defender that scans at these intervals."""
+    fields: dict[str, Any] = {"scan_interval": intervals.tolist()}
+    if scenario.attacker.strategy != "scheduled":
+        # Its choice of waits hangs on `max_interval`, which by default follows `scan_interval`.
+        fields["max_interval"] = scenario.fleet.max_interval.tolist()
+    kept = ["alpha", "weighting", "grid"] if scenario.attacker.strategy == "equilibrium" else []
+    defender = {
+        k: getattr(scenario.defender, k) for k in kept if f"defender.{k}" in scenario.written
+    }
+    defender |= {"phase": phase} if phase else {}
+    return scenario.replace(overrides=_overrides(scenario, fields), defender=defender or None)
+
+
+def against_worst_case(scenario: Scenario) -> Scenario:
+    """With an attacker who strikes right after each scan, wherever it attacks at all."""
+    follows_waits = scenario.attacker.strategy == "scheduled"
+
+    def at_once(wait: Distribution) -> Distribution:
+        is_never = follows_waits and wait == Distribution.fixed(np.inf)
+        return wait if is_never else Distribution.fixed(0)
+
+    return _changed(scenario.replace(attacker={"sees": "every_scan"}), "attack_wait", at_once)
+
+
+def at_speed(scenario: Scenario, speed: float) -> Scenario:
+    """With every attack this many times as fast."""
+
+    def hurried(duration: Distribution) -> Distribution:
+        if duration.values:
+            return replace(duration, values=tuple(value / speed for value in duration.values))
+        law = Law.of(Distributions.of([duration])).scaled(np.array([1 / speed]))
+        return replace(duration, first=float(law.first[0]), second=float(law.second[0]))
+
+    return _changed(scenario, "attack_duration", hurried)
+
+
+def _changed(
+    scenario: Scenario, field: str, change: Callable[[Distribution], Distribution]
+) -> Scenario:
+    """With `change` made to a field of every device, and wherever the script sets it."""
+    column = getattr(scenario.fleet, field)
+    old = [column[row] for row in range(len(column))]
+    new = {each: write_distribution(change(each)) for each in set(old)}
+    settings = {
+        f"script.{step.position}.set.{field}": write_distribution(change(value))
+        for step in scenario.script
+        if isinstance(value := step.set.get(field), Distribution)
+    }
+    overrides = _overrides(scenario, {field: [new[each] for each in old]})
+    return scenario.with_settings({"overrides": overrides, **settings})
+
+
+def _overrides(scenario: Scenario, columns: Mapping[str, list[Any]]) -> dict[str, dict[str, Any]]:
+    """The scenario's `overrides`, with these fields given anew for every device."""
+    overrides = {
+        name: {field: value for field, value in fields.items() if field not in columns}
+        for name, fields in scenario.overrides.items()
+    }
+    for field, values in columns.items():
+        for device, value in zip(scenario.fleet.id.tolist(), values, strict=True):
+            overrides.setdefault(device, {})[field] = value
+    return {name: fields for name, fields in overrides.items() if fields}

@@ -1,0 +1,133 @@
+"""A rough model of any fleet's risk against its rates of scans, and the rates that it favours.
+
+Each device is held independently of its neighbours, with odds of (outside + hops) / recovery.
+That overstates spread on small networks and knows nothing of scans in step, so its optimum is a
+proposal for a simulation to judge.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from aptabm.arrays import Floats, Ints
+from aptabm.scenario.distributions import Distributions, Kind
+from aptabm.scenario.parts import EVERY_SCAN
+from aptabm.scenario.scenario import Scenario
+from aptabm.theory.laws import Law, limits_allowed
+from aptabm.theory.longrun import Play, long_run
+from aptabm.theory.predict import play_of
+from aptabm.theory.replies import deterring_intervals
+
+_STEPS, _SWEEPS, _BISECTIONS = 30, 50, 20
+_MOST_ODDS = 1e9
+
+
+class MeanField:
+    """Devices choose among `levels`, which are ascending rates of scans. `span` may be infinite."""
+
+    @limits_allowed
+    def __init__(self, scenario: Scenario, levels: Floats, span: float) -> None:
+        fleet, count = scenario.fleet, len(scenario.fleet)
+        self.levels, self.weights = levels, fleet.data / fleet.data.sum()
+        source, target, rate = scenario.links.arcs()
+        self.hops = csr_array((rate, (target, source)), (count, count))
+        # A breach at a random moment lasts half an interval, and a whole one for each missed scan.
+        cleaning = levels / (1 / fleet.detection[:, None] - 0.5)
+        # The end of the run cuts it short too, after half the span on average.
+        self.recovery = np.maximum(cleaning + 2 / span, levels[-1] / _MOST_ODDS)
+
+        play = _play_as_scripted(scenario)
+        held = _held_alone(scenario, play, levels)
+        attacks = 1 / (play.wait.mean + play.duration.mean)[:, None]
+        outside = np.where(np.isnan(held), attacks, held / (1 - held) * cleaning)
+        for step in scenario.script:
+            if step.do == "breach" and step.at < scenario.horizon:
+                outside[step.devices] += 1 / scenario.horizon
+        self.outside = np.fmin(outside / self.recovery, _MOST_ODDS)
+
+    def best_rates(self, budget: float, hop_share: float) -> Floats:
+        """Rates that add up to at most `budget`, with hops slowed to `hop_share` of their rate.
+
+        Each step prices a device by the data that falls through it, lets all devices answer to one
+        price of scans, and moves part of the way there.
+        """
+        hops, count = self.hops * hop_share, len(self.weights)
+        if not hops.count_nonzero():
+            return self._cheapest(self.weights[:, None] * _share(self.outside), budget)
+        rates, held, worth = np.full(count, budget / count), np.ones(count), self.weights
+        best, least_risk = rates, np.inf
+        for step in range(_STEPS):
+            outside, recovery = self._at(rates, self.outside), self._at(rates, self.recovery)
+            for _ in range(_SWEEPS):
+                held = _share(outside + hops @ held / recovery)
+                # Capped, because it diverges at the threshold of an epidemic.
+                worth = np.minimum(self.weights + (worth * (1 - held) ** 2 / recovery) @ hops, 1e6)
+            if (risk := self.weights @ held) < least_risk:
+                best, least_risk = rates, risk
+            shares = _share(self.outside + (hops @ held)[:, None] / self.recovery)
+            rates = rates + (self._cheapest(worth[:, None] * shares, budget) - rates) * 2 / (
+                step + 4
+            )
+        # What is left of the even start would only be an absurdly long interval.
+        return np.where(best < self.levels[1], self.levels[0], best)
+
+    @limits_allowed
+    def _at(self, rates: Floats, table: Floats) -> Floats:
+        """Each device's entry at its rate, between the two nearest levels."""
+        place = np.interp(rates, self.levels, np.arange(len(self.levels)))
+        below: Ints = np.minimum(place.astype(int), len(self.levels) - 2)
+        rows, part = np.arange(len(rates)), place - below
+        return 1 / ((1 - part) / table[rows, below] + part / table[rows, below + 1])
+
+    def _cheapest(self, risks: Floats, budget: float) -> Floats:
+        """Each device's best level, at the lowest price of scans that keeps within the budget."""
+        high = np.log(risks.max() / self.levels[1] + 1e-300)
+        low, lean = high - 40, np.full(len(risks), self.levels[0])
+        rich = lean
+        for _ in range(_BISECTIONS):
+            price = (low + high) / 2
+            rates = self.levels[np.argmin(risks + np.exp(price) * self.levels, axis=1)]
+            if rates.sum() <= budget:
+                high, lean = price, rates
+            else:
+                low, rich = price, rates
+        # Equal devices change level at one price, so as many of them move as the budget allows.
+        return np.where(np.cumsum(rich - lean) <= budget - lean.sum(), rich, lean)
+
+
+def _share(odds: Floats) -> Floats:
+    return odds / (1 + odds)
+
+
+def _play_as_scripted(scenario: Scenario) -> Play:
+    """With the quickest waits and durations that the script brings, and no wait for a learner."""
+    play, quickest = play_of(scenario), {}
+    for name in "attack_wait", "attack_duration":
+        column = getattr(scenario.fleet, name)
+        for step in scenario.script:
+            if name in step.set and step.at < scenario.horizon:
+                new = Distributions.of([step.set[name]])  # type: ignore[list-item]
+                rows = step.devices[column.mean[step.devices] > new.mean[0]]
+                column = column.put(rows, new.take(np.zeros(len(rows), int)))
+        quickest[name] = Law.of(column)
+    wait = quickest["attack_wait"].fixed_where(np.full(len(play), True), 0.0)
+    if scenario.attacker.strategy == "scheduled":
+        wait = quickest["attack_wait"]
+    return replace(play, wait=wait, duration=quickest["attack_duration"])
+
+
+def _held_alone(scenario: Scenario, play: Play, levels: Floats) -> Floats:
+    """Devices × levels: the long-run share of time held without hops; NaN where it is unknown."""
+    # An exponential wait has a closed form under every sight, so it stands in where others do not.
+    vague = play.is_flipit | (play.spans_scans & play.wait.continuous)
+    kind = np.where(vague, np.int8(Kind.EXPONENTIAL), play.wait.kind)
+    wait = replace(play.wait, kind=kind, first=np.where(vague, play.wait.mean, play.wait.first))
+    play = replace(play, wait=wait, sees=np.where(vague, EVERY_SCAN, play.sees))
+    rows, index = play.distinct()
+    pairs = play.take(np.repeat(rows, len(levels)))
+    pairs = replace(pairs, interval=Law.of(Distributions.fixed(np.tile(1 / levels, len(rows)))))
+    held = long_run(pairs, np.full(len(pairs), True))[0].held.reshape(len(rows), -1)[index]
+    if scenario.attacker.strategy == "subjective":
+        held[1 / levels <= deterring_intervals(scenario.fleet, scenario.attacker)[:, None]] = 0
+    return held
