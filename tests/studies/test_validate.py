@@ -36,7 +36,9 @@ def random_time(rng, mean, fixed=0.3):
 def random_scenario(seed):
     """Any of the settings with a closed form, on a short horizon and with many replications."""
     rng = np.random.default_rng(seed)
-    setting = rng.choice(["watch", "survive", "evict", "flipit", "hops", "subjective", "equal"])
+    setting = rng.choice(
+        ["watch", "survive", "evict", "evict", "flipit", "hops", "subjective", "equal"]
+    )
     devices = []
     for number in range(rng.integers(2, 5)):
         pace = 10 ** rng.uniform(-0.5, 1)
@@ -51,7 +53,12 @@ def random_scenario(seed):
         fields = "interval_gain attack_cost scan_price launch_price scan_downtime restore_downtime"
         device |= {key: round(rng.random(), 2) for key in fields.split() if rng.random() < 0.4}
         if setting == "evict":
-            device["attack_wait"] = round(pace * rng.uniform(0, 5), 1)
+            wait = random_time(rng, pace * rng.uniform(0, 5))
+            if rng.random() < 0.2:
+                wait = {"discrete": {"values": [round(pace, 1), "never"], "probs": [0.3, 0.7]}}
+            device |= {"attack_wait": wait, "early_detection": float(rng.choice([1, 0.5]))}
+            if rng.random() < 0.4:
+                device["scan_interval"] = {"exponential": {"mean": pace}}
         elif setting == "survive" and rng.random() < 0.3:
             device["scan_interval"] = {"exponential": {"mean": pace}}
         elif setting == "flipit":
@@ -78,7 +85,13 @@ def random_scenario(seed):
 
 
 def calibrate(seeds, effort):
-    return [aptabm.validate(random_scenario(seed), effort=effort) for seed in seeds]
+    results = []
+    for seed in seeds:
+        try:
+            results.append(aptabm.validate(random_scenario(seed), effort=effort))
+        except InputError as error:  # an equilibrium can scan too often for any run
+            assert "the limit is" in str(error)
+    return results
 
 
 def test_correct_scenarios_raise_no_alarm():
@@ -163,4 +176,12 @@ if __name__ == "__main__":
     print(
         f"{verdicts.count(False)} false alarms, {verdicts.count(True)} agreements, "
         f"{verdicts.count(None)} unchecked; {sum(len(r.check_rows) for r in found)} checks"
+    )
+    found = calibrate(range(5000, 5030), effort=1)
+    checks = [c for result in found for c in result.check_rows if c.metric == "time_compromised"]
+    caught = sum(0.01 - abs(c.simulated - c.theory) > c.tolerance for c in checks)
+    sizes = [result.detectable for result in found if result.agrees]
+    print(
+        f"An error of 0.01 either way fails {caught} of {len(checks)} checks. In {len(sizes)} "
+        f"agreements, detectable is at most {max(sizes):.4f}, with median {np.median(sizes):.4f}"
     )

@@ -93,8 +93,10 @@ def test_a_long_wait_matches_the_sum_over_its_cycles(wait, law):
     [
         (1, HEAVY),
         (1, JITTER),
+        (1, table(0.3, 1, 2.5, "never")),
         (EXPONENTIAL, 0.6),
         (EXPONENTIAL, HEAVY),
+        (EXPONENTIAL, table(0, 2.5, "never")),
     ],
 )
 def test_simulation_agrees(interval, wait, early):
