@@ -37,12 +37,15 @@ def plot_budget(
             ends = curve[f"{column}_low"], curve[f"{column}_high"]
             ax.fill_between(scans, *ends, color=color, alpha=0.15, lw=0)
     planned = curve["plan"][(scans - budget).abs().idxmin()]
-    marks = [(budget, planned, palette.DEFENDER, "")]
+    # The curves fall to the right, so there is room below their left and above their right.
+    low = ax.get_ylim()[1] / 8
+    marks = [(budget, planned, palette.DEFENDER, "", (-7, -13) if planned > low else (7, 6))]
     if present and present[0] > 0:
-        marks.append((*present, palette.ATTACKER, "Present"))
-    for (x, risk, color, name), side in zip(marks, (1, -1), strict=False):
+        is_crowded = max(planned, present[1]) <= low
+        marks.append((*present, palette.ATTACKER, "Present", (-8, 6) if is_crowded else (8, 2)))
+    for x, risk, color, name, offset in marks:
         ax.plot(x, risk, "o", color=color, mec="white", ms=8, label=name, zorder=3, clip_on=False)
-        place: dict[str, Any] = {"xytext": (7 * side, 6), "ha": "left" if side > 0 else "right"}
+        place: dict[str, Any] = {"xytext": offset, "ha": "left" if offset[0] > 0 else "right"}
         ax.annotate(
             share_words(risk), (x, risk), textcoords="offset points", c=color, size=9.5, **place
         )

@@ -249,8 +249,15 @@ def test_a_short_horizon_is_the_question():
     assert found.confirmation.loc["present", "theory"] == pytest.approx(0.8)
 
 
-def test_a_defender_that_chooses_its_intervals_sets_the_budget_by_its_scans():
-    scenario = Scenario(**TWO, defender="greedy", replications=20)
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"defender": "greedy"},
+        {"defaults.scan_interval": {"discrete": {"values": [1, "never"], "probs": [0.99, 0.01]}}},
+    ],
+)
+def test_scans_without_a_known_rate_are_counted_for_the_budget(settings):
+    scenario = Scenario(**TWO, replications=20).with_settings(settings)
     scans = aptabm.run(scenario).counts["scans"]
     assert aptabm.plan(scenario).budget.rate == pytest.approx(scans / 20 / 60)
 

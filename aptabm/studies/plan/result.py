@@ -144,7 +144,8 @@ class Plan(Answer):
         budget, risk = self.budget.words(self.budget.rate), self._words("plan")
         leaves = f"leaves {risk} of the data at risk"
         if not self.present:
-            return f"On {budget}, the plan {leaves}, against {self._words('even spread')} if even."
+            even = self._words("even spread")
+            return f"On {budget}, the plan {leaves}, against {even} for an even spread."
         if self.method is None:
             why = "no other proved better" if self.is_exact else "no other proved over 1% better"
             return f"Keep the present schedule, which {leaves}: on {budget}, {why}."
@@ -156,7 +157,7 @@ class Plan(Answer):
 
     @property
     def details(self) -> list[str]:
-        return list(self._details()) if self.present else []
+        return [] if self._lacks_hops else list(self._details())
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Risk against budget, for planned and for evenly spread scans, and where you are now."""
@@ -194,19 +195,20 @@ class Plan(Answer):
         return f"Paired run by run, that is {sizes} points {'less' if high < 0 else 'more'}."
 
     def _details(self) -> Iterator[str]:
-        assert self.present
         scenario, intervals, budget = self.scenario, self._intervals, self.budget
-        if not self.present.fits:
-            limit = "the budget"
-            if budget.allows((1 / self.present.intervals).sum(), 0):
-                limit = "--max-interval"
-            yield f"The present schedule does not keep to {limit}."
+        if self.present and not self.present.fits:
+            if not budget.allows((1 / self.present.intervals).sum(), 0):
+                yield "The present schedule does not keep to the budget."
+            else:
+                does = "may" if budget.allows(0, self.present.intervals.max()) else "does"
+                yield f"The present schedule {does} not keep to --max-interval."
         if self.method and not self.is_exact:
             yield f"Of the schedules tried, the best was {self.method}."
         if apart := "plan, out of step" in self.risks and self._words("plan, out of step"):
             yield (
                 "Its scans go in step (`defender.phase: zero`): all devices count their intervals "
-                f"from one instant. Out of step, the same intervals leave {apart}."
+                "from one instant, and must keep their exact ratios. Out of step, the same "
+                f"intervals leave {apart}."
             )
         if self.gap is not None:
             theory = f"is {share_words(self.risk.theory or 0)}, " * (not self.is_exact) or "is "

@@ -122,12 +122,14 @@ def _is_fixed(scenario: Scenario) -> bool:
 def _present_rates(scenario: Scenario, trials: Trials) -> tuple[Floats, float]:
     """Each device's scans per time unit, and the longest interval that any may get."""
     intervals = scenario.fleet.scan_interval
-    if scenario.defender.strategy == "scheduled":
+    may_stop = (intervals.mean == np.inf) & (intervals.kind != Kind.FIXED)
+    if scenario.defender.strategy == "scheduled" and not may_stop.any():
         return 1 / intervals.mean, float(np.maximum(intervals.longest, intervals.mean).max())
     (trial,) = trials.run([scenario], scenario.replications)
     rates = trial.run.device_means()["scans"] / (scenario.horizon - scenario.warmup)
     with np.errstate(divide="ignore"):
-        return rates, float(np.maximum(scenario.fleet.max_interval, 1 / rates).max())
+        longest = np.maximum(scenario.fleet.max_interval, 1 / rates).max()
+    return rates, np.inf if may_stop.any() else float(longest)
 
 
 def _is_exact(proposer: Proposer) -> bool:
