@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +73,7 @@ def table_text(path: Path, sheet: str | None) -> tuple[str, list[str]]:
 
 
 def first_lines(text: str) -> list[str]:
-    return text.split("\n", 10 * OPENING)[: 10 * OPENING]
+    return [line[0] for line in islice(re.finditer(r"(?m)^.*", text), 10 * OPENING)]
 
 
 def opening_rows(lines: Sequence[str], delimiter: str) -> list[Row]:
@@ -105,11 +106,13 @@ def read_rows(
     is_header: bool,
     limit: int,
     block: int = MAX_CELLS,
+    as_bytes: Sequence[int] = (),
 ) -> Iterator[tuple[Ints, list[Texts]]]:
     """The rows from `first` on, about `block` cells at a time: their lines, and their columns.
 
     Empty rows, rules of dashes and the header, which joined exports repeat, are left out.
-    A short row is padded. A row longer than `first` is refused.
+    A short row is padded. A row longer than `first` is refused. The columns in `as_bytes` hold
+    UTF-8 of a fixed width, which pandas reads several times faster, unless rows differ too much.
     """
     import pandas as pd
 
@@ -124,6 +127,14 @@ def read_rows(
     if len(lines) * spare > MAX_CELLS:
         raise InputError(f"{source}: has more than the limit of {MAX_CELLS:,} cells.")
 
+    content, dtypes = text.encode(), dict.fromkeys(range(spare), "object")
+    if as_bytes:
+        breaks = np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n"))
+        longest = np.diff(np.append(0, breaks)[lines - start], append=len(content)).max()
+        if longest * len(lines) < 4 * len(content):
+            dtypes |= dict.fromkeys(as_bytes, f"S{longest + -longest % 8}")
+    del text
+
     def too_long(line: int, count: int) -> InputError:
         return InputError(
             f"{source}:{line}: this row has {count} cells where {width} are expected. "
@@ -132,11 +143,11 @@ def read_rows(
 
     try:
         for frame in pd.read_csv(
-            io.BytesIO(text.encode()),
+            io.BytesIO(content),
             sep=delimiter,
             names=range(spare),
             index_col=False,
-            dtype=object,
+            dtype=dtypes,
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
@@ -145,7 +156,7 @@ def read_rows(
         ):
             here = lines[frame.index]
             kept = ~np.isin(here, skipped)
-            columns = [frame[place].to_numpy() for place in range(spare)]
+            columns = [frame[place].to_numpy(dtype) for place, dtype in dtypes.items()]
             for place in range(spare - 1, width - 1, -1):
                 for row in np.flatnonzero(columns[place].astype(bool) & kept):
                     if columns[place][row].strip():
@@ -167,9 +178,10 @@ def _skipped_lines(text: str, delimiter: str, header: list[str], start: int) -> 
     if header:
         cells = (rf' *+"?+{re.escape(heading)}"?+' for heading in header)
         forms.append("\ufeff?" + (" " if delimiter == " " else f" *+{d}").join(cells) + " *+")
-    pattern = rf"(?:{'|'.join(forms)})(?![^\n])"
+    initial = re.escape("".join(header)[:1])  # most lines are ruled out by their first character
+    pattern = rf"(?=[\W{initial}])(?:{'|'.join(forms)})(?![^\n])"
     found, line, counted = [start] * bool(header), start, 0
-    for match in re.finditer(rf"\n(?!\Z){pattern}", text):
+    for match in re.finditer(rf"\n{pattern}", text):
         line += text.count("\n", counted, counted := match.start() + 1)
         found.append(line)
     return found

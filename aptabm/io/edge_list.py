@@ -46,9 +46,14 @@ def read_edge_list(
     layout = find_layout(source, rows, words, mapping)
     headings = list(map(squash, layout.header))
     places = layout.places | ({"type": headings.index("type")} if "type" in headings else {})
-    is_header = layout.first[1] == layout.header
     [(lines, block)] = delimited.read_rows(
-        source, text, delimiter, layout.first, is_header=is_header, limit=MAX_LINKS
+        source,
+        text,
+        delimiter,
+        layout.first,
+        is_header=layout.first[1] == layout.header,
+        limit=MAX_LINKS,
+        as_bytes=[places["source"], places["target"]],
     )
     table = Table(source, len(lines), lines=lines, noun="link")
     cells = {key: block[place] for key, place in places.items()}
@@ -67,20 +72,9 @@ def read_edge_list(
             f"no column is a hop_rate. To use one of {listed(unused)}, "
             "name it in `columns: {hop_rate: ...}`."
         )
-    marked = [node for node, key in enumerate(topology.keys) if key.startswith(("#", "%"))]
-    if not layout.header and delimiter != " ":
-        width = len(rows[-1][1]) - 1
-        unclear = [
-            n for n, c in comments.items() if c.count(delimiter) == width and c[1:2].isalnum()
-        ]
-        for line in (*unclear, *lines[np.isin(topology.ends[:, 0], marked)]):
-            raise InputError(
-                f"{source}:{line}: this may be a comment or a link. Delete it if it is a comment; "
-                "otherwise start the file with a header such as `source,target`."
-            )
-    elif marked and delimiter != " ":
-        name = shown(topology.keys[marked[0]])
-        notes.append(f"{name} is a device: there are no comments below a header.")
+    if delimiter != " ":
+        width = len(rows[-1][1])
+        notes += _check_marks(topology, comments, delimiter, width, has_header=bool(layout.header))
     if "type" in cells:  # as Gephi writes it
         one_way = [word.strip().lower() == "directed" for word in cells["type"]]
         topology = topology.with_directions(np.array(one_way, bool))
@@ -88,6 +82,23 @@ def read_edge_list(
         topology = replace(topology, directed=True)
     doubt = "" if layout.header or mapping else _may_be_header(topology, delimiter)
     return replace(topology, notes=tuple(notes), doubt=doubt)
+
+
+def _check_marks(
+    topology: Topology, comments: dict[int, str], delimiter: str, width: int, *, has_header: bool
+) -> list[str]:
+    """Note a name that starts like a comment or, if no header stands above it, refuse it."""
+    marked = [node for node, key in enumerate(topology.keys) if key.startswith(("#", "%"))]
+    if has_header:
+        names = [shown(topology.keys[node]) for node in marked[:1]]
+        return [f"{name} is a device: there are no comments below a header." for name in names]
+    above = [n for n, c in comments.items() if c.count(delimiter) == width - 1 and c[1:2].isalnum()]
+    if unclear := [*above, *topology.links.lines[np.isin(topology.ends[:, 0], marked)]]:
+        raise InputError(
+            f"{topology.links.source}:{unclear[0]}: this may be a comment or a link. Delete it if "
+            "it is a comment; otherwise start the file with a header such as `source,target`."
+        )
+    return []
 
 
 def _words(comment: str, delimiter: str) -> list[str]:
@@ -124,14 +135,17 @@ def _delimiter(text: str) -> str:
 def _link_up(table: Table, sources: Texts, targets: Texts) -> Topology:
     import pandas as pd
 
-    # pandas gives the equal cells of a column one string, so grouping them by address
-    # leaves few to be compared as text.
-    addresses = [np.frombuffer(ends.tobytes(), np.intp) for ends in (sources, targets)]
-    mentions, _ = pd.factorize(np.column_stack(addresses).ravel())
-    rows, is_target = np.divmod(first_mentions(mentions), 2)
-    names = list(map(str.strip, np.where(is_target, targets[rows], sources[rows])))
-    if "" in names:
-        raise table.error(rows[names.index("")], "a link needs two ends.")
+    ends = np.column_stack([sources, targets]).ravel()
+    if ends.dtype == object:
+        mentions, names = pd.factorize(ends)
+    else:  # numbered eight bytes at a time, so that only distinct names become strings
+        mentions = np.zeros(len(ends), np.int64)
+        for part in filter(np.any, ends.view(np.uint64).reshape(-1, ends.itemsize // 8).T):
+            numbers, distinct = pd.factorize(part)
+            mentions, _ = pd.factorize(mentions * len(distinct) + numbers)
+        names = map(bytes.decode, ends[first_mentions(mentions)].tolist())
+    if "" in (names := list(map(str.strip, names))):
+        raise table.error(first_mentions(mentions)[names.index("")] // 2, "a link needs two ends.")
     return of_ends(table, names, mentions)
 
 

@@ -44,11 +44,6 @@ def read_table(path: Path, options: Mapping[str, Any], key_of: KeyOf) -> Table:
         for column, cells in zip(pieces, block, strict=True):
             column.append(pack(list(map(str.strip, cells))))
     lines = np.concatenate(row_lines)
-    columns = {
-        name: column
-        for name, heading, column in zip(names, header, map("".join, pieces), strict=True)
-        if heading or len(column) > len(lines)
-    }
     if len(header) > 1 and len(lines):
         last = text.rsplit("\n", text.count("\n") - lines[-1] + 2)[1].strip(" ")
         if delimiter not in last and _FOOTER.fullmatch(last.strip('"')):
@@ -56,6 +51,12 @@ def read_table(path: Path, options: Mapping[str, Any], key_of: KeyOf) -> Table:
                 f"{path}:{lines[-1]}: {shown(last)} looks like a footer. "
                 "Delete it or, if it is a device, end the line with the delimiter."
             )
+    del text  # before the columns are joined, which needs as much memory again
+    columns = {
+        name: column
+        for name, heading, column in zip(names, header, map("".join, pieces), strict=True)
+        if heading or len(column) > len(lines)
+    }
     delimiter = "" if delimited.is_workbook(path) else delimiter
     return Table(str(path), len(lines), columns, lines, delimiter=delimiter, notes=tuple(notes))
 

@@ -114,6 +114,7 @@ def _read_saved(path: Path, time_unit: float) -> Roster:
                 pieces.setdefault(place, []).append(pack(restore(cells.tolist())))
     except ValueError as error:
         raise Invalid(f"{path.name} is damaged: {error}".strip(), "saved") from None
+    content.close()
     parts = ("".join(pieces.pop(place))[1:].partition(GAP) for place in list(pieces))
     columns = {heading: gap + cells for heading, gap, cells in parts}
     table = Table(str(path), columns.get("id", "").count(GAP), columns)

@@ -31,7 +31,9 @@ if TYPE_CHECKING:
 
 _INIT_OPTIONS = {
     **dict.fromkeys((".csv", ".tsv", ".xlsx"), "inventory"),
-    **dict.fromkeys((".gml", ".graphml", ".xml", ".edges", ".edgelist"), "network"),
+    **dict.fromkeys(
+        (".gml", ".graphml", ".xml", ".gexf", ".mtx", ".edges", ".edgelist"), "network"
+    ),
 }
 
 

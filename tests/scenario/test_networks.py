@@ -92,6 +92,16 @@ def test_a_delimited_file_has_no_comments_below_its_header(read, row):
     assert [link[:2] for link in links(scenario)] == pairs
 
 
+@pytest.mark.parametrize("length", [1, 7, 8, 9, 30, 5000])
+@pytest.mark.parametrize("joint", ["é", "\n"])
+def test_names_that_differ_only_at_their_ends_stay_apart(read, length, joint):
+    a, b, c = (f"{start}{joint}{'x' * length}{end}" for start, end in ("a1", "a2", "b1"))
+    pairs = [(a, b), *((f"n{number}", "hub") for number in range(50)), (c, a)]
+    scenario = read("source,target\n" + "\n".join(f'"{one}","{other}"' for one, other in pairs))
+    assert [link[:2] for link in links(scenario)] == pairs
+    assert len(scenario.fleet) == 54
+
+
 def test_quotation_marks_keep_a_hash_among_blanks(read):
     assert links(read('a "Rack # 4" # a comment\n#b c')) == [("a", "Rack # 4", 0)]
 
