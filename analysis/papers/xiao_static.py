@@ -121,7 +121,8 @@ def _mixed(
         )
     }
     scheduled = {"strategy": "scheduled"}
-    scenario = setting.scenario(scheduled, scheduled, draws, horizon=10 * HORIZON)
+    attacker = scheduled | {"sees": "every_scan"}
+    scenario = setting.scenario(scheduled, attacker, draws, horizon=10 * HORIZON)
     return _exact(found.utilities) | {SHORT_SCAN: Measured(float(found.defender[0]))}, scenario
 
 
