@@ -7,6 +7,8 @@ from aptabm.errors import AptabmError, InputError, StrategyError
 from aptabm.version import __version__
 
 if TYPE_CHECKING:
+    from aptabm.engine.simpy.agents import Attacker, Defender, StorageDevice
+    from aptabm.engine.simpy.model import BlottoModel, FleetModel
     from aptabm.scenario.scenario import Scenario, load
     from aptabm.strategies.plugins import load_plugin
     from aptabm.studies.compare.result import Comparison
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
     from aptabm.studies.precision import Precision
     from aptabm.studies.result import Result
     from aptabm.studies.run import run
-    from aptabm.studies.simulation import BlottoModel, Simulation
+    from aptabm.studies.simulation import Simulation
     from aptabm.studies.solve.result import Solution
     from aptabm.studies.solve.study import solve
     from aptabm.studies.storage import load_result
@@ -28,14 +30,18 @@ if TYPE_CHECKING:
 
 # Each name loads on first use, so that `import aptabm` and `aptabm --help` are instant.
 _HOMES = {
-    "BlottoModel": "studies.simulation",
+    "Attacker": "engine.simpy.agents",
+    "BlottoModel": "engine.simpy.model",
     "Comparison": "studies.compare.result",
+    "Defender": "engine.simpy.agents",
+    "FleetModel": "engine.simpy.model",
     "Plan": "studies.plan.result",
     "Precision": "studies.precision",
     "Result": "studies.result",
     "Scenario": "scenario.scenario",
     "Simulation": "studies.simulation",
     "Solution": "studies.solve.result",
+    "StorageDevice": "engine.simpy.agents",
     "Sweep": "studies.sweep.result",
     "Validation": "studies.validate.result",
     "compare": "studies.compare.study",

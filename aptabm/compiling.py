@@ -18,9 +18,10 @@ _SOURCES = {
         "scenario/clock.py",
         "scenario/distributions.py",
         "scenario/parts.py",
-        "rules/*.py",
-        "engine/kernels.py",
-        "engine/tournament.py",
+        "scenario/fields.py",
+        "rules/**/*.py",
+        "engine/table.py",
+        "engine/compiled/*.py",
         "strategies/timing/*.py",
     ),
 }

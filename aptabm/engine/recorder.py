@@ -1,21 +1,16 @@
 """What a batch records as it runs, in bounded memory, and hands back at the end."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from aptabm.arrays import Ints
 from aptabm.engine.setup import Batch, Setup
-from aptabm.rules.books import CURVE_COLUMNS
 from aptabm.rules.outcome import Outcome, RoundLog
-from aptabm.rules.state import World
+from aptabm.rules.tallies import CURVE_COLUMNS
 
 MAX_CURVE_POINTS = 100_000
 MAX_ROUNDS, MAX_SPLIT_CELLS = 1_000_000, 2_000_000
-
-# Told what share of a batch is done. It may raise, to stop the run.
-Pulse = Callable[[float], None]
 
 
 class Recorder:
@@ -24,37 +19,15 @@ class Recorder:
         self._room = batch.max_events
         self._events: list[Any] | None = [] if batch.timeline and self._room > 0 else None
         bins = -(-setup.horizon // self._setup.bin_ticks)
-        self._held = np.zeros((batch.width if batch.timeline else 0, bins), np.int64)
+        self.held_totals = np.zeros((batch.width if batch.timeline else 0, bins), np.int64)
         cycles = setup.players.curve_cycles
-        self._stride = -(-cycles // MAX_CURVE_POINTS)
-        self._curve = np.zeros((cycles // max(self._stride, 1), len(CURVE_COLUMNS)))
+        self.curve_stride = -(-cycles // MAX_CURVE_POINTS)
+        self.curve = np.zeros((cycles // max(self.curve_stride, 1), len(CURVE_COLUMNS)))
         self._rounds = RoundLog([], [], []) if setup.scenario.blotto else None
 
     @property
     def logging(self) -> bool:
         return self._events is not None
-
-    def world(self, log: Any, request_scan: Callable[[str], None] | None = None) -> World:
-        """A fresh pair of players, in a world that reports to this recorder."""
-        setup, batch = self._setup, self._batch
-        rows = np.tile(setup.order[batch.start : batch.stop], len(batch.replications))
-        return World(
-            *setup.players.build(rows, request_scan),
-            *setup.players.blind,
-            float(setup.scenario.ticks_per_unit),
-            setup.warmup,
-            # Leaving out the cycles at both ends would favour short ones, and so miss the long run.
-            0 if setup.scenario.settling_time else setup.warmup,
-            (setup.warmup + setup.horizon) // 2,
-            setup.horizon,
-            setup.arc_offset,
-            setup.arc_cumulative,
-            log,
-            self._held,
-            self._setup.bin_ticks,
-            self._curve,
-            self._stride,
-        )
 
     def keep_events(self, events: Any) -> None:
         """Keep these EVENT records, or none at all once there are too many."""
@@ -75,14 +48,16 @@ class Recorder:
 
     def outcome(self, tallies: Any) -> Outcome:
         batch, horizon = self._batch, self._setup.horizon
-        held = np.empty(self._held.shape, np.float32)
-        held[:, :1] = self._held[:, :1]
-        np.subtract(self._held[:, 1:], self._held[:, :-1], out=held[:, 1:], casting="unsafe")
+        held = np.empty(self.held_totals.shape, np.float32)
+        held[:, :1] = self.held_totals[:, :1]
+        np.subtract(
+            self.held_totals[:, 1:], self.held_totals[:, :-1], out=held[:, 1:], casting="unsafe"
+        )
         held /= np.diff(
             np.minimum(np.arange(held.shape[1] + 1) * self._setup.bin_ticks, horizon)
         ).astype(np.float32)
         tallies = tallies.reshape(len(batch.replications), batch.width)
-        complete = int(tallies["cycle"].min()) // max(self._stride, 1)
+        complete = int(tallies["cycle"].min()) // max(self.curve_stride, 1)
         return Outcome(
             replications=batch.replications,
             rows=self._setup.order[batch.start : batch.stop],
@@ -90,7 +65,7 @@ class Recorder:
             events=self._events,
             held=held if batch.timeline else None,
             bin_ticks=self._setup.bin_ticks,
-            curve=self._curve[:complete].copy() if self._stride else None,
-            curve_stride=self._stride,
+            curve=self.curve[:complete].copy() if self.curve_stride else None,
+            curve_stride=self.curve_stride,
             rounds=self._rounds,
         )

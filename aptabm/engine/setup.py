@@ -2,43 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
+from functools import cached_property
 from hashlib import blake2b
 from heapq import merge
-from typing import Any, NamedTuple, Protocol
+from numbers import Integral
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from aptabm.arrays import Floats, Ints
-from aptabm.rules import interventions
-from aptabm.rules.clocks import NEVER, moment
-from aptabm.rules.events import ROUND, SCRIPT
-from aptabm.rules.sampling import packed
+from aptabm.engine.links import Arcs
+from aptabm.errors import InputError
+from aptabm.rules import requests
+from aptabm.rules.clocks import NEVER
+from aptabm.rules.events import ROUND, SCRIPT, moment
+from aptabm.rules.outcome import MAX_EVENTS
+from aptabm.rules.random.sampling import packed
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
+from aptabm.scenario.fields import FIELDS
 from aptabm.scenario.parts import Step
 from aptabm.scenario.scenario import Scenario
+from aptabm.strategies.players import Players
 
 MIN_BINS, MAX_BINS, MAX_BIN_CELLS = 100, 1024, 10_000_000
-STREAMS = {"scan_interval": "intervals", "attack_wait": "waits", "attack_duration": "durations"}
+_AGENT_BYTES, _MAX_MODEL_BYTES = 10_000, 4e9
 _ORDERS = {
-    "scan_interval": interventions.NEW_INTERVALS,
-    "attack_wait": interventions.NEW_WAITS,
-    "attack_duration": interventions.NEW_DURATIONS,
-    "scan": interventions.DO_SCAN,
-    "breach": interventions.DO_BREACH,
+    "scan_interval": requests.NEW_INTERVALS,
+    "attack_wait": requests.NEW_WAITS,
+    "attack_duration": requests.NEW_DURATIONS,
+    "scan": requests.DO_SCAN,
+    "breach": requests.DO_BREACH,
 }
-
-
-class Players(Protocol):
-    """The strategies that an engine is handed."""
-
-    blind: tuple[bool, bool]  # whether the defender and the attacker ignore their observations
-    curve_cycles: int  # the most cycles that a learning curve may need; 0 for no curve
-    profiles: Mapping[int, Ints]  # position in the script → its devices' new profiles
-    allocators: Any  # has `build()`; None without Blotto rounds
-
-    def build(self, rows: Ints, request_scan: Callable[[str], None] | None) -> tuple[Any, Any]:
-        """A fresh defender and attacker for devices whose slots hold these rows of the fleet."""
 
 
 class Batch(NamedTuple):
@@ -56,13 +51,14 @@ class Batch(NamedTuple):
 
 
 class Change(NamedTuple):
-    """A step of the script, in the terms of a DEVICE record."""
+    """A step of the script, in the terms of a device's record."""
 
     places: Ints  # in `Setup.order`
     settings: dict[str, Any]
-    shapes: dict[str, tuple[Any, ...]]
+    shapes: dict[str, tuple[Any, ...]]  # of streams
     profiles: Ints | None
     orders: int
+    step: Step
 
 
 class Setup:
@@ -72,47 +68,73 @@ class Setup:
         self.scenario, self.players = scenario, players
         self.horizon = scenario.ticks(scenario.horizon)
         self.warmup = scenario.ticks(scenario.warmup)
-        linked = scenario.habits.linked
-        self.linked_count = int(linked.sum())
-        # Linked devices must run together, so they come first. Each part keeps the fleet's order.
-        self.order = np.argsort(~linked, kind="stable")
+        # Devices that can affect each other must run together, in time order, so they come first.
+        self.coupled = scenario.habits.linked | players.couples
+        self.coupled_count = int(self.coupled.sum())
+        self.order = np.argsort(~self.coupled, kind="stable")
         self.place = np.empty_like(self.order)
         self.place[self.order] = np.arange(len(self.order))
+        self.run_key = _keys([str(scenario.seed)])[0]
+        self.bin_ticks = self._bin_ticks()
         self._tables: dict[Distribution, Floats] = {}  # keeps alive what streams point to
         self._addresses: dict[int, tuple[Ints, Floats]] = {}
-        self.run_key = _keys([str(scenario.seed)])[0]
         self._device_keys: dict[tuple[int, int], Any] = {}
-        self._index_arcs()
-        self.bin_ticks = self._bin_ticks()
-        self.changes = [
-            (moment(min(scenario.ticks(step.at), NEVER), SCRIPT), self.change(step))
-            for step in scenario.script
-        ]
+        self._changes: dict[tuple[int, int], list[tuple[int, Change]]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Addresses mean nothing in another process, so it makes its own.
         return Setup, (self.scenario, self.players)
 
-    def agenda(self) -> Iterator[tuple[int, Change | None]]:
-        """The moment of each scripted change and, as None, of each Blotto round."""
+    @cached_property
+    def arcs(self) -> Arcs:
+        return Arcs(self.scenario.links, self.place, self.coupled)
+
+    @cached_property
+    def all_arcs(self) -> Arcs:
+        """Also those of links that are closed, which a live model may open."""
+        return Arcs(self.scenario.links, self.place, np.ones(len(self.order), bool))
+
+    def whole(self, replication: int, timeline: bool = False) -> Batch:
+        """One replication of every device."""
+        if not isinstance(replication, Integral) or not 0 <= replication < 2**62:
+            raise InputError(f"replication must be a whole number from 0, not {replication!r}.")
+        only = range(replication, replication + 1)
+        return Batch(only, 0, len(self.order), timeline, MAX_EVENTS * timeline)
+
+    def check_fits_simpy(self) -> None:
+        devices = len(self.order)
+        if (size := (self.players.bytes_per_device + _AGENT_BYTES) * devices) > _MAX_MODEL_BYTES:
+            raise self.scenario.error(
+                ("devices",),
+                f"as SimPy processes and Mesa agents, {devices:,} devices would need "
+                f"{size / 1e9:.3g} GB, past the limit of {_MAX_MODEL_BYTES / 1e9:g} GB. Larger "
+                "fleets run on the compiled engine.",
+            )
+
+    def agenda(self, batch: Batch) -> Iterator[tuple[int, Change | None]]:
+        """The moment of each scripted change to a batch and, as None, of each Blotto round."""
         ticks = range(0)
         if blotto := self.scenario.blotto:
             ticks = range(0, self.horizon, self.scenario.ticks(blotto.round))
         rounds = ((moment(tick, ROUND), None) for tick in ticks)
-        return merge(self.changes, rounds, key=lambda item: item[0])
+        return merge(self._changes_to(batch), rounds, key=lambda item: item[0])
 
-    def change(self, step: Step) -> Change:
+    def change(self, step: Step, places: Ints | None = None) -> Change:
         settings, shapes = {}, {}
         for name, value in step.set.items():
             if isinstance(value, Distribution):
                 address = self._address(value) if value.values else 0
                 second = float(len(value.values) or value.second)
-                shapes[STREAMS[name]] = (int(value.kind), value.first, second, address)
-            else:
-                settings[name] = int(self.ticks(value)) if name.endswith("downtime") else value
+                shapes[name] = (int(value.kind), value.first, second, address)
+            elif FIELDS[name].in_rules:
+                settings[name] = (
+                    int(self.ticks(value)) if FIELDS[name].quantity == "time" else value
+                )
         orders = sum(_ORDERS.get(name or "", 0) for name in (*step.set, step.do))
-        profiles = self.players.profiles.get(step.position)
-        return Change(self.place[step.devices], settings, shapes, profiles, orders)
+        places = self.place[step.devices] if places is None else places
+        return Change(
+            places, settings, shapes, self.players.profiles.get(step.position), orders, step
+        )
 
     def device_keys(self, batch: Batch) -> Any:
         """What sets each device's random streams apart: a hash of its id."""
@@ -123,7 +145,7 @@ class Setup:
         return self._device_keys[part]
 
     def ticks(self, times: Any) -> Any:
-        ticks = np.minimum(times * float(self.scenario.ticks_per_unit) + 0.5, 2.0**60)
+        ticks = np.minimum(times * float(self.scenario.ticks_per_unit) + 0.5, float(NEVER + 1))
         return np.minimum(ticks.astype(np.int64), NEVER)
 
     def shape(self, streams: Any, column: Distributions, rows: Ints) -> None:
@@ -149,6 +171,29 @@ class Setup:
             self._tables.setdefault(table, packed(table)) if known is None else known
         ).ctypes.data
 
+    @cached_property
+    def _script(self) -> tuple[list[tuple[int, Change]], Ints]:
+        """Each step's moment and change, and the first and last place that it reaches."""
+        # Steps that select alike share one array, so a long script over a large fleet stays small.
+        selections = {id(step.devices): step.devices for step in self.scenario.script}
+        places = {key: self.place[devices] for key, devices in selections.items()}
+        ends = {key: (each.min(), each.max()) for key, each in places.items()}
+        steps, ticks = self.scenario.script, self.scenario.ticks
+        changes = [
+            (moment(ticks(step.at), SCRIPT), self.change(step, places[id(step.devices)]))
+            for step in steps
+        ]
+        return changes, np.array([ends[id(step.devices)] for step in steps]).reshape(-1, 2).T
+
+    def _changes_to(self, batch: Batch) -> list[tuple[int, Change]]:
+        if not self.scenario.script:
+            return []
+        if (part := (batch.start, batch.stop)) not in self._changes:
+            changes, (first, last) = self._script
+            reaching = np.flatnonzero((first < batch.stop) & (last >= batch.start))
+            self._changes[part] = [changes[position] for position in reaching.tolist()]
+        return self._changes[part]
+
     def _bin_ticks(self) -> int:
         devices = len(self.order)
         useful = max(int(self.scenario.expected_events) // (10 * devices), MIN_BINS)
@@ -156,17 +201,6 @@ class Setup:
         ticks, unit = -(-self.horizon // bins), self.scenario.ticks_per_unit
         # Whole time units, where they fit, keep regular scans from beating against the bins.
         return ticks if ticks < unit else min(-(-ticks // unit) * unit, self.horizon)
-
-    def _index_arcs(self) -> None:
-        """Group the arcs by source. Arc 0 is a dummy, so that every sum has one before it."""
-        source, target, rate = self.scenario.links.arcs()
-        source, target = self.place[source], self.place[target]
-        by_source = np.lexsort((target, source))
-        self.arc_offset = np.append(0, (target - source)[by_source]).astype(np.int32)
-        self.arc_cumulative = np.append(0.0, np.cumsum(rate[by_source]))
-        degree = np.bincount(source, minlength=self.linked_count)
-        self.arc_bounds = 1 + np.append(0, np.cumsum(degree))
-        self.hop_rate = np.bincount(source, rate, minlength=self.linked_count)
 
 
 def _keys(texts: list[str]) -> Any:

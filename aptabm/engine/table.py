@@ -4,39 +4,48 @@ from typing import Any
 
 import numpy as np
 
-from aptabm.engine.kernels import seed_devices
-from aptabm.engine.setup import STREAMS, Batch, Setup
+from aptabm.engine.links import Arcs
+from aptabm.engine.setup import Batch, Setup
 from aptabm.rules.clocks import NEVER
-from aptabm.rules.sampling import EXPONENTIAL
-from aptabm.rules.state import DEVICE
+from aptabm.rules.jit import kernel
+from aptabm.rules.random.bits import STEP, mix, uniform
+from aptabm.rules.random.sampling import EXPONENTIAL
+from aptabm.rules.random.streams import seed
+from aptabm.rules.state import DEVICE, HOP_STREAM
+from aptabm.scenario.fields import FIELDS, RANDOM_FIELDS
+
+_STREAMS = {name: FIELDS[name].stream for name in RANDOM_FIELDS} | {"hop_gaps": HOP_STREAM}
 
 
-def new_table(setup: Setup, batch: Batch) -> Any:
+def new_table(setup: Setup, batch: Batch, arcs: Arcs) -> Any:
     """Replication after replication, each with its devices in the setup's order."""
-    table = _first_replication(setup, batch)
+    table = _first_replication(setup, batch, arcs)
     if len(batch.replications) > 1:  # as bytes, since NumPy copies records field by field
         table = np.tile(table.view(np.uint8), len(batch.replications)).view(DEVICE)
     table["bin_edge"][: batch.width] = setup.bin_ticks if batch.timeline else NEVER
     table["logged"][: batch.width] = batch.timeline and batch.max_events > 0
-    seed_devices(table, setup.run_key, batch.replications.start, setup.device_keys(batch))
+    keys = np.empty(len(table), np.uint64)
+    _key_devices(table, keys, setup.run_key, batch.replications.start, setup.device_keys(batch))
+    for name, purpose in _STREAMS.items():
+        _seed_streams(table[name], keys, purpose)
     return table
 
 
-def _first_replication(setup: Setup, batch: Batch) -> Any:
-    fleet, habits, blotto = setup.scenario.fleet, setup.scenario.habits, setup.scenario.blotto
+def _first_replication(setup: Setup, batch: Batch, arcs: Arcs) -> Any:
+    fleet, habits = setup.scenario.fleet, setup.scenario.habits
     rows = setup.order[batch.start : batch.stop]
     table = np.zeros(len(rows), DEVICE)
 
+    for name, field in FIELDS.items():
+        if field.quantity == "random_time":
+            setup.shape(table[name], getattr(fleet, name), rows)
+        elif field.in_rules:
+            values = getattr(fleet, name)[rows]
+            table[name] = setup.ticks(values) if field.quantity == "time" else values
+    table["early_detection"][fleet.early_follows[rows]] = -1
     table["row"] = table["profile"] = rows
-    for name in ("detection", "max_interval", "interval_gain", "attack_cost"):
-        table[name] = getattr(fleet, name)[rows]
-    table["early_detection"] = np.where(fleet.early_follows[rows], -1, fleet.early_detection[rows])
-    for name in ("scan_downtime", "restore_downtime"):
-        table[name] = setup.ticks(getattr(fleet, name)[rows])
-    for name, stream in STREAMS.items():
-        setup.shape(table[stream], getattr(fleet, name), rows)
     table["interval"], table["wait"] = fleet.scan_interval.mean[rows], fleet.attack_wait.mean[rows]
-    table["sees"] = habits.sees[rows]
+    table["sees"], table["coupled"] = habits.sees[rows], setup.coupled[rows]
     table["scan_phase"] = ~habits.defender_random_phase[rows]  # 0 asks for a random one
     table["launch_phase"] = ~habits.attacker_random_phase[rows]
 
@@ -45,13 +54,34 @@ def _first_replication(setup: Setup, batch: Batch) -> Any:
     table["launch_at"] = table["hop_at"] = table["breach_after"] = table["bin_edge"] = NEVER
     table["launched_at"] = table["scanned_at"] = -1
     table["wait_due"] = True
-    table["offline"] = not (blotto and blotto.mode == "contest")  # where no cycle ever begins
+    table["offline"] = not setup.scenario.is_contest  # where no cycle ever begins
 
-    if batch.start < setup.linked_count:
-        linked = table[: setup.linked_count]
-        linked["linked"] = True
-        linked["first_arc"], linked["last_arc"] = setup.arc_bounds[:-1], setup.arc_bounds[1:]
+    if len(rates := arcs.total[batch.start : batch.stop]):
+        linked, bounds = (
+            table[: len(rates)],
+            arcs.bounds[batch.start : batch.start + len(rates) + 1],
+        )
+        linked["first_arc"], linked["last_arc"] = bounds[:-1], bounds[1:]
         linked["hop_gaps"]["kind"] = EXPONENTIAL
         with np.errstate(divide="ignore", over="ignore"):
-            linked["hop_gaps"]["first"] = 1 / setup.hop_rate
+            linked["hop_gaps"]["first"] = 1 / rates
     return table
+
+
+@kernel
+def _key_devices(devices: Any, keys: Any, run_key: Any, first: int, device_keys: Any) -> None:
+    """Give each device its slot, its random phases and the key to its streams."""
+    width = len(device_keys)
+    for slot in range(len(devices)):
+        replication_key = mix(run_key + STEP * np.uint64(first + slot // width))
+        key = keys[slot] = mix(replication_key ^ device_keys[slot % width])
+        device = devices[slot]
+        device.slot = slot
+        device.scan_phase = device.scan_phase or uniform(key)
+        device.launch_phase = device.launch_phase or uniform(key - STEP)
+
+
+@kernel
+def _seed_streams(streams: Any, keys: Any, purpose: int) -> None:
+    for slot in range(len(streams)):
+        seed(streams[slot], keys[slot], purpose)

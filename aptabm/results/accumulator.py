@@ -1,5 +1,6 @@
 """Folds the outcomes of batches, in order, into a run's metrics and their intervals."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from aptabm.arrays import Floats
 from aptabm.results.metrics import (
     COUNTS,
     METRICS,
+    RISE,
     Metric,
     Tallies,
     device_metrics,
@@ -15,6 +17,7 @@ from aptabm.results.metrics import (
     fleet_values,
     metrics_of,
 )
+from aptabm.results.recorded import Recorded
 from aptabm.results.statistics import Estimate, Moments, estimate, running_sum, student
 from aptabm.results.unseen import MORE, Surprise, Unseen, scarcity
 from aptabm.rules.outcome import Outcome
@@ -35,11 +38,12 @@ class Accumulator:
     def __init__(self, scenario: Scenario, unseen: Unseen) -> None:
         self.scenario, self._unseen = scenario, unseen
         self.replications = 0
+        self.recorded, self.is_steered = Recorded(), False
         self.counts = dict.fromkeys(COUNTS, 0)
         # The metric that findings lead with. A fleet may have no data at all.
         self.headline = "data_at_risk" if scenario.fleet.data.any() else "time_compromised"
         rise = Metric("from the first half to the second", _rise, METRICS[self.headline].fleet)
-        self.metrics = metrics_of(scenario) | {"rise": rise._replace(bounds=(-1, 1))}
+        self.metrics = metrics_of(scenario) | {RISE: rise._replace(bounds=(-1, 1))}
         self._metrics = list(self.metrics.values())
         self._is_ratio = np.array([bool(metric.per) for metric in self._metrics])
         self._moments = Moments(len(self._metrics), 2)
@@ -54,6 +58,9 @@ class Accumulator:
         The two are a ratio's numerator and denominator, and for any other metric its value and 1.
         """
         rows, tallies, self._summary = outcome.rows, outcome.tallies, None
+        self.recorded.add(outcome.recorded)
+        if outcome.is_steered and not self.is_steered:
+            self.is_steered, self._unseen = True, self._unseen.steered()
         for name in COUNTS:
             self.counts[name] += int(tallies[name].sum())
         if len(rows) == rows[-1] - rows[0] + 1 and (np.diff(rows) == 1).all():
@@ -78,9 +85,9 @@ class Accumulator:
         return sums
 
     def estimates(self) -> dict[str, Estimate]:
-        """Every metric, whether or not it applies."""
+        """Every built-in metric, whether or not it applies, and then the user's own."""
         found = self.summary.estimates
-        return {name: found.get(name, Estimate()) for name in METRICS}
+        return {name: found.get(name, Estimate()) for name in METRICS} | self.recorded.estimates()
 
     def device_means(self) -> dict[str, Floats]:
         """Each device's metrics and counts, over all replications."""
@@ -172,12 +179,16 @@ class Difference:
     def __init__(self, first: Accumulator, second: Accumulator, may_differ: bool) -> None:
         self._runs, self._may_differ = (first, second), may_differ
         self._moments = Moments(len(first.metrics), 4)
-        self._unequal = np.zeros(len(first.metrics))
+        self._unequal, self._recorded = np.zeros(len(first.metrics)), Recorded()
 
     def add(self, first: Floats, second: Floats) -> None:
         """Take in what `Accumulator.add` returned for the same replications."""
         self._moments.add(np.concatenate([first - second, second], axis=1))
         self._unequal += (first != second).any(axis=1).sum(axis=1)
+
+    def add_recorded(self, first: Mapping[str, float], second: Mapping[str, float]) -> None:
+        """Take in the user's own metrics of one replication."""
+        self._recorded.add({name: first[name] - second[name] for name in first if name in second})
 
     def estimates(self) -> dict[str, Estimate]:
         one, other = (run.summary for run in self._runs)
@@ -198,4 +209,5 @@ class Difference:
                 (unseen[place] * self._may_differ).tolist(),
                 (-widest, widest),
             )
-        return {name: found.get(name, Estimate()) for name in METRICS}
+        built_in = {name: found.get(name, Estimate()) for name in METRICS}
+        return built_in | self._recorded.estimates(is_signed=True)

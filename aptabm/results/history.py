@@ -7,16 +7,14 @@ import numpy as np
 from aptabm.arrays import Floats
 from aptabm.results.rounds import Rounds
 from aptabm.results.timeline import Timeline
-from aptabm.rules.books import CURVE_COLUMNS, CURVE_SCALE
-from aptabm.rules.events import EVENT
-from aptabm.rules.outcome import Outcome, RoundLog
+from aptabm.rules.events import EVENT, tick_of
+from aptabm.rules.outcome import MAX_EVENTS, Outcome, RoundLog
+from aptabm.rules.tallies import CURVE_COLUMNS, CURVE_SCALE
 from aptabm.scenario.scenario import Scenario
-
-MAX_EVENTS = 1_000_000
 
 
 class History:
-    def __init__(self, scenario: Scenario, max_events: int) -> None:
+    def __init__(self, scenario: Scenario, max_events: int = MAX_EVENTS) -> None:
         self.scenario = scenario
         self.room = max_events  # for more events; negative once there were too many
         self._events: list[Any] = []
@@ -45,7 +43,7 @@ class History:
             blocks = [np.empty(0, np.uint8), *(block.view(np.uint8) for block in self._events)]
             events = np.concatenate(blocks).view(EVENT)
             events = events.take(np.lexsort((events["device"], events["tick"])))
-            events["tick"] >>= 3
+            events["tick"] = tick_of(events["tick"])
         return Timeline(self.scenario, events, self._held, self._bin_ticks)
 
     def learning(self) -> dict[str, Any] | None:

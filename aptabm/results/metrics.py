@@ -7,9 +7,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from aptabm.arrays import Floats
+from aptabm.errors import InputError
 from aptabm.scenario.scenario import Scenario
 
 COUNTS = ("scans", "launches", "breaches", "hops")
+RISE = "(rise)"  # in the risk from the first half of a run to the second; not shown as a metric
 
 
 class Tallies:
@@ -138,6 +140,14 @@ METRICS = {
         is_gain=True,
     ),
 }
+
+
+def check_own_name(name: object) -> None:
+    """Refuse a name that a user's own metric cannot have."""
+    if not isinstance(name, str) or not name.strip() or not name.isprintable():
+        raise InputError(f"A metric's name is a line of text, not {name!r:.60}.")
+    if name in METRICS or name in ("replication", RISE):
+        raise InputError(f"The name {name!r} is taken. Choose another for your own metric.")
 
 
 def metrics_of(scenario: Scenario) -> dict[str, Metric]:

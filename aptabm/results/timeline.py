@@ -10,7 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aptabm.arrays import Floats, Ints, Texts
-from aptabm.rules.events import ATTACKED, EVENT, EVENT_NAMES, HELD, HOP, SAFE, SCAN, STATE_NAMES
+from aptabm.rules.events import (
+    ATTACKED,
+    CAUGHT_NAMES,
+    EVENT,
+    EVENT_NAMES,
+    HELD,
+    HOP,
+    SAFE,
+    SCAN,
+    STATE_NAMES,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,7 +28,6 @@ if TYPE_CHECKING:
     from aptabm.scenario.scenario import Scenario
 
 _HOLDERS = ("defender", "defender", "attacker", "offline")  # by state
-_CATCHES = ("nothing", "attack", "breach")  # by the state that a scan found
 
 
 class Spans(NamedTuple):
@@ -60,7 +69,7 @@ class Timeline:
                 "device": _words(ids, events["device"]),
                 "event": _words(EVENT_NAMES, kind),
                 "state": _words(STATE_NAMES, events["state"]),
-                "caught": _words(_CATCHES, np.where(kind == SCAN, detail, -1)),
+                "caught": _words(CAUGHT_NAMES, np.where(kind == SCAN, detail, -1)),
                 "source": _words(ids, np.where(kind == HOP, detail, -1)),
             }
         )

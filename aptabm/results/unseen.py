@@ -46,6 +46,12 @@ class Unseen:
         self._span = self._ticks / scenario.ticks_per_unit
         self._scales = TimeScales(scenario.fleet, scenario.script, **played)
 
+    def steered(self) -> "Unseen":
+        """The same for a run in which a user's code may do anything, to any device."""
+        unseen = Unseen(self._scenario, self._played, by_chance=True)
+        unseen._can_fall = np.ones(len(self._scenario.fleet), bool)
+        return unseen
+
     def surprises(self, means: Mapping[str, Floats], replications: int) -> Iterator[Surprise]:
         """`means` has each device's mean tallies, and the share of replications `with_hold`."""
         held, unit = means["ticks_held"] / self._ticks, self._scenario.ticks_per_unit

@@ -1,4 +1,4 @@
-"""A Blotto contest as a PettingZoo parallel environment, over the Mesa model."""
+"""A Blotto contest as a PettingZoo parallel environment."""
 
 from typing import Any, ClassVar
 
@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from pettingzoo import ParallelEnv
 
 from aptabm.arrays import Ints
-from aptabm.engine.model import FleetModel
+from aptabm.engine.rounds import Rounds
 from aptabm.errors import InputError
-from aptabm.studies.inputs import Source, as_scenario
+from aptabm.scenario.scenario import Source, as_scenario
 from aptabm.theory.blotto.splits import proportional_split
 
 Observation = NDArray[np.float32]
@@ -25,11 +25,6 @@ class _Hand:
 
     def allocate(self, seen: Any, draws: Any) -> Ints:
         return self.split
-
-
-class _Hands(dict[str, _Hand]):
-    def build(self) -> tuple[_Hand, ...]:
-        return tuple(self.values())
 
 
 class BlottoEnv(ParallelEnv[str, Observation, ArrayLike]):
@@ -59,8 +54,8 @@ class BlottoEnv(ParallelEnv[str, Observation, ArrayLike]):
         self.observation_spaces = {side: Box(0.0, 1.0, (2, devices), np.float32) for side in SIDES}
         self._cpus = {side: getattr(scenario.blotto, side).cpus for side in SIDES}
         self._rounds = -(-scenario.ticks(scenario.horizon) // scenario.ticks(scenario.blotto.round))
-        self._hands = _Hands({side: _Hand() for side in SIDES})
-        self.model = FleetModel(scenario, self._hands, 0)
+        self._hands = {side: _Hand() for side in SIDES}
+        self._game = Rounds(scenario, list(self._hands.values()), 0)
 
     def observation_space(self, agent: str) -> Box:
         return self.observation_spaces[agent]
@@ -72,8 +67,7 @@ class BlottoEnv(ParallelEnv[str, Observation, ArrayLike]):
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Observation], dict[str, Any]]:
         """Rewards follow from the two splits alone, so there is no chance for `seed` to fix."""
-        self.close()
-        self.model, self.agents = FleetModel(self.scenario, self._hands, 0), list(SIDES)
+        self._game, self.agents = Rounds(self.scenario, list(self._hands.values()), 0), list(SIDES)
         return self._observations(), {side: {} for side in SIDES}
 
     def step(self, actions: dict[str, ArrayLike]) -> tuple[Any, Any, Any, Any, Any]:
@@ -81,8 +75,8 @@ class BlottoEnv(ParallelEnv[str, Observation, ArrayLike]):
             raise gymnasium.error.ResetNeeded("No episode is under way. Call reset first.")
         for side, hand in self._hands.items():
             hand.split = self._split(side, actions.get(side))
-        self.model.step()
-        level, is_over = self.model.protection_level, bool(self.model.round == self._rounds)
+        self._game.play()
+        level, is_over = self._game.protection_level, bool(self._game.played == self._rounds)
         prize = float(level * self.scenario.fleet.data.sum())
         if is_over:
             self.agents = []
@@ -100,9 +94,6 @@ class BlottoEnv(ParallelEnv[str, Observation, ArrayLike]):
     def render(self) -> None:
         """Draws nothing, as a `render_mode` of None asks."""
 
-    def close(self) -> None:
-        self.model.release()
-
     def _split(self, side: str, action: ArrayLike | None) -> Ints:
         weights, devices = np.asarray(action), len(self.scenario.fleet)
         is_numeric = weights.shape == (devices,) and weights.dtype.kind in "biuf"
@@ -114,5 +105,5 @@ class BlottoEnv(ParallelEnv[str, Observation, ArrayLike]):
 
     def _observations(self) -> dict[str, Observation]:
         budgets = np.maximum([[cpus] for cpus in self._cpus.values()], 1)
-        shares = (np.array(self.model.splits) / budgets).astype(np.float32)
+        shares = (np.array(self._game.splits) / budgets).astype(np.float32)
         return {"defender": shares, "attacker": shares[::-1].copy()}

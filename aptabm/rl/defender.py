@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from aptabm.errors import InputError
 from aptabm.rl.episode import Episode, Turn
 from aptabm.scenario.parts import DEFAULT_GRID
-from aptabm.studies.inputs import Source, as_scenario
+from aptabm.scenario.scenario import Source, as_scenario
 from aptabm.studies.result import Result
 
 Observation = NDArray[np.float32]
@@ -50,7 +50,6 @@ class DefenderEnv(gymnasium.Env[Observation, np.int64]):
         An environment that was never seeded starts at a random replication.
         """
         super().reset(seed=seed)
-        self.close()
         if seed is not None:
             self.scenario, self._replication = self.scenario.replace(seed=seed), 0
         elif self._replication is None:
@@ -86,10 +85,6 @@ class DefenderEnv(gymnasium.Env[Observation, np.int64]):
 
     def render(self) -> None:
         """Draws nothing, as a `render_mode` of None asks."""
-
-    def close(self) -> None:
-        if self._episode is not None:
-            self._episode.model.release()
 
     def _observation(self, turn: Turn) -> Observation:
         fleet, row = self.scenario.fleet, self.scenario.row(turn.device)

@@ -4,6 +4,7 @@ import math
 from collections import Counter, deque
 from typing import Any, NamedTuple
 
+from aptabm.rules.timing import plan_scan
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.own import ScanObservation
 from aptabm.studies.simulation import Simulation
@@ -61,8 +62,10 @@ class Episode(Simulation):
         turns = self._agent.turns
         self._agent.answers[self.turn.device] = interval
         if self.turn.cycle:
-            self._live.replan_scan(self.scenario.row(self.turn.device))
-        while not turns and self.env.peek() < self._live.setup.horizon:
+            self._replan_scan()
+        while (
+            not turns and self.env.peek() < self._run.setup.horizon / self.scenario.ticks_per_unit
+        ):
             self.env.step()
         if turns:
             self.turn = turns.popleft()
@@ -71,11 +74,21 @@ class Episode(Simulation):
         self.turn, self.is_over = turns[-1] if turns else self.turn, True
         return math.fsum(map(self._true_utility, turns))
 
+    def _replan_scan(self) -> None:
+        """Have the rules ask again for the interval that was left open at this instant."""
+        run, row, now = self._run, self.scenario.row(self.turn.device), self.env.tick
+        device = run.devices[row]
+        is_requested = device.scan_clock.due == now
+        plan_scan(device, now, run.world)
+        if is_requested:
+            device.scan_clock.due = now
+        run.alarms[row].move()
+
     def _true_utility(self, turn: Turn) -> float:
         """Of the cycle that a turn closed, whether or not its scan saw the breach."""
         if not turn.cycle:
             return 0.0
-        device = self.model.devices[self.scenario.row(turn.device)].record
+        device = self._run.devices[self.scenario.row(turn.device)]
         held = device.all_ticks_held - self._ticks_held[turn.device]
         self._ticks_held[turn.device] += held
         loss = held / self.scenario.ticks_per_unit / turn.elapsed if held else 0.0

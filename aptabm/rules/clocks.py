@@ -1,24 +1,26 @@
 """Time in whole ticks, and countdowns whose pace the Blotto rounds can change."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from aptabm.rules.jit import rarely, rule
 from aptabm.scenario.clock import TICK_LIMIT
 
-NEVER = TICK_LIMIT  # leaves three bits for `moment`
+NEVER = TICK_LIMIT
 _FAR = float(NEVER + 1)
 
-# With `pace` CPUs the work left at tick t is pace·(due − t) + rest. A running clock's `rest` is
-# what rounding up added, so it is at most 0; a stopped clock's is all the work that is left.
-CLOCK = np.dtype([("due", np.int64), ("pace", np.int64), ("rest", np.int64)])
+
+@dataclass(slots=True)
+class Clock:
+    """With `pace` CPUs, the work left at tick t is pace·(due − t) + rest."""
+
+    due: int
+    pace: int
+    rest: int  # while it runs, what rounding up added, so at most 0; otherwise all that is left
 
 
-@rule
-def moment(tick: int, kind: int) -> int:
-    """One number that orders events by time, then by kind."""
-    return tick * 8 + kind
+CLOCK = np.dtype([(name, np.int64) for name in Clock.__annotations__])
 
 
 @rule
@@ -40,7 +42,7 @@ def later(tick: int, delay: int) -> int:
 
 
 @rule
-def start(clock: Any, now: int, work: int) -> None:
+def start(clock: Clock, now: int, work: int) -> None:
     """Count down `work`, in ticks at one CPU."""
     if clock.pace == 1:
         clock.due = later(now, work)
@@ -54,13 +56,13 @@ def start(clock: Any, now: int, work: int) -> None:
 
 
 @rule
-def is_endless(clock: Any) -> bool:
+def is_endless(clock: Clock) -> bool:
     """Whether the work is `never`, as opposed to merely stopped."""
     return clock.due == NEVER and (clock.pace != 0 or clock.rest == NEVER)
 
 
 @rule
-def change_pace(clock: Any, now: int, pace: int) -> None:
+def change_pace(clock: Clock, now: int, pace: int) -> None:
     """Carry a running countdown's progress over to a new pace."""
     if is_endless(clock):
         work = NEVER

@@ -2,17 +2,23 @@
 
 import math
 
-from aptabm.rules.books import book_hold, log
 from aptabm.rules.clocks import change_pace, is_endless, start, to_ticks
 from aptabm.rules.events import ATTACKED, HELD, ROUND, SAFE, SCRIPT
 from aptabm.rules.jit import rule
+from aptabm.rules.random.streams import draw, random
+from aptabm.rules.requests import (
+    DO_BREACH,
+    DO_LAUNCH,
+    DO_SCAN,
+    NEW_DURATIONS,
+    NEW_INTERVALS,
+    NEW_LINKS,
+    NEW_WAITS,
+)
 from aptabm.rules.state import Device, World
-from aptabm.rules.streams import draw, random
-from aptabm.rules.timing import breach, plan_launch, plan_scan
+from aptabm.rules.tallies import count_hold, log
+from aptabm.rules.timing import breach, launch, plan_hop, plan_launch, plan_scan
 from aptabm.scenario.parts import LAST_SCAN
-
-# What a step of the script did, as bits.
-NEW_INTERVALS, NEW_WAITS, NEW_DURATIONS, DO_SCAN, DO_BREACH = (1 << bit for bit in range(5))
 
 
 @rule
@@ -27,20 +33,27 @@ def intervene(device: Device, now: int, orders: int, world: World) -> None:
         if not device.offline:
             plan_launch(device, now, now, world)
     if orders & NEW_DURATIONS and device.state == ATTACKED and is_endless(device.attack_clock):
-        work = to_ticks(draw(device.durations), world.ticks_per_unit)
+        work = to_ticks(draw(device.attack_duration), world.ticks_per_unit)
         start(device.attack_clock, _clock_time(device, now), work)
+    if orders & NEW_LINKS and device.state == HELD:
+        plan_hop(device, _clock_time(device, now), world)
+    act(device, now, orders, world)
 
-    if orders & DO_BREACH:
-        if device.offline:
-            device.breach_deferred = True
-        elif device.state != HELD:
-            breach(device, now, SCRIPT, world)
-    # One scan an instant is enough, and neighbours that ask for each other's come to a stop.
-    if orders & DO_SCAN and device.scanned_at < now:
-        if device.offline:
-            device.scan_deferred = True
-        else:
-            device.scan_clock.due = now
+
+@rule
+def act(device: Device, now: int, orders: int, world: World) -> None:
+    """Breach, attack or scan a device out of turn, or when it is back."""
+    if device.scanned_at == now:  # neighbours that ask for each other's scans come to a stop
+        orders &= ~DO_SCAN
+    if device.offline:
+        device.deferred |= orders & (DO_BREACH | DO_LAUNCH | DO_SCAN)
+        return
+    if orders & DO_BREACH and device.state != HELD:
+        breach(device, now, SCRIPT, world)
+    if orders & DO_LAUNCH:
+        launch(device, now, SCRIPT, world)
+    if orders & DO_SCAN:
+        device.scan_clock.due = now
 
 
 @rule
@@ -63,11 +76,11 @@ def contest(device: Device, now: int, defending: int, attacking: int, world: Wor
     if now >= world.warmup:
         device.rounds += 1
         device.margin += margin
-    coin = random(device.durations)
+    coin = random(device.attack_duration)
     state = HELD if margin < 0 or (margin == 0 and coin < 0.5) else SAFE
     if state != device.state:
         if device.state == HELD:
-            book_hold(device, now, world)
+            count_hold(device, now, world)
         device.state, device.held_since = state, now
         if device.logged:
             log(device, now, ROUND, ROUND, -1, world)

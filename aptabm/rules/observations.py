@@ -14,6 +14,7 @@ class ScanSeen(NamedTuple):
     """What the defender knows after a scan. Times are in time units."""
 
     slot: int
+    row: int
     profile: int
     now: float
     cycle: int
@@ -33,6 +34,7 @@ class WaitSeen(NamedTuple):
     """What the attacker knows when a wait begins. NaN stands for what it cannot see."""
 
     slot: int
+    row: int
     profile: int
     now: float
     wait: float
@@ -44,8 +46,8 @@ class WaitSeen(NamedTuple):
     opponent_cpus: int
 
 
-NO_SCAN_SEEN = ScanSeen(0, 0, 0.0, 0, 0.0, 0.0, False, False, 0.0, 0.0, 0.0, 0.0, 1, 1.0)
-NO_WAIT_SEEN = WaitSeen(0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1, 1)
+NO_SCAN_SEEN = ScanSeen(0, 0, 0, 0.0, 0, 0.0, 0.0, False, False, 0.0, 0.0, 0.0, 0.0, 1, 1.0)
+NO_WAIT_SEEN = WaitSeen(0, 0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1, 1)
 
 
 @rule
@@ -57,6 +59,7 @@ def defender_sees(device: Device, now: int, world: World) -> ScanSeen:
         kept = float(device.breach_after) / device.elapsed
     return ScanSeen(
         device.slot + 0,  # widens the record's narrow integers
+        device.row + 0,
         device.profile + 0,
         now / unit,
         device.cycle,
@@ -78,6 +81,7 @@ def attacker_sees(device: Device, now: int, world: World) -> WaitSeen:
     interval = device.last_interval if device.cycle > 0 else device.interval
     return WaitSeen(
         device.slot + 0,
+        device.row + 0,
         device.profile + 0,
         now / world.ticks_per_unit,
         device.wait,

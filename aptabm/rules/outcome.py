@@ -1,8 +1,11 @@
 """What an engine hands back: plain records, the same from either engine."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from aptabm.arrays import Floats, Ints
+
+MAX_EVENTS = 1_000_000  # that a timeline keeps, unless told otherwise
 
 
 class RoundLog(NamedTuple):
@@ -26,3 +29,5 @@ class Outcome(NamedTuple):
     curve: Floats | None  # CURVE_COLUMNS, as far as every device and replication got
     curve_stride: int
     rounds: RoundLog | None
+    recorded: Mapping[str, float] = {}  # the user's own metrics, of one replication
+    is_steered: bool = False  # whether the user's own code acted on it

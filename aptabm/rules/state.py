@@ -1,60 +1,90 @@
-"""Everything that the rules read and write: a device, and the world that devices share."""
+"""Everything that the rules read and write: a device, and the world that devices share.
 
-from typing import Any, NamedTuple
+A kernel holds a device as a NumPy record, and SimPy as an object. Both follow from these classes.
+"""
+
+from typing import Annotated, Any, NamedTuple, get_args
 
 import numpy as np
 
-from aptabm.rules.clocks import CLOCK
-from aptabm.rules.streams import STREAM
+from aptabm.arrays import Floats, Ints
+from aptabm.rules.clocks import CLOCK, Clock
+from aptabm.rules.random.streams import STREAM, Stream
+from aptabm.rules.requests import Requests
+from aptabm.scenario.fields import FIELDS, Fields
 
-# A DEVICE record in a kernel, and an object with the same attributes in Python.
-Device = Any
+Place = Annotated[int, np.uint32]  # unsigned, which spares kernels a check for a negative index
+HOP_STREAM = 3
 
 
-def _fields(kind: Any, names: str) -> list[tuple[str, Any]]:
-    return [(name, kind) for name in names.split()]
+class Tally:
+    """What a device adds up between the warm-up and the horizon. Times are in ticks."""
+
+    ticks_held: int
+    ticks_offline: int
+    scans: int
+    launches: int
+    breaches: int
+    hops: int
+    ticks_held_late: int  # in the second half
+    # Over the cycles that are scored.
+    cycles: int
+    cycle_ticks: int
+    cycle_launches: int
+    loss: float
+    # In a Blotto contest. The margin sums sgn(M − N).
+    rounds: int
+    margin: int
+    cycle: int  # scans since time 0
 
 
-# What a device adds up between the warm-up and the horizon. Times are in ticks.
-TALLY = np.dtype(
-    _fields(np.int64, "ticks_held ticks_offline scans launches breaches hops")
-    + _fields(np.int64, "ticks_held_late")  # in the second half
-    + _fields(np.int64, "cycles cycle_ticks cycle_launches")  # over the cycles that count
-    + _fields(np.int64, "rounds margin")  # Blotto contest: the margin sums sgn(M − N)
-    + _fields(np.float64, "loss")
-    + _fields(np.int64, "cycle")  # scans since time 0
-)
+class Device(Tally, Fields[Stream, int, float]):
+    """Its fields are those of the scenario, with times in ticks and distributions as streams.
 
-DEVICE = np.dtype(
-    TALLY.descr
+    `scan_interval` and `attack_wait` also serve the strategies' own choices, and `attack_duration`
+    the chances of detection and tied rounds. A negative `early_detection` follows `detection`.
+    """
+
     # Deadlines. The rules write them, and an engine waits for the earliest.
-    + _fields(CLOCK, "scan_clock attack_clock")
-    + _fields(np.int64, "back_at launch_at hop_at")
+    scan_clock: Clock
+    attack_clock: Clock
+    back_at: int
+    launch_at: int
+    hop_at: int
     # The cycle under way.
-    + _fields(np.int64, "state cycle_start held_since launches_this_cycle launched_at")
-    + _fields(np.float64, "interval wait")  # as the players last chose them, in time units
-    + _fields(np.float64, "scan_phase launch_phase")  # the share of the next gap that is waited
+    state: int
+    cycle_start: int
+    held_since: int
+    launches_this_cycle: int
+    launched_at: int
+    interval: float  # as the players last chose them, in time units
+    wait: float
+    scan_phase: float  # the share of the next gap that is waited
+    launch_phase: float
     # What the last scan showed.
-    + _fields(np.int64, "scanned_at caught elapsed breach_after")
-    + _fields(np.float64, "last_interval")
-    # Randomness. `intervals` and `waits` also serve the strategies' own choices, `durations`
-    # the chances of detection and tied rounds, and `hop_gaps` the choice of a link.
-    + _fields(STREAM, "intervals waits durations hop_gaps")
-    # Settings. A negative early_detection follows detection.
-    + _fields(np.float64, "detection early_detection max_interval interval_gain attack_cost")
-    + _fields(np.int64, "scan_downtime restore_downtime")
+    scanned_at: int
+    caught: int
+    elapsed: int
+    breach_after: int
+    last_interval: float
     # For the timeline. A device that is not on it has no bin_edge to reach.
-    + _fields(np.int64, "last_moment all_ticks_held bin bin_edge")
-    # Places are unsigned, which spares kernels a check for a negative index.
-    + _fields(np.uint32, "row")  # in the fleet
-    + _fields(np.uint32, "slot")  # in the table of devices being run
-    + _fields(np.uint32, "profile")  # of its present settings, in the strategies' tables
-    + _fields(np.uint32, "first_arc last_arc")
-    + _fields(np.int8, "sees")
-    + _fields(np.bool_, "offline shortened wait_due scan_deferred breach_deferred")
-    + _fields(np.bool_, "linked logged"),
-    align=True,
-)
+    last_moment: int
+    all_ticks_held: int
+    bin: int
+    bin_edge: int
+    hop_gaps: Stream  # also chooses the link
+    row: Place  # in the fleet
+    slot: Place  # in the table of devices being run
+    profile: Place  # of its present settings, in the strategies' tables
+    first_arc: Place
+    last_arc: Place
+    sees: Annotated[int, np.int8]
+    deferred: Annotated[int, np.int8]  # the orders that came while it was offline
+    offline: bool
+    shortened: bool  # a random phase cut this cycle short
+    wait_due: bool
+    coupled: bool  # others can affect it, so it runs in time order with them
+    logged: bool
 
 
 class World(NamedTuple):
@@ -62,17 +92,35 @@ class World(NamedTuple):
 
     defender: Any
     attacker: Any
-    blind_defender: bool  # its strategy never reads the observation, so none is made
+    requests: Requests
+    blind_defender: bool  # it is `scheduled`, which never reads an observation, so none is made
     blind_attacker: bool
     ticks_per_unit: float
     warmup: int
     scored_from: int  # the earliest start of a cycle that is scored
     halfway: int  # from the warm-up to the horizon
     horizon: int
-    arc_offset: Any  # from a device's slot to the slot that each of its arcs reaches
-    arc_cumulative: Any  # hop rates summed over all arcs, up to and including each
-    log: Any  # has `append`
-    held_totals: Any  # slot × bin → ticks held from time 0 to the end of the bin
+    place: Ints  # by row: where a device stands among those of its replication
+    arc_offset: Ints  # from a device's slot to the slot that each of its arcs reaches
+    arc_cumulative: Floats  # hop rates summed over a device's arcs, up to and including each
+    log: Any  # has `extend`
+    held_totals: Ints  # slot × bin → ticks held from time 0 to the end of the bin
     bin_ticks: int
-    curve: Any  # cycle // curve_stride → sums for the learning curves; empty if not wanted
+    curve: Floats  # cycle // curve_stride → sums for the learning curves; empty if not wanted
     curve_stride: int
+
+
+def _columns(members: type) -> list[tuple[str, Any]]:
+    types = {int: np.int64, float: np.float64, bool: np.bool_, Clock: CLOCK, Stream: STREAM}
+    hints = members.__annotations__.items()
+    return [(name, types.get(hint) or get_args(hint)[1]) for name, hint in hints]
+
+
+def _settings() -> list[tuple[str, Any]]:
+    types = {"random_time": STREAM, "time": np.int64}
+    in_rules = {name: field for name, field in FIELDS.items() if field.in_rules}
+    return [(name, types.get(field.quantity, np.float64)) for name, field in in_rules.items()]
+
+
+TALLY = np.dtype(_columns(Tally))
+DEVICE = np.dtype(_columns(Tally) + _settings() + _columns(Device), align=True)

@@ -8,10 +8,10 @@ import numpy as np
 
 from aptabm.arrays import Flags
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
+from aptabm.scenario.fields import RANDOM_FIELDS
 
 Column = Any  # Distributions for the fields in RANDOM_FIELDS, otherwise Floats
 
-RANDOM_FIELDS = ("scan_interval", "attack_wait", "attack_duration")
 _ABSENT = Distribution.fixed(math.nan)
 
 

@@ -11,9 +11,10 @@ import numpy as np
 from aptabm.errors import Invalid, KeyPath, shown, under
 from aptabm.io.table import MAX_DEVICES
 from aptabm.scenario.columns import column_of, filled
+from aptabm.scenario.fields import FIELDS
 from aptabm.scenario.inventory import read_inventory
 from aptabm.scenario.roster import Roster, concatenate, distinct_ids, texts
-from aptabm.scenario.schema import FIELDS, Spec
+from aptabm.scenario.schema import Spec
 from aptabm.scenario.sources import Sources
 
 Placed = tuple[KeyPath, Spec]

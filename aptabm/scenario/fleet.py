@@ -10,30 +10,23 @@ from aptabm.errors import Invalid, KeyPath, counted, hint, shown, under
 from aptabm.scenario.columns import Column, absent, column_of, filled, overlay, put
 from aptabm.scenario.devices import entries
 from aptabm.scenario.distributions import Distribution
+from aptabm.scenario.fields import FIELDS, RANDOM_FIELDS, TIME_FIELDS
 from aptabm.scenario.parts import Fleet
 from aptabm.scenario.quantities import DAY
 from aptabm.scenario.roster import Roster, fold
-from aptabm.scenario.schema import FIELDS, Spec
-
-_DEFAULTS: dict[str, Any] = {
-    "data": 1.0,
-    "attack_wait": Distribution.fixed(0),
-    "interval_gain": 0.0,
-    "attack_cost": 0.0,
-    "scan_price": 0.0,
-    "launch_price": 0.0,
-    "detection": 1.0,
-    "scan_downtime": 0.0,
-    "restore_downtime": 0.0,
-}
+from aptabm.scenario.schema import Spec
 
 _Changes = dict[str, dict[int, Any]]  # what `overrides` sets, by field and then by row
 
 
 def default_fields(spec: Spec) -> dict[str, Any]:
     """The fields of a device that has no type, and none of its own."""
-    daily = Distribution.fixed(one_day(spec))
-    return _DEFAULTS | {"scan_interval": daily} | spec.get("defaults", {})
+    defaults: dict[str, Any] = {}
+    for name, field in FIELDS.items():
+        if field.default is not None:
+            value = field.default * (one_day(spec) if name in TIME_FIELDS else 1.0)
+            defaults[name] = Distribution.fixed(value) if name in RANDOM_FIELDS else value
+    return defaults | spec.get("defaults", {})
 
 
 def one_day(spec: Spec) -> float:

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from aptabm.errors import Invalid, shown
 from aptabm.io.table import require, squash
 from aptabm.scenario import units
-from aptabm.scenario.schema import FIELDS
+from aptabm.scenario.fields import FIELDS
 
 IDENTITY = ("id", "name", "type")
 _BY_SQUASHED = {squash(key): key for key in (*IDENTITY, *FIELDS)}

@@ -18,8 +18,8 @@ from aptabm.io.text import read_text
 from aptabm.io.totals import check_rows
 from aptabm.scenario import headings
 from aptabm.scenario.columns import absent
+from aptabm.scenario.fields import FIELDS
 from aptabm.scenario.roster import Roster, distinct_ids, lookalikes, texts
-from aptabm.scenario.schema import FIELDS
 from aptabm.scenario.units import read_column
 
 EXTRA = "extra:"  # in a saved inventory, marks a column that is no device field

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from aptabm.io.table import MAX_DEVICES
+from aptabm.scenario.fields import FIELDS
 from aptabm.scenario.notation import PARAMETERS
 from aptabm.scenario.schema import adapter
 from aptabm.scenario.validators import NUMERIC
@@ -28,19 +29,7 @@ DESCRIPTIONS = {
     "attacker": "The attacker's strategy and its parameters.",
     "script": "Changes and actions at set times.",
     "blotto": "Rounds in which both sides split CPUs over the devices.",
-    "data": "The amount or worth of a device's data: a number, or a size such as 2 TB.",
-    "scan_interval": "The time between scans.",
-    "attack_wait": "How long the attacker waits before it launches.",
-    "attack_duration": "How long an attack takes to become a breach. It has no default.",
-    "max_interval": "The longest scan interval that a choosing defender considers.",
-    "interval_gain": "The defender's gain per time unit of scan interval, in shares of a cycle.",
-    "attack_cost": "The cost of a launch, in shares of a cycle.",
-    "scan_price": "FlipIt's cost of a scan, in data times time units.",
-    "launch_price": "FlipIt's cost of a launch, in data times time units.",
-    "detection": "The chance that a scan restores a held device.",
-    "early_detection": "The chance that a scan ends an unfinished attack. Default: detection.",
-    "scan_downtime": "How long a scan takes the device offline.",
-    "restore_downtime": "The further time offline when a scan restores the device.",
+    **{name: field.meaning for name, field in FIELDS.items()},
     "hop_rate": "Hops per time unit along each link of a held device.",
     "alpha": "Prelec's weighting of probabilities; 1 is objective.",
 }

@@ -12,10 +12,11 @@ from aptabm.scenario.clock import TICK_LIMIT, to_ticks
 from aptabm.scenario.columns import absent
 from aptabm.scenario.devices import entries
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
+from aptabm.scenario.fields import CHANGEABLE_FIELDS
 from aptabm.scenario.fleet import default_fields, where_written
 from aptabm.scenario.parts import DEFAULT_GRID, LAST_SCAN
 from aptabm.scenario.roster import Roster, fold
-from aptabm.scenario.schema import Changes, Spec
+from aptabm.scenario.schema import Spec
 
 if TYPE_CHECKING:
     from aptabm.scenario.scenario import Scenario
@@ -90,7 +91,7 @@ def check_blotto(scenario: Scenario, spec: Spec, roster: Roster) -> None:
             raise Invalid(f"{cause} The contest's own {side} is `blotto.{side}`.", side)
     if scenario.habits.linked.any():
         raise Invalid(cause, "network", "hop_rate")
-    for field in Changes.__annotations__:
+    for field in CHANGEABLE_FIELDS:
         if field in scenario.written:
             holders = [
                 (key, name, field)

@@ -14,8 +14,9 @@ from aptabm.errors import Invalid
 from aptabm.io.document import parse
 from aptabm.io.table import Table, pack, unpack
 from aptabm.scenario import quantities
-from aptabm.scenario.columns import RANDOM_FIELDS, Column, absent, column_of, put
+from aptabm.scenario.columns import Column, absent, column_of, put
 from aptabm.scenario.distributions import Distributions, Kind
+from aptabm.scenario.fields import FIELDS, RANDOM_FIELDS
 from aptabm.scenario.notation import PARAMETERS, parameter_reader, read_distribution
 
 Reader = Callable[[Any], float]
@@ -35,15 +36,14 @@ _LAWS = {
 
 def reader_of(field: str, time_unit: float) -> Reader:
     """What reads one number of a device field, or a link's `hop_rate`."""
-    if field in RANDOM_FIELDS:
-        return partial(quantities.duration, time_unit=time_unit)
-    if field.endswith("downtime"):
-        return partial(quantities.finite_duration, time_unit=time_unit)
-    if field == "max_interval":
-        return partial(quantities.positive_duration, time_unit=time_unit)
-    if field.endswith("detection"):
-        return quantities.chance
-    return quantities.size if field == "data" else quantities.number
+    readers: dict[str, Reader] = {
+        "random_time": partial(quantities.duration, time_unit=time_unit),
+        "time": partial(quantities.finite_duration, time_unit=time_unit),
+        "positive_time": partial(quantities.positive_duration, time_unit=time_unit),
+        "chance": quantities.chance,
+        "size": quantities.size,
+    }
+    return readers.get(FIELDS[field].quantity if field in FIELDS else "", quantities.number)
 
 
 def parse_column(table: Table, heading: str, field: str, time_unit: float) -> Column:

@@ -10,6 +10,7 @@ import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints, Texts
 from aptabm.scenario.distributions import Distribution, Distributions
+from aptabm.scenario.fields import Fields
 
 Sight = Literal["every_scan", "evictions", "last_scan", "nothing"]
 Phase = Literal["zero", "random"]
@@ -20,26 +21,13 @@ DEFAULT_GRID = 10  # M and N
 
 
 @dataclass(frozen=True, eq=False)
-class Fleet:
+class Fleet(Fields[Distributions, Floats, Floats]):
     """The devices, one column per field, with every default filled in."""
 
     id: Texts
     name: Texts  # labels the pictures; the id where none was given
     type: Texts  # empty where none was given
-    data: Floats
-    scan_interval: Distributions
-    attack_wait: Distributions
-    attack_duration: Distributions  # `never` in a Blotto contest
-    max_interval: Floats
-    interval_gain: Floats
-    attack_cost: Floats
-    scan_price: Floats
-    launch_price: Floats
-    detection: Floats
-    early_detection: Floats
     early_follows: Flags  # early_detection was not written, so it follows a scripted detection
-    scan_downtime: Floats
-    restore_downtime: Floats
     extra: Mapping[str, Texts] = field(default_factory=dict)  # an inventory's other columns
 
     def __len__(self) -> int:

@@ -18,12 +18,13 @@ from aptabm.io.table import cell
 from aptabm.scenario.columns import Column
 from aptabm.scenario.devices import entries
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
+from aptabm.scenario.fields import FIELDS
 from aptabm.scenario.inventory import EXTRA
 from aptabm.scenario.network import Wiring
 from aptabm.scenario.notation import PARAMETERS, write_distribution
 from aptabm.scenario.quantities import unit_text
 from aptabm.scenario.roster import Roster
-from aptabm.scenario.schema import FIELDS, Spec, Top
+from aptabm.scenario.schema import Spec, Top
 
 if TYPE_CHECKING:
     from aptabm.scenario.resolution import Resolution

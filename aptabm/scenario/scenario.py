@@ -17,9 +17,9 @@ from aptabm.arrays import Flags
 from aptabm.errors import InputError, Invalid, KeyPath, counted, hint
 from aptabm.io.document import MAX_BYTES, BadDocument, line_of, parse
 from aptabm.io.text import read_text
-from aptabm.scenario import clock, limits, quantities
+from aptabm.scenario import clock, limits, quantities, schema
 from aptabm.scenario.bundled import bundled_names, bundled_path
-from aptabm.scenario.distributions import Distributions
+from aptabm.scenario.distributions import Distribution, Distributions
 from aptabm.scenario.horizon import LongRun, long_run
 from aptabm.scenario.overridden import open_devices, overridden_keys
 from aptabm.scenario.parts import Blotto, Fleet, Habits, Links, Player, Step
@@ -148,6 +148,20 @@ class Scenario:
         """A device's position in the fleet."""
         return self._resolution.roster.row(str(device_id))
 
+    def step_for(self, device_id: str, fields: Mapping[str, Any]) -> Step:
+        """A step that sets these fields of one device, checked as the script's are."""
+        try:
+            entry = schema.check({"script": [{"at": 0, "set": fields}]}, self.time_unit)["script"][
+                0
+            ]
+        except Invalid as problem:
+            raise InputError(_located("", problem.path[3:], problem.cause)) from None
+        if "scan_interval" in entry["set"] and entry["set"]["scan_interval"] == Distribution.fixed(
+            0
+        ):
+            raise InputError("scan_interval: is 0, so the run would never end.")
+        return Step(0.0, np.array([self.row(device_id)]), entry["set"], None, -1)
+
     def error(self, key_path: KeyPath, message: str) -> InputError:
         """An error about a key, which names the file and line that it came from."""
         line = line_of(self._document, key_path)
@@ -225,6 +239,17 @@ def load(source: str | os.PathLike[str], settings: Mapping[str, Any] | None = No
     with _without_place():
         document = apply_settings(document, settings or {})
     return object.__new__(Scenario)._build(document, path, None)
+
+
+Source = Scenario | str | os.PathLike[str]  # text is a path, or the name of a bundled scenario
+
+
+def as_scenario(source: Source) -> Scenario:
+    if isinstance(source, Scenario):
+        return source
+    if isinstance(source, str | os.PathLike):
+        return load(source)
+    raise InputError(f"Expected a Scenario, a path or a bundled name, not {type(source).__name__}.")
 
 
 def _not_a_scenario(path: Path, option: str) -> InputError:

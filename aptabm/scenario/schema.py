@@ -3,7 +3,7 @@
 # mypy: disable-error-code="valid-type"
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Annotated, Any, Literal, Required
 
@@ -22,6 +22,7 @@ from aptabm.io.document import NUMBER
 from aptabm.io.table import MAX_DEVICES, MAX_LINKS, Table
 from aptabm.io.topology import Topology
 from aptabm.scenario import quantities, validators
+from aptabm.scenario.fields import CHANGEABLE_FIELDS, FIELDS
 from aptabm.scenario.notation import is_list
 from aptabm.scenario.parts import Phase, Sight, Weighting
 from aptabm.scenario.validators import (
@@ -50,37 +51,29 @@ Spec = dict[str, Any]
 _open = with_config(ConfigDict(extra="allow"))
 
 
-class Changes(TypedDict, total=False):
-    """The device fields that a script can set."""
-
-    scan_interval: RandomTime
-    attack_wait: RandomTime
-    attack_duration: RandomTime
-    detection: Chance
-    early_detection: Chance
-    scan_downtime: Time
-    restore_downtime: Time
+_READERS = {
+    "random_time": RandomTime,
+    "time": Time,
+    "positive_time": PositiveTime,
+    "chance": Chance,
+    "size": Size,
+    "number": Number,
+}
 
 
-class Fields(Changes, total=False):
-    """Device fields."""
-
-    data: Size
-    max_interval: PositiveTime
-    interval_gain: Number
-    attack_cost: Number
-    scan_price: Number
-    launch_price: Number
+def _section_of(name: str, fields: Iterable[str]) -> Any:
+    readers = {field: _READERS[FIELDS[field].quantity] for field in fields}
+    return TypedDict(name, readers, total=False)  # type: ignore[operator]
 
 
+Fields, Changes = _section_of("Fields", FIELDS), _section_of("Changes", CHANGEABLE_FIELDS)
 DecimalMark: Any = choice(Literal["point", "comma"])
-FIELDS = tuple(Fields.__annotations__)
 Columns: Any = TypedDict(  # type: ignore[misc]
     "Columns", dict.fromkeys(("id", "name", "type", *FIELDS), Text), total=False
 )
 
 
-class Device(Fields, total=False):
+class Device(Fields, total=False):  # type: ignore[misc, call-arg]
     """One device, several alike, or an inventory."""
 
     id: Text
@@ -230,8 +223,8 @@ class Rounds(TypedDict, total=False):
 
 def _fixed_fields(value: object) -> object:
     for key in value if isinstance(value, Mapping) else ():
-        if key in FIELDS and key not in Changes.__annotations__:
-            allowed = ", ".join(Changes.__annotations__)
+        if key in FIELDS and key not in CHANGEABLE_FIELDS:
+            allowed = ", ".join(CHANGEABLE_FIELDS)
             raise Invalid(f"a script cannot change this. It can set {allowed}.", key)
     return value
 

@@ -7,9 +7,10 @@ from aptabm.errors import Invalid, KeyPath, shown, under
 from aptabm.io.document import MAX_DEPTH, LinedDict, LinedList, parse
 from aptabm.io.table import of_frame
 from aptabm.io.topology import of_graph
+from aptabm.scenario.fields import FIELDS
 from aptabm.scenario.notation import FAMILIES
 from aptabm.scenario.roster import fold
-from aptabm.scenario.schema import FIELDS, Device, as_device, as_network, as_player
+from aptabm.scenario.schema import Device, as_device, as_network, as_player
 
 _SIDES = ("defender", "attacker")
 

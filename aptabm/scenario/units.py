@@ -9,12 +9,12 @@ from aptabm.errors import Invalid, shown
 from aptabm.io.document import NUMBER
 from aptabm.io.table import GAP, Table, squash
 from aptabm.scenario import quantities
-from aptabm.scenario.columns import RANDOM_FIELDS, Column
+from aptabm.scenario.columns import Column
+from aptabm.scenario.fields import TIME_FIELDS, fields_of
 from aptabm.scenario.parsing import parse_column, reader_of
 
 BRACKETS = re.compile(r"[(\[][^()\[\]]*[)\]]")
 
-_TIMES = (*RANDOM_FIELDS, "max_interval", "scan_downtime", "restore_downtime")
 _RATES = ("hop_rate", "interval_gain")
 _PER = ("per", "/", "a", "each")
 _WORD = re.compile(r"[kKMGTPE]i?B(?:ytes?)?(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+|[%/]")
@@ -68,14 +68,14 @@ def read_column(
 
     if (found := bare or inside) and (_is_unclear(heading, field, units) or (units and inside)):
         fix = "Write times such as 12h, or head the column like `Gap (hours)` or `Scans per week`."
-        if field not in _TIMES:
+        if field not in TIME_FIELDS:
             fix = f"Name one unit, as in `{field} ({'per week' if field in _RATES else 'TB'})`."
         elif inside and units:
             found, fix = inside, "Write the unit of each time inside a distribution."
         raise refuse(found, f"has no clear unit. {fix}")
     if not units or not _BARE.search(text):
         column = parse_column(table, heading, field, time_unit)
-        if not bare or field not in (*_TIMES, "data"):
+        if not bare or field not in (*TIME_FIELDS, "data"):
             return column, []
         if squash(heading) == squash(field) and not _HAS_UNIT.search(text):
             return column, []
@@ -89,7 +89,7 @@ def read_column(
     if unit.per and field in _RATES:
         periods = quantities.duration(f"1{unit.name}", time_unit)
         return parse_column(table, heading, field, time_unit) / periods, notes
-    if unit.name == "%" and field.endswith("detection") and bare:
+    if unit.name == "%" and field in fields_of("chance") and bare:
         only_ones = all(float(amount) == 1 for amount in _BARE_AMOUNT.findall(text))
         if found := bare if only_ones else _FRACTION.search(text):
             percent = 100 * float(found[1])
@@ -117,7 +117,7 @@ def _units(heading: str, field: str) -> list[Unit]:
     bracketed = _words(" ".join(BRACKETS.findall(heading)))
     units = []
     for before, word in zip(["", *words], words, strict=False):
-        per = before.lower() in _PER and field in (*_TIMES, *_RATES)
+        per = before.lower() in _PER and field in (*TIME_FIELDS, *_RATES)
         if word.lower() in quantities.ADVERBS:
             word, per = quantities.ADVERBS[word.lower()], True
         elif word.isdigit():
@@ -141,14 +141,14 @@ def _is_unclear(heading: str, field: str, units: list[Unit]) -> bool:
         return True
     if units and re.search(rf"(?<![^\s(\[/x])\d+ ?{units[0].name}", heading):
         return True  # a multiple, as in `per 2 weeks`
-    if field not in (*_TIMES, *_RATES):
+    if field not in (*TIME_FIELDS, *_RATES):
         return False
     # `Scan frequency` may count scans or days.
     may_count = words & {"freq", "frequency", "rate", "scans"} and not words & {"between", "every"}
     if not units:
         remark = squash("".join(BRACKETS.findall(heading)))
         has_period = words & {"per", "pro", "/"} and not words & {"scan", "attack", "restore"}
-        doubtful = remark or has_period or (may_count and field in _TIMES)
+        doubtful = remark or has_period or (may_count and field in TIME_FIELDS)
         return bool(doubtful) and "timeunit" not in squash(heading)
     name, per = units[0]
     if field in _RATES:

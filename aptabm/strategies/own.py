@@ -10,6 +10,7 @@ import numpy as np
 
 from aptabm.errors import StrategyError, describe
 from aptabm.rules.observations import ScanSeen, WaitSeen
+from aptabm.rules.requests import DO_SCAN, Requests
 from aptabm.scenario.parts import LAST_SCAN
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.plugins import fresh_copy
@@ -93,10 +94,9 @@ class Draws:
 class OwnStrategy:
     """Stands between the rules and a fresh copy of a user's object."""
 
-    def __init__(
-        self, strategy: Any, scenario: Scenario, rows: Any, request_scan: Callable[[str], None]
-    ) -> None:
-        self.strategy, self._request_scan = fresh_copy(strategy), request_scan
+    def __init__(self, strategy: Any, scenario: Scenario, rows: Any, requests: Requests) -> None:
+        self.strategy = fresh_copy(strategy)
+        self._request_scan = lambda device: requests.add(scenario.row(device), DO_SCAN)
         fleet, links = scenario.fleet, scenario.links
         neighbours: list[dict[str, None]] = [{} for _ in fleet.id]
         for source, target in zip(links.source.tolist(), links.target.tolist(), strict=True):
@@ -111,7 +111,7 @@ class OwnStrategy:
         self._lap_start, self._moves = 0.0, 0
 
     def next_interval(self, seen: ScanSeen, stream: Any) -> float:
-        shown = ScanObservation._make((*self._facts[seen.slot], self._request_scan, *seen[2:]))
+        shown = ScanObservation._make((*self._facts[seen.slot], self._request_scan, *seen[3:]))
         interval = self._ask("next_interval", shown, stream)
         if interval == 0:
             raise self._error(shown, "returned a scan interval of 0")
@@ -119,7 +119,7 @@ class OwnStrategy:
         return interval
 
     def next_wait(self, seen: WaitSeen, stream: Any) -> float:
-        shown = WaitObservation._make((*self._facts[seen.slot], *seen[2:]))
+        shown = WaitObservation._make((*self._facts[seen.slot], *seen[3:]))
         wait = self._ask("next_wait", shown, stream)
         if self._sets_own_pace[seen.slot]:
             self._check_pace(shown, wait)

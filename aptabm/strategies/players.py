@@ -8,9 +8,10 @@ from numbers import Real
 from typing import Any
 
 from aptabm.arrays import Ints
-from aptabm.errors import near_match
+from aptabm.errors import InputError, near_match
+from aptabm.rules.requests import Requests, new_requests
 from aptabm.scenario.distributions import Distributions, Kind
-from aptabm.scenario.parts import DEFAULT_GRID, Player
+from aptabm.scenario.parts import DEFAULT_GRID, Player, Step
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies import plugins
 from aptabm.strategies.own import OwnStrategy
@@ -119,13 +120,32 @@ class Players:
         certain = ("scheduled", "greedy", "subjective", "equilibrium")
         return is_mixed or any(strategy not in certain for strategy in strategies)
 
-    def build(self, rows: Ints, request_scan: Any) -> tuple[Any, Any]:
+    @property
+    def couples(self) -> bool:
+        """Whether a strategy may carry anything over from one device to another."""
+        return bool(self._own)
+
+    def check_unscripted(self, step: Step) -> None:
+        """Refuse a change that a strategy cannot follow, having worked out its moves before."""
+        strategies = self.scenario.defender.strategy, self.scenario.attacker.strategy
+        for name in ("subjective", "equilibrium"):
+            for field in step.set.keys() & {"scan_interval", "attack_duration"}:
+                if name in strategies:
+                    raise InputError(
+                        f"`{name}` works out its moves before the run, so it cannot follow a new "
+                        f"`{field}`. Write the change in the scenario's `script`."
+                    )
+
+    def build(self, rows: Ints, replications: int, is_compiled: bool) -> tuple[Any, Any, Requests]:
+        """A fresh defender and attacker for some replications of these rows of the fleet."""
+        requests = new_requests(len(self.scenario.fleet) * self.couples)
         own = {
-            side: OwnStrategy(strategy, self.scenario, rows, request_scan)
+            side: OwnStrategy(strategy, self.scenario, rows, requests)
             for side, strategy in self._own.items()
         }
-        defender = own.get("defender") or self._defender.make(len(rows))
-        return defender, own.get("attacker") or self._attacker.make(len(rows), defender)
+        slots = len(rows) * replications
+        defender = own.get("defender") or self._defender.make(slots)
+        return defender, own.get("attacker") or self._attacker.make(slots, defender), requests
 
     def _prepare(self, side: str, player: Player, *context: Any) -> Prepared:
         if is_built_in(side, player):

@@ -1,12 +1,13 @@
 """Cuts a run into batches, and has an engine run them wherever there are workers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from itertools import islice, pairwise
 from threading import Event, Lock
 from typing import Any, Literal, get_args
 
+from aptabm.engine.driver import Progress
 from aptabm.engine.setup import Batch, Setup
 from aptabm.errors import InputError, near_match
 from aptabm.results.history import History
@@ -14,15 +15,13 @@ from aptabm.results.unseen import Unseen
 from aptabm.rules.outcome import Outcome
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.players import Players
-from aptabm.strategies.timing.brief import MAX_TABLE_BYTES
 from aptabm.studies import workers as pools
+from aptabm.studies.inputs import Extension
 
 Engine = Literal["auto", "simpy", "compiled"]
-Progress = Callable[[float], None]  # told the share of the work that is done
 
 # A batch's devices and learners' tables should fit in the processor's cache.
 _BATCH_DEVICES, _BATCH_TABLE_BYTES = 4096, 64e6
-_LIVE_DEVICE_BYTES = 10_000
 # Rough seconds, to judge whether starting workers pays.
 _PER_EVENT = {"compiled": 6e-9, "simpy": 2e-6}
 _PER_ROUND, _PER_STEP, _TO_START_THREADS = 1e-4, 5e-5, 2e-3
@@ -31,28 +30,26 @@ _PER_ROUND, _PER_STEP, _TO_START_THREADS = 1e-4, 5e-5, 2e-3
 class Job:
     """A scenario with its strategies prepared and its engine chosen."""
 
-    def __init__(self, scenario: Scenario, engine: Engine = "auto") -> None:
+    def __init__(
+        self, scenario: Scenario, engine: Engine = "auto", extension: Extension | None = None
+    ) -> None:
         if engine not in get_args(Engine):
             hint = near_match(str(engine), get_args(Engine))
             raise InputError(f"engine must be auto, simpy or compiled, not {engine!r}.{hint}")
         self.scenario, self.players = scenario, Players(scenario)
-        if engine == "compiled" and self.players.own_names:
+        self.extension = extension or Extension()
+        own = ["`setup` or `model`"] if extension else self.players.own_names
+        if engine == "compiled" and own:
             raise InputError(
-                f"{self.players.own_names[0]} is written in Python, which the compiled engine "
-                "cannot run. Use the engine `auto` or `simpy`."
+                f"{own[0]} is written in Python, which the compiled engine cannot run. Use the "
+                "engine `auto` or `simpy`."
             )
-        self.engine = "simpy" if engine == "simpy" or self.players.own_names else "compiled"
-        size = (self.players.bytes_per_device + _LIVE_DEVICE_BYTES) * len(scenario.fleet)
-        if (self.engine == "simpy" or scenario.blotto) and size > MAX_TABLE_BYTES:
-            raise scenario.error(
-                ("devices",),
-                f"as SimPy processes and Mesa agents, {len(scenario.fleet):,} devices would need "
-                f"{size / 1e9:.3g} GB, past the limit of {MAX_TABLE_BYTES / 1e9:g} GB. Larger "
-                "fleets run on the compiled engine, without Blotto rounds.",
-            )
+        self.engine = "simpy" if engine == "simpy" or own else "compiled"
         intervals = self.players.played.get("scan_interval")
         self.events = scenario.events_with(intervals) if intervals else scenario.expected_events
         self.setup = Setup(scenario, self.players)
+        if self.engine == "simpy":
+            self.setup.check_fits_simpy()
 
     @property
     def unseen(self) -> Unseen:
@@ -66,7 +63,7 @@ class Job:
         return Unseen(self.scenario, self.players.played, by_chance)
 
     def is_same_as(self, other: "Job") -> bool:
-        return self.scenario.digest == other.scenario.digest
+        return self.scenario.digest == other.scenario.digest and self.extension == other.extension
 
     @property
     def seconds_per_replication(self) -> float:
@@ -110,14 +107,19 @@ class Job:
         finally:
             meter.abandoned.set()
 
-    def run_batch(self, batch: Batch, pulse: Callable[[float], None] = lambda _: None) -> Outcome:
-        if self.engine == "simpy":
-            from aptabm.engine.live import run_live
+    def run_batch(self, batch: Batch, progress: Progress | None = None) -> Outcome:
+        if self.engine == "compiled":
+            from aptabm.engine.compiled.run import CompiledRun
 
-            return run_live(self.setup, batch, pulse)
-        from aptabm.engine.compiled import run_compiled
+            run = CompiledRun(self.setup, batch)
+            run.progress = progress or run.progress
+            return run.finish()
+        from aptabm.engine.simpy.controls import Controls
 
-        return run_compiled(self.setup, batch, pulse)
+        simulation = Controls(self.setup, batch, self.extension.model)
+        if (setup := self.extension.setup) and isinstance(process := setup(simulation), Generator):
+            simulation.process(process)
+        return simulation.finish(progress)
 
     def _run_metered(self, meter: "_Meter", batch: Batch) -> Outcome:
         size = len(batch.replications) * batch.width
@@ -147,12 +149,12 @@ class Job:
     def _batches(
         self, replications: range, workers: int, history: History | None
     ) -> Iterator[Batch]:
-        devices, linked = len(self.scenario.fleet), self.setup.linked_count
+        devices, coupled = len(self.scenario.fleet), self.setup.coupled_count
         size = min(_BATCH_DEVICES, _BATCH_TABLE_BYTES // (self.players.bytes_per_device + 1))
         if workers > 1:  # several batches each, so that the workers finish together
             size = min(size, len(replications) * devices // (4 * workers))
         size = devices if self.engine == "simpy" or self.scenario.blotto else max(int(size), 1)
-        edges = [0, *range(max(linked, size), devices, size), devices]
+        edges = [0, *range(max(coupled, size), devices, size), devices]
         together = max(size // devices, 1)
         for first in range(0, len(replications), together):
             some = replications[first : first + together]

@@ -1,20 +1,33 @@
-"""What every study takes: a scenario, however it is given. And the hash that stands for inputs."""
+"""What a study takes besides its scenario, and the hash that stands for its inputs."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
 from hashlib import sha256
-from os import PathLike
+from typing import Any
 
 from aptabm.errors import InputError
-from aptabm.scenario.scenario import Scenario, load
-
-Source = Scenario | str | PathLike[str]  # text is a path, or the name of a bundled scenario
 
 
-def as_scenario(source: Source) -> Scenario:
-    if isinstance(source, Scenario):
-        return source
-    if isinstance(source, str | PathLike):
-        return load(source)
-    raise InputError(f"Expected a Scenario, a path or a bundled name, not {type(source).__name__}.")
+@dataclass(frozen=True)
+class Extension:
+    """A user's own code in a study: a function to set up each replication, and a model's class."""
+
+    setup: Callable[[Any], Any] | None = None
+    model: type | None = None
+
+    def __post_init__(self) -> None:
+        if self.setup is not None and not callable(self.setup):
+            raise InputError(f"setup must be a function of a simulation, not {self.setup!r:.60}.")
+        if self.model is not None:
+            from aptabm.engine.simpy.model import FleetModel
+
+            if not (isinstance(self.model, type) and issubclass(self.model, FleetModel)):
+                raise InputError(f"model must be a subclass of FleetModel, not {self.model!r:.60}.")
+
+    def __bool__(self) -> bool:
+        return self.setup is not None or self.model is not None
 
 
 def hash_of(*parts: object) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aptabm.results.accumulator import Accumulator
+from aptabm.results.metrics import RISE
 from aptabm.results.statistics import Estimate
 from aptabm.scenario.parts import EVICTIONS
 from aptabm.scenario.scenario import Scenario
@@ -74,7 +75,12 @@ def notes_on(job: Job, run: Accumulator, estimates: Mapping[str, Estimate]) -> l
         *scenario.notes,
         *idle_notes(scenario),
         *(allocators.notes if allocators else ()),
-        *_on_length(scenario, estimates[run.headline], run.summary.estimates["rise"]),
+        *(
+            f"`{name}` is the mean of the {count:,} replications that recorded it."
+            for name, count in run.recorded.counts().items()
+            if count < run.replications
+        ),
+        *_on_length(scenario, estimates[run.headline], run.summary.estimates[RISE]),
     ]
 
 

@@ -10,12 +10,14 @@ from numbers import Integral, Real
 from aptabm.errors import InputError, near_match
 from aptabm.results.accumulator import Accumulator
 from aptabm.results.metrics import METRICS
+from aptabm.results.statistics import Estimate
 from aptabm.scenario import limits
 from aptabm.studies.execution import Job
 
 _FEWEST = 10  # a spread judged on fewer replications would often stop a run too early
 # What replications that nobody asked for may cost each run, in events. A Blotto round is slow.
 _UNASKED_EVENTS, _EVENTS_PER_DEVICE, _EVENTS_PER_ROUND = 1e8, 40, 10_000
+_PYTHON_EVENT = 20  # what one counts for where `setup` or `model` keeps it in Python
 
 
 def check_metric(name: str | None) -> None:
@@ -35,7 +37,6 @@ class Precision:
     def __post_init__(self) -> None:
         if not (isinstance(self.half_width, Real) and self.half_width > 0):
             raise InputError(f"precision must be a number above 0, not {self.half_width!r}.")
-        check_metric(self.metric)
         if not isinstance(self.max_replications, Integral) or self.max_replications < 2:
             raise InputError("precision needs a cap that is a whole number of at least 2.")
 
@@ -55,6 +56,8 @@ class Precision:
 
     def stages(self, jobs: Sequence[Job], runs: Sequence[Accumulator]) -> Iterator[range]:
         """The replications to run next, judged from those that the runs have taken in."""
+        if not jobs[0].extension:  # which may record the metric
+            check_metric(self.metric)
         least, events = jobs[0].scenario.replications, max(job.events for job in jobs)
         cap = min(self.max_replications, int(limits.MAX_EVENTS / max(events, 1)))
         unasked = min(map(_affordable, jobs)) if jobs[0].scenario.adds_replications else 0
@@ -95,7 +98,7 @@ class Precision:
         estimates = run.estimates()
         # A ratio is undefined only until the first of what it counts has come.
         may_come = self.metric in run.metrics and run.metrics[self.metric].per
-        if estimates[self.metric].mean is None and not may_come:
+        if estimates.get(self.metric, Estimate()).mean is None and not may_come:
             defined = ", ".join(name for name, each in estimates.items() if each.mean is not None)
             raise InputError(
                 f"precision: `{self.metric}` is undefined in this scenario. Choose from {defined}."
@@ -112,4 +115,4 @@ def _affordable(job: Job) -> int:
     scenario = job.scenario
     rounds = scenario.horizon / scenario.blotto.round if scenario.blotto else 0
     cost = job.events + _EVENTS_PER_DEVICE * len(scenario.fleet) + _EVENTS_PER_ROUND * rounds
-    return int(_UNASKED_EVENTS / cost)
+    return int(_UNASKED_EVENTS / cost / (_PYTHON_EVENT if job.extension else 1))

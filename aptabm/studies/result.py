@@ -254,7 +254,9 @@ class Result(Answer):
     def overviews(self) -> dict[str, pd.DataFrame]:
         metrics = self.metrics.dropna(axis="columns", how="all")
         return {
-            "Metrics": metrics.assign(meaning=[METRICS[name].meaning for name in metrics.index]),
+            "Metrics": metrics.assign(
+                meaning=[METRICS[name].meaning if name in METRICS else "" for name in metrics.index]
+            ),
             "The most exposed devices": findings.exposed_table(self.scenario, self.device_columns),
         }
 

@@ -1,14 +1,17 @@
 """`run`: simulate a scenario, and set each metric beside its closed form."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from aptabm.results.accumulator import Accumulator
-from aptabm.results.history import MAX_EVENTS, History
+from aptabm.results.history import History
+from aptabm.rules.outcome import MAX_EVENTS
+from aptabm.scenario.scenario import Source, as_scenario
 from aptabm.studies.answer import Out, destination
 from aptabm.studies.closed_forms import beside_theory, closed_forms
 from aptabm.studies.execution import Engine, Job, Progress
-from aptabm.studies.inputs import Source, as_scenario, hash_of
+from aptabm.studies.inputs import Extension, hash_of
 from aptabm.studies.notes import assumptions, notes_on
 from aptabm.studies.precision import Precision
 from aptabm.studies.result import Result
@@ -20,6 +23,8 @@ def run(
     engine: Engine = "auto",
     workers: int | None = 1,
     *,
+    setup: Callable[[Any], Any] | None = None,
+    model: type | None = None,
     cluster: Any = None,
     precision: Precision | float | str | None = None,
     max_events: int = MAX_EVENTS,
@@ -35,7 +40,7 @@ def run(
     folder, or with True in results/<name>-<hash>, and `force` lets them replace different ones.
     `progress` is called with the share of the work that is done.
     """
-    job = Job(as_scenario(scenario), engine)
+    job = Job(as_scenario(scenario), engine, Extension(setup, model))
     history, goal = History(job.scenario, max_events), Precision.of(precision)
     inputs = None if precision is None else hash_of(job.scenario.digest, goal)
     folder = destination(out, job.scenario, inputs, force)
@@ -49,11 +54,9 @@ def run(
     return result
 
 
-def conclude(
-    job: Job, run: Accumulator, history: History, notes: list[str], has_theory: bool = True
-) -> Result:
+def conclude(job: Job, run: Accumulator, history: History, notes: list[str]) -> Result:
     scenario, allocators = job.scenario, job.players.allocators
-    fleet_theory, device_theory = closed_forms(scenario) if has_theory else ({}, {})
+    fleet_theory, device_theory = ({}, {}) if run.is_steered else closed_forms(scenario)
     held_theory = device_theory.get("time_compromised")
     del device_theory  # its other columns would crowd a large fleet's own
     estimates = beside_theory(run.estimates(), fleet_theory)

@@ -57,6 +57,7 @@ def simulate(
         blocks = [stage[start : start + size] for start in range(0, len(stage), size)]
         for number, block in enumerate(blocks):
             values: list[list[Any]] = [[] for _ in jobs]
+            recorded: list[list[Any]] = [[] for _ in jobs]
             for place, (job, run) in enumerate(zip(jobs, runs, strict=True)):
                 report = _part(progress, number * len(jobs) + place, len(blocks) * len(jobs))
                 recording = None if place else history
@@ -65,10 +66,14 @@ def simulate(
                         completed = run.add(outcome)
                         if differences:
                             values[place].append(completed)
+                            recorded[place].append(outcome.recorded)
                         if recording:
                             recording.add(outcome)
             for pair, difference in differences.items():
                 difference.add(*(np.concatenate(values[place], axis=2) for place in pair))
+                if jobs[pair[0]].extension:  # then an outcome is one replication
+                    for both in zip(recorded[pair[0]], recorded[pair[1]], strict=True):
+                        difference.add_recorded(*both)
     return Simulated(runs, [each.estimates() for each in differences.values()], goal.notes(runs))
 
 

@@ -154,7 +154,7 @@ def test_a_lack_of_memory_is_an_error_without_a_traceback(command, monkeypatch):
     def exhausted(*_):
         raise MemoryError
 
-    monkeypatch.setattr("aptabm.engine.compiled.new_table", exhausted)
+    monkeypatch.setattr("aptabm.engine.driver.new_table", exhausted)
     code, _, err = command("run", "quickstart")
     assert (code, "not enough memory" in err) == (2, True)
 

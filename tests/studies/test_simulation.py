@@ -101,7 +101,7 @@ def test_misuse_is_explained(misuse, message):
 def test_the_mesa_model_alone_plays_the_splits_of_run():
     sides = {side: {"cpus": 9, "strategy": "random"} for side in ("defender", "attacker")}
     scenario = Scenario(devices=3, blotto=sides, horizon=12, replications=1)
-    model = BlottoModel(scenario)
+    model = BlottoModel(scenario, replication=0)
     for _ in range(12):
         model.step()
     levels = model.datacollector.get_model_vars_dataframe()["protection_level"]

@@ -6,7 +6,7 @@ import numpy as np
 
 from aptabm.arrays import Floats, Ints
 from aptabm.rules.jit import rule
-from aptabm.rules.sampling import pick
+from aptabm.rules.random.sampling import pick
 from aptabm.scenario.distributions import Distributions, Kind
 from aptabm.strategies.timing.brief import Brief, Prepared
 

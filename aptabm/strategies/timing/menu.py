@@ -8,7 +8,7 @@ import numpy as np
 
 from aptabm.arrays import Floats, Ints
 from aptabm.rules.jit import rule
-from aptabm.rules.sampling import pick
+from aptabm.rules.random.sampling import pick
 from aptabm.scenario.parts import DEFAULT_GRID
 from aptabm.strategies.timing.brief import MAX_TABLE_BYTES, Brief, Prepared
 from aptabm.theory.game import scan_levels

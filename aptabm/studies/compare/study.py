@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from aptabm.results.accumulator import Accumulator
+from aptabm.scenario.scenario import Source, as_scenario
 from aptabm.studies import workers as pools
 from aptabm.studies.answer import Out, destination
 from aptabm.studies.closed_forms import beside_theory, closed_forms
@@ -12,7 +13,7 @@ from aptabm.studies.compare.pairings import Pairings
 from aptabm.studies.compare.result import Comparison, rivalries
 from aptabm.studies.execution import Engine, Job, Progress
 from aptabm.studies.idle import idle_notes
-from aptabm.studies.inputs import Source, as_scenario, hash_of
+from aptabm.studies.inputs import hash_of
 from aptabm.studies.notes import Gathered, assumptions, notes_on
 from aptabm.studies.precision import Precision, check_metric
 from aptabm.studies.simulate import naming, simulate

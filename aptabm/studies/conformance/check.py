@@ -10,14 +10,13 @@ import numpy as np
 
 from aptabm.engine.setup import Batch
 from aptabm.errors import InputError, StrategyError, near_match
-from aptabm.results.history import MAX_EVENTS
-from aptabm.scenario.scenario import Scenario
+from aptabm.rules.outcome import MAX_EVENTS
+from aptabm.scenario.scenario import Scenario, Source, as_scenario
 from aptabm.strategies import plugins
 from aptabm.strategies.allocation.prepare import STRATEGIES
 from aptabm.strategies.players import BUILT_IN, METHODS
 from aptabm.studies.conformance.trials import trials
 from aptabm.studies.execution import Job
-from aptabm.studies.inputs import Source, as_scenario
 
 _METHODS = {**METHODS, "allocator": "allocate"}
 _NAMES: dict[str, Iterable[str]] = {**BUILT_IN, "allocator": STRATEGIES}

@@ -9,12 +9,12 @@ import numpy as np
 from aptabm.arrays import Floats
 from aptabm.errors import InputError
 from aptabm.scenario.distributions import Kind
-from aptabm.scenario.scenario import Scenario
+from aptabm.scenario.scenario import Scenario, Source, as_scenario
 from aptabm.studies import workers as pools
 from aptabm.studies.answer import Out, destination
 from aptabm.studies.execution import Engine, Job, Progress
 from aptabm.studies.idle import idle_notes
-from aptabm.studies.inputs import Source, as_scenario, hash_of
+from aptabm.studies.inputs import hash_of
 from aptabm.studies.notes import assumptions, notes_on
 from aptabm.studies.plan import alternatives
 from aptabm.studies.plan.budget import read_budget

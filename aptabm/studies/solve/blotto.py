@@ -11,10 +11,9 @@ from numpy.typing import ArrayLike
 
 from aptabm.arrays import Floats
 from aptabm.errors import Invalid, counted
-from aptabm.scenario.scenario import Scenario
+from aptabm.scenario.scenario import Scenario, Source, as_scenario
 from aptabm.strategies.allocation.seat import SIDES
 from aptabm.studies.answer import Stored
-from aptabm.studies.inputs import Source, as_scenario
 from aptabm.theory.blotto import Contest, Equilibrium, Game, Theorem, exploitability, theorems
 from aptabm.theory.blotto.game import Side
 from aptabm.theory.blotto.scenarios import equilibrium_of, game_of, rounds_of

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from aptabm.errors import InputError
-from aptabm.scenario.scenario import Scenario
+from aptabm.scenario.scenario import Scenario, Source, as_scenario
 from aptabm.studies.answer import Out, destination
 from aptabm.studies.idle import refuse_idle
-from aptabm.studies.inputs import Source, as_scenario, hash_of
+from aptabm.studies.inputs import hash_of
 from aptabm.studies.solve import scope
 from aptabm.studies.solve.result import Outcome, Solution, SolvedGame, quoted
 from aptabm.theory.game import Games

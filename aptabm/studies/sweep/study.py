@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from os import PathLike
 from typing import Any
 
+from aptabm.scenario.scenario import Source, as_scenario
 from aptabm.studies.answer import Out, destination
 from aptabm.studies.execution import Engine, Progress
-from aptabm.studies.inputs import Source, as_scenario, hash_of
+from aptabm.studies.inputs import hash_of
 from aptabm.studies.precision import Precision, check_metric
 from aptabm.studies.sweep.grid import Grid, load_base
 from aptabm.studies.sweep.journal import Journal

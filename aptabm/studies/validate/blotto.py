@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from aptabm.arrays import Floats
+from aptabm.engine.rounds import Rounds
 from aptabm.rules.rounds import RoundObservation
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.allocation import Allocators, prepare_allocators
@@ -65,20 +66,15 @@ def _replay(
     Returns their expectations, their standard errors, and the most that chance can move them in
     one round. Surprises are uncorrelated from round to round, so their squares add up.
     """
-    from aptabm.engine.model import FleetModel
-
     game, counted = game_of(scenario), _counted_rounds(scenario)
     length = scenario.ticks(rounds_of(scenario).round)
     start, end = scenario.ticks(scenario.warmup), scenario.ticks(scenario.horizon)
     theory, variance, largest_step = np.zeros((3, game.devices + 2))
     for replication in range(replications):
-        model = FleetModel(scenario, allocators, replication)
-        sides = model.defender.strategy, model.attacker.strategy = (
-            _Watched(model.defender.strategy),
-            _Watched(model.attacker.strategy),
-        )
+        sides = [_Watched(allocator) for allocator in allocators.build()]
+        rounds = Rounds(scenario, sides, replication)
         for number in range(counted.stop):
-            model.step()
+            rounds.play()
             overlap = min((number + 1) * length, end) - max(number * length, start)
             if overlap <= 0:
                 continue
@@ -86,7 +82,7 @@ def _replay(
             by_time = overlap / (end - start) / replications
             own, opposed = sides[0].stated, sides[1].stated
             mean = (own * game.gains(opposed, width=own.shape[1])).sum(axis=1)
-            margins = game.payoffs(game.rows, *model.splits)
+            margins = game.payoffs(game.rows, *rounds.splits)
             surprise = game.shares * margins - mean
             tied = game.shares[margins == 0]
             weights = np.append(
@@ -97,7 +93,6 @@ def _replay(
             variance[1] += (by_time / 2) ** 2 * (tied @ tied)  # a tie is settled by a coin
             doubt = 2 * game.shares * (own.max(axis=1) * opposed.max(axis=1) < 1)
             largest_step = np.maximum(largest_step, weights * np.append([doubt.sum()] * 2, doubt))
-        model.release()
     return theory, np.sqrt(variance), largest_step
 
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from aptabm.arrays import Floats
 from aptabm.errors import InputError
-from aptabm.scenario.scenario import Scenario
+from aptabm.scenario.scenario import Scenario, Source, as_scenario
 from aptabm.studies.answer import Out, destination
 from aptabm.studies.execution import Engine, Job, Progress
-from aptabm.studies.inputs import Source, as_scenario, hash_of
+from aptabm.studies.inputs import hash_of
 from aptabm.studies.run import run
 from aptabm.studies.validate.judging import judge, measure
 from aptabm.studies.validate.result import Check, Skip, Validation

@@ -1,7 +1,7 @@
-"""Bookkeeping: tallies for the metrics, and the record behind the timeline."""
+"""Tallies for the metrics, and the record behind the timeline."""
 
 from aptabm.rules.clocks import NEVER
-from aptabm.rules.events import OFFLINE
+from aptabm.rules.events import HELD, OFFLINE, moment
 from aptabm.rules.jit import rarely, rule
 from aptabm.rules.state import Device, World
 
@@ -14,14 +14,13 @@ CURVE_COLUMNS = ("cycles", "attack_rate", "defender_utility", "attacker_utility"
 def log(device: Device, now: int, rank: int, kind: int, detail: int, world: World) -> None:
     """Record an event. `rank` is the kind in whose turn it came, for sorting the log."""
     rarely()
-    if now * 8 + rank > device.last_moment:
-        device.last_moment = now * 8 + rank
+    device.last_moment = max(device.last_moment, moment(now, rank))
     state = OFFLINE if device.offline else device.state
     world.log.extend((device.last_moment, device.row, detail, kind, state))
 
 
 @rule
-def book_hold(device: Device, now: int, world: World) -> None:
+def count_hold(device: Device, now: int, world: World) -> None:
     """Add up the time for which the attacker has held the device."""
     since = device.held_since
     if now > world.warmup:
@@ -31,6 +30,12 @@ def book_hold(device: Device, now: int, world: World) -> None:
     if device.bin_edge <= now:
         close_bins(device, since, now, world)
     device.all_ticks_held += now - since
+
+
+def ticks_held_by(device: Device, now: int, world: World) -> int:
+    """The device's tally of time held, with any hold that is still open."""
+    is_open = device.state == HELD and not device.offline
+    return device.ticks_held + is_open * max(now - max(device.held_since, world.warmup), 0)
 
 
 @rule
@@ -49,12 +54,12 @@ def close_bins(device: Device, held_since: int, now: int, world: World) -> None:
 
 
 @rule
-def book_downtime(device: Device, now: int, world: World) -> None:
+def count_downtime(device: Device, now: int, world: World) -> None:
     device.ticks_offline += max(min(device.back_at, world.horizon) - max(now, world.warmup), 0)
 
 
 @rule
-def book_cycle(device: Device, length: int, held: int, world: World) -> None:
+def score_cycle(device: Device, length: int, held: int, world: World) -> None:
     """Score the cycle that a scan has just closed, `held` ticks of which were lost."""
     loss = float(held) / length if held else 0.0
     start = device.cycle_start

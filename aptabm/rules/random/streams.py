@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aptabm.rules.bits import STEP, mix, uniform
 from aptabm.rules.jit import compiled_form_of, kernel, rule, tuple_method
-from aptabm.rules.sampling import FIXED, UNIFORM, sample, steady_remainder
+from aptabm.rules.random.bits import STEP, mix, uniform
+from aptabm.rules.random.sampling import FIXED, UNIFORM, sample, steady_remainder
 
 SHAPE = [("kind", np.int64), ("first", float), ("second", float), ("table", np.int64)]
 STREAM = np.dtype([*SHAPE, ("counter", np.uint64), ("coin", np.uint64), ("ahead", float)])

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from aptabm.rules.bits import STEP, exponential, mix, normal, uniform
 from aptabm.rules.jit import floats_at, keep_out_of_line, rule, subroutine
+from aptabm.rules.random.bits import STEP, exponential, mix, normal, uniform
 from aptabm.scenario.distributions import Distribution, Kind
 
 FIXED, EXPONENTIAL, UNIFORM = int(Kind.FIXED), int(Kind.EXPONENTIAL), int(Kind.UNIFORM)

@@ -1,0 +1,1 @@
+"""The engine that runs the rules as machine code, on tables of devices."""

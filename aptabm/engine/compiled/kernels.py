@@ -1,0 +1,143 @@
+"""The compiled loops. All state is in arrays, so each can stop after any event and resume."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+from aptabm.engine.compiled.queue import Queue, coming_soon, queue_of, requeue
+from aptabm.rules import interventions, timing
+from aptabm.rules.events import BREACH, HOP, LAUNCH, RETURN, SCAN, kind_of, moment, tick_of
+from aptabm.rules.jit import kernel, prefetch, rarely, rule, subroutine, tuple_method
+from aptabm.rules.random.streams import look_ahead
+from aptabm.rules.state import Device, World
+
+_CACHED_DEVICES = 2000  # about as many records as stay in a processor's own cache
+
+
+class EventBuffer(NamedTuple):
+    """A kernel's stand-in for a list of events."""
+
+    records: Any
+    size: Any
+
+    def extend(self, event: Any) -> None:
+        record = self.records[self.size[0]]
+        record.tick, record.device, record.detail, record.kind, record.state = event
+        self.size[0] += 1
+
+
+tuple_method("extend", 1)
+
+
+def advance_alone(devices: Any, world: World, done: int, stop: int, budget: int, slots: Any) -> int:
+    """Run the devices in `slots` up to the moment `stop`, one after another and with no queue.
+
+    Handles about `budget` events at most. Skips the first `done`, and returns how many now are.
+    """
+    while done < len(slots):
+        device = devices[slots[done]]
+        while budget > 0:
+            # Trying the kinds in the order of a usual cycle leaves the processor little to guess.
+            events = _happens(device, LAUNCH, stop, world) + _happens(device, BREACH, stop, world)
+            events += _happens(device, SCAN, stop, world) + _happens(device, RETURN, stop, world)
+            if not events:
+                break
+            budget -= events
+        if budget <= 0:
+            break
+        done += 1
+    return done
+
+
+def advance_coupled(
+    devices: Any, world: World, done: int, stop: int, budget: int, queues: Queue
+) -> int:
+    """Like `advance_alone`, for each replication's coupled devices, which go in time order."""
+    replications = len(queues.moments)
+    width = len(devices) // replications
+    while done < replications:
+        first, queue = done * width, queue_of(queues, done)
+        while queue.moments[1] < stop:
+            if budget <= 0:
+                return done
+            budget -= 1
+            device = devices[first + queue.winners[1]]
+            now, kind = tick_of(queue.moments[1]), kind_of(queue.moments[1])
+            if kind != HOP:
+                timing.happen(device, kind, now, world)
+            else:
+                taken = timing.hop(device, now, devices, world)
+                if taken >= 0:
+                    requeue(queue, taken - first, devices[taken])
+            requeue(queue, device.slot - first, device)
+            if world.requests.pending():
+                rarely()
+                budget -= _grant_requests(devices, world, now, first, queue)
+            if width > _CACHED_DEVICES:
+                prefetch(devices[first + coming_soon(queue, device.slot - first)])
+        done += 1
+    return done
+
+
+def follow_script(
+    devices: Any, world: World, slots: Any, now: int, orders: int, queues: Queue
+) -> None:
+    width = len(devices) // len(queues.moments)
+    for slot in slots:
+        device, first, queue = devices[slot], slot - slot % width, queue_of(queues, slot // width)
+        interventions.intervene(device, now, orders, world)
+        if device.coupled:
+            requeue(queue, slot - first, device)
+            _grant_requests(devices, world, now, first, queue)
+
+
+def follow_round(
+    devices: Any, world: World, now: int, is_race: bool, splits: Any, queues: Queue
+) -> None:
+    for device in devices:
+        defending, attacking = splits[0][device.row], splits[1][device.row]
+        if is_race:
+            interventions.race(device, now, defending, attacking, world)
+            if device.coupled:
+                requeue(queue_of(queues, 0), device.slot + 0, device)
+        else:
+            interventions.contest(device, now, defending, attacking, world)
+
+
+def finish(devices: Any, world: World) -> None:
+    for device in devices:
+        timing.finish(device, world)
+
+
+@kernel
+def resample(streams: Any, slots: Any) -> None:
+    """Replace the values drawn in advance from distributions that have since changed."""
+    for slot in slots:
+        look_ahead(streams[slot])
+
+
+@cache
+def kernel_for(function: Any, defender: Any, attacker: Any) -> Any:
+    """Each pair of strategies gets its own kernel, with their decisions inlined."""
+    return kernel(function, f"{defender.__name__}_{attacker.__name__}")
+
+
+@rule
+def _happens(device: Device, kind: int, stop: int, world: World) -> int:
+    """Let the device's next event happen, if it is of this kind and comes before `stop`."""
+    now, next_kind = timing.next_event(device, False)
+    if next_kind != kind or moment(now, kind) >= stop:
+        return 0
+    timing.happen(device, kind, now, world)
+    return 1
+
+
+@subroutine
+def _grant_requests(devices: Any, world: World, now: int, first: int, queue: Queue) -> int:
+    granted = 0
+    while world.requests.pending():
+        row, orders = world.requests.take()
+        device = devices[first + world.place[row]]
+        interventions.act(device, now, orders, world)
+        requeue(queue, world.place[row], device)
+        granted += 1
+    return granted

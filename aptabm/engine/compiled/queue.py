@@ -1,0 +1,55 @@
+"""The event queue of coupled devices: a tournament among their next moments."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from aptabm.arrays import Ints
+from aptabm.rules.events import RETURN, moment
+from aptabm.rules.jit import rule
+from aptabm.rules.state import Device
+from aptabm.rules.timing import next_event
+
+
+class Queue(NamedTuple):
+    """A binary tree with its root at 1 and a device at each leaf. The left side wins ties."""
+
+    moments: Ints  # the earliest below each node
+    winners: Ints  # whose that is
+
+
+def new_queues(replications: int, devices: int) -> Queue:
+    """A row for each replication, in which every device is about to start."""
+    leaves = 1 << (devices - 1).bit_length()
+    levels = range(leaves.bit_length())
+    winners = np.concatenate([[0], *(np.arange(0, leaves, leaves >> level) for level in levels)])
+    moments = np.where(winners < devices, moment(0, RETURN), np.iinfo(np.int64).max)
+    return Queue(np.tile(moments, (replications, 1)), np.tile(winners, (replications, 1)))
+
+
+@rule
+def queue_of(queues: Queue, replication: int) -> Queue:
+    return Queue(queues.moments[replication], queues.winners[replication])
+
+
+@rule
+def requeue(queue: Queue, place: int, device: Device) -> None:
+    """Replay the matches above a device whose next moment has changed."""
+    moments, winners = queue
+    # Unsigned places need no check for a negative index, and choosing a winner by its place
+    # compiles without a branch, which the processor would mispredict half the time.
+    node, one = np.uint64(len(moments) // 2 + place), np.uint64(1)
+    now, kind = next_event(device)
+    moments[node] = best = moment(now, kind)
+    while node > one:
+        rival = moments[node ^ one]
+        is_beaten = np.uint64(rival - np.int64(node & one) < best)
+        best = min(best, rival)
+        moments[node >> one], winners[node >> one] = best, winners[node ^ is_beaten]
+        node >>= one
+
+
+@rule
+def coming_soon(queue: Queue, place: int) -> int:
+    """The next to move in this place's eighth of a large tree: some eight events from now."""
+    return queue.winners[8 + 16 * place // len(queue.moments)]

@@ -1,0 +1,106 @@
+"""The compiled engine: advance a table of devices from one script step or round to the next."""
+
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from aptabm.arrays import Ints
+from aptabm.engine.compiled import kernels
+from aptabm.engine.compiled.queue import new_queues
+from aptabm.engine.driver import Run
+from aptabm.engine.setup import Batch, Change, Setup
+from aptabm.rules.events import EVENT, tick_of
+from aptabm.rules.random.streams import SHAPE
+from aptabm.rules.state import DEVICE, TALLY
+
+# A call of a kernel may handle this many events at first, which is as many as the log can take.
+# That budget then grows until a call lasts about this long, for Ctrl-C has to wait for it.
+_FIRST_BUDGET, _SECONDS_PER_CALL = 16_384, 0.04
+_TALLY_IN_DEVICE = np.dtype(
+    {"names": ["tally"], "formats": [f"V{TALLY.itemsize}"], "itemsize": DEVICE.itemsize}
+)
+
+
+class CompiledRun(Run):
+    def __init__(self, setup: Setup, batch: Batch) -> None:
+        super().__init__(setup, batch, setup.arcs)
+        room = 3 * _FIRST_BUDGET + 3 * batch.width if self.recorder.logging else 0
+        self._log = kernels.EventBuffer(np.zeros(room, EVENT), np.zeros(1, np.int64))
+        self.devices, self.world = self.begin(self._log, is_compiled=True)
+        self._coupled = setup.coupled_count if batch.start == 0 else 0
+        self._queues = new_queues(len(batch.replications), self._coupled)
+        self._alone = np.flatnonzero(~self.devices["coupled"]).astype(np.uint32)
+        self._budget = _FIRST_BUDGET
+        self._agenda = setup.agenda(batch)
+        self._next = next(self._agenda, None)
+
+    def advance(self, until: int) -> None:
+        while self._next and self._next[0] < until:
+            when, change = self._next
+            # A device that nothing couples to others need be up to date only if it is affected.
+            self._advance(when, self._slots(change)[0] if change else None)
+            self.perform(when, change)
+            self.progress(tick_of(when) / self.setup.horizon)
+            self._next = next(self._agenda, None)
+        self._advance(until)
+
+    def tallies(self) -> Any:
+        return self.devices.view(_TALLY_IN_DEVICE)["tally"].copy().view(TALLY)
+
+    def apply(self, change: Change, now: int) -> None:
+        slots, mine = self._slots(change)
+        for name, value in change.settings.items():
+            self.devices[name][slots] = value
+        for stream, shape in change.shapes.items():
+            for (name, _), value in zip(SHAPE, shape, strict=True):
+                self.devices[stream][name][slots] = value
+            kernels.resample(self.devices[stream], slots)
+        if change.profiles is not None:
+            profiles = np.tile(change.profiles[mine], len(self.batch.replications))
+            self.devices["profile"][slots] = profiles
+        self._call(kernels.follow_script, slots, now, change.orders, self._queues)
+
+    def follow_round(self, now: int, defending: Ints, attacking: Ints) -> None:
+        is_race = not self.setup.scenario.is_contest
+        self._call(kernels.follow_round, now, is_race, (defending, attacking), self._queues)
+
+    def close(self) -> None:
+        self._call(kernels.finish)
+
+    def _slots(self, change: Change) -> tuple[Any, Any]:
+        """The slots that a change reaches, and which of its devices are in this batch."""
+        batch = self.batch
+        mine = (change.places >= batch.start) & (change.places < batch.stop)
+        firsts = np.arange(-batch.start, len(self.devices) - batch.start, batch.width)
+        return np.add.outer(firsts, change.places[mine]).astype(np.uint32).ravel(), mine
+
+    def _advance(self, stop: int, slots: Any = None) -> None:
+        if self.setup.scenario.is_contest:
+            return
+        if self._coupled:
+            self._exhaust(kernels.advance_coupled, stop, self._queues, len(self.batch.replications))
+        alone = self._alone if slots is None else slots[~self.devices["coupled"][slots]]
+        if len(alone):
+            self._exhaust(kernels.advance_alone, stop, alone, len(alone))
+
+    def _exhaust(self, loop: Any, stop: int, work: Any, count: int) -> None:
+        done = 0
+        while True:
+            started = perf_counter()
+            if (done := self._call(loop, done, stop, self._budget, work)) == count:
+                return
+            if not self.recorder.logging and perf_counter() - started < _SECONDS_PER_CALL / 2:
+                self._budget *= 4
+            some = self.devices["cycle_start"][:: len(self.devices) // 256 + 1]
+            self.progress(float(some.mean()) / self.setup.horizon)
+
+    def _call(self, function: Any, *arguments: Any) -> Any:
+        pair: Any = type(self.world.defender), type(self.world.attacker)
+        answer = kernels.kernel_for(function, *pair)(self.devices, self.world, *arguments)
+        if written := self._log.size[0]:
+            self.recorder.keep_events(self._log.records[:written].view(np.uint8).copy().view(EVENT))
+            self._log.size[0] = 0
+            if not self.recorder.logging:
+                self.devices["logged"] = False
+        return answer

@@ -1,0 +1,87 @@
+"""What both engines do alike: follow the script and the rounds, and hand back an outcome."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+from aptabm.arrays import Ints
+from aptabm.engine.links import Arcs
+from aptabm.engine.recorder import Recorder
+from aptabm.engine.rounds import Rounds
+from aptabm.engine.setup import Batch, Change, Setup
+from aptabm.engine.table import new_table
+from aptabm.rules.events import END, moment, tick_of
+from aptabm.rules.outcome import Outcome
+from aptabm.rules.state import World
+
+# Told what share of the work is done. It may raise, to stop the run.
+Progress = Callable[[float], None]
+
+
+class Run(ABC):
+    """A batch under way. An engine supplies the waiting, and the rules do the rest."""
+
+    def __init__(self, setup: Setup, batch: Batch, arcs: Arcs) -> None:
+        self.setup, self.batch, self.arcs = setup, batch, arcs
+        self.recorder = Recorder(setup, batch)
+        self.progress: Progress = lambda _: None
+        self.rounds = None
+        if allocators := setup.players.allocators:
+            self.rounds = Rounds(setup.scenario, allocators.build(), batch.replications[0])
+
+    @abstractmethod
+    def advance(self, until: int) -> None:
+        """Do everything that comes before this moment."""
+
+    @abstractmethod
+    def tallies(self) -> Any:
+        """Each device's TALLY record as it stands. A hold is counted when it ends."""
+
+    @abstractmethod
+    def apply(self, change: Change, now: int) -> None:
+        """Follow a step of the script."""
+
+    @abstractmethod
+    def follow_round(self, now: int, defending: Ints, attacking: Ints) -> None:
+        """Give each device its CPUs, which are listed by row."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Count the holds that are still open at the horizon."""
+
+    def finish(self) -> Outcome:
+        self.advance(moment(self.setup.horizon, END))
+        self.close()
+        return self.recorder.outcome(self.tallies())
+
+    def perform(self, when: int, change: Change | None) -> None:
+        """Do an item of `Setup.agenda`."""
+        if change:
+            self.apply(change, tick_of(when))
+        elif rounds := self.rounds:
+            rounds.play()
+            self.recorder.keep_round(rounds.protection_level, *rounds.splits)
+            self.follow_round(tick_of(when), *rounds.splits)
+
+    def begin(self, log: Any, is_compiled: bool) -> tuple[Any, World]:
+        """The devices as they stand at time 0, and their world, with a fresh pair of players."""
+        setup, batch, recorder = self.setup, self.batch, self.recorder
+        rows = setup.order[batch.start : batch.stop]
+        return new_table(setup, batch, self.arcs), World(
+            *setup.players.build(rows, len(batch.replications), is_compiled),
+            *setup.players.blind,
+            float(setup.scenario.ticks_per_unit),
+            setup.warmup,
+            # Leaving out the cycles at both ends would favour short ones, and miss the long run.
+            0 if setup.scenario.settling_time else setup.warmup,
+            (setup.warmup + setup.horizon) // 2,
+            setup.horizon,
+            setup.place,
+            self.arcs.offset,
+            self.arcs.cumulative,
+            log,
+            recorder.held_totals,
+            setup.bin_ticks,
+            recorder.curve,
+            recorder.curve_stride,
+        )

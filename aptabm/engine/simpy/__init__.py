@@ -1,0 +1,1 @@
+"""The engine that runs the rules as SimPy processes of Mesa agents."""

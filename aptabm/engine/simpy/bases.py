@@ -1,0 +1,171 @@
+"""What ties the agents to the rules: whatever is read from one is true, and set on one is done."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar, NoReturn
+
+import mesa
+import simpy
+from mesa.discrete_space import Cell
+
+from aptabm.engine.simpy.run import SimPyRun
+from aptabm.errors import InputError
+from aptabm.rules import timing
+from aptabm.rules.events import ATTACKED, BREACH, CAUGHT_NAMES, LAUNCH, OFFLINE, STATE_NAMES
+from aptabm.rules.requests import DO_LAUNCH, DO_SCAN
+from aptabm.scenario.fields import FIELDS
+
+_SIDES = ("defender", "attacker")
+
+
+class _Permanent(mesa.Agent):
+    model: Any
+
+    def __init__(self, model: mesa.Model, run: SimPyRun) -> None:
+        super().__init__(model)
+        self._run = run
+
+    def remove(self) -> NoReturn:
+        raise InputError("The agents of a run are those of its scenario, and cannot be removed.")
+
+
+class DeviceAgent(_Permanent):
+    """Has each device field as an attribute. Setting one is the same as `model.set`."""
+
+    def __init__(self, model: mesa.Model, run: SimPyRun, slot: int) -> None:
+        super().__init__(model, run)
+        self._record, self._alarm = run.devices[slot], run.alarms[slot]
+
+    @property
+    def row(self) -> int:
+        """Its position in the fleet."""
+        return self._record.row
+
+    @property
+    def id(self) -> str:
+        return self._run.setup.scenario.fleet.id[self.row]
+
+    @property
+    def type(self) -> str:
+        return self._run.setup.scenario.fleet.type[self.row]
+
+    @property
+    def extra(self) -> dict[str, str]:
+        """Its cells in the inventory's other columns."""
+        return {
+            name: cells[self.row] for name, cells in self._run.setup.scenario.fleet.extra.items()
+        }
+
+    @property
+    def cell(self) -> Cell:
+        """Its node in the model's `grid`."""
+        return self.model.grid[self.id]
+
+    @property
+    def neighbours(self) -> list[Any]:
+        """The devices that its links lead to."""
+        return [cell.agents[0] for cell in self.cell.connections.values()]
+
+    @property
+    def state(self) -> str:
+        """`safe`, `attacked`, `held` or `offline`."""
+        record = self._record
+        return STATE_NAMES[OFFLINE if record.offline and record.cycle else record.state]
+
+    @property
+    def caught(self) -> str:
+        """What its last scan found: `nothing`, `attack` or `breach`."""
+        return CAUGHT_NAMES[self._record.caught]
+
+    @property
+    def defender_cpus(self) -> int | None:
+        return self._cpus(0)
+
+    @property
+    def attacker_cpus(self) -> int | None:
+        return self._cpus(1)
+
+    def until(self, *kinds: int) -> simpy.Event:
+        """An event for its next deadline of one of these kinds, whose value is the kind."""
+        return self._alarm.until(kinds)
+
+    def scan(self) -> None:
+        record, run = self._record, self._run
+        if record.offline:
+            run.order(record.row, DO_SCAN)
+        elif record.scanned_at < run.env.tick:
+            timing.scan(record, run.env.tick, run.world)
+            self._settle()
+
+    def launch(self) -> None:
+        record, run = self._record, self._run
+        if record.offline:
+            run.order(record.row, DO_LAUNCH)
+        else:
+            timing.launch(record, run.env.tick, LAUNCH, run.world)
+            self._settle()
+
+    def fall(self) -> None:
+        record, run = self._record, self._run
+        if record.state == ATTACKED and not record.offline:
+            timing.breach(record, run.env.tick, BREACH, run.world)
+            self._settle()
+
+    def come_back(self) -> None:
+        record, run = self._record, self._run
+        if record.offline and record.back_at <= run.env.tick:
+            timing.come_back(record, run.env.tick, run.world)
+            self._settle()
+
+    def hop(self) -> None:
+        record, run = self._record, self._run
+        if record.hop_at <= run.env.tick:
+            if (taken := timing.hop(record, run.env.tick, run.devices, run.world)) >= 0:
+                run.alarms[taken].move()
+            self._settle()
+
+    def _settle(self) -> None:
+        self._alarm.move()
+        self._run.settle()
+
+    def _cpus(self, side: int) -> int | None:
+        return int(self._run.rounds.splits[side][self.row]) if self._run.rounds else None
+
+
+def _field(name: str) -> property:
+    def write(device: DeviceAgent, value: Any) -> None:
+        device.model.set(device.id, **{name: value})
+
+    return property(lambda device: device._run.setting(device.row, name), write)
+
+
+for _name in FIELDS:
+    setattr(DeviceAgent, _name, _field(_name))
+
+
+class PlayerAgent(_Permanent):
+    side: ClassVar[str]
+
+    @property
+    def strategy(self) -> Any:
+        """The object that times its moves, with what it has learnt."""
+        playing = getattr(self._run.world, self.side)
+        return getattr(playing, "strategy", playing)
+
+    @strategy.setter
+    def strategy(self, _: Any) -> None:
+        raise InputError(
+            f"A strategy comes with the scenario: use scenario.replace({self.side}=...)."
+        )
+
+    @property
+    def allocator(self) -> Any:
+        """The object that splits its CPUs; None without Blotto rounds."""
+        return self._run.rounds.allocators[_SIDES.index(self.side)] if self._run.rounds else None
+
+    @allocator.setter
+    def allocator(self, allocator: Any) -> None:
+        if not self._run.rounds:
+            raise InputError("The scenario has no `blotto`, so there are no CPUs to split.")
+        self._run.rounds.allocators[_SIDES.index(self.side)] = allocator
+        self._run.steer()

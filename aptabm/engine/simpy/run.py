@@ -1,0 +1,206 @@
+"""The SimPy engine: one replication's devices, each with an alarm in one environment."""
+
+from collections import deque
+from collections.abc import Callable, Generator
+from dataclasses import make_dataclass
+from operator import attrgetter
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import simpy
+from numpy.lib.recfunctions import unstructured_to_structured
+
+from aptabm.arrays import Ints
+from aptabm.engine.driver import Run
+from aptabm.engine.setup import Batch, Change, Setup
+from aptabm.engine.simpy.environment import Alarm, Environment
+from aptabm.errors import InputError
+from aptabm.rules import interventions, timing
+from aptabm.rules.clocks import CLOCK, Clock
+from aptabm.rules.events import END, EVENT, kind_of, moment, tick_of
+from aptabm.rules.outcome import Outcome
+from aptabm.rules.random.sampling import EXPONENTIAL
+from aptabm.rules.random.streams import STREAM, Stream
+from aptabm.rules.requests import DO_SCAN, NEW_LINKS
+from aptabm.rules.state import DEVICE, TALLY, Device, World
+
+Listener = Callable[[int, int, int, int, int], None]  # takes the fields of an EVENT
+
+_EVENTS_AT_ONCE = 20_000  # between two reports of progress
+_Device = make_dataclass("Device", DEVICE.names or (), slots=True)
+_World = make_dataclass("World", World._fields, slots=True)  # quicker to read than a tuple
+_PARTS = [{CLOCK: Clock, STREAM: Stream}.get(DEVICE[name]) for name in DEVICE.names or ()]
+
+
+class SimPyRun(Run):
+    """It keeps the state and the script. The agents' processes make the devices move."""
+
+    def __init__(self, setup: Setup, batch: Batch) -> None:
+        super().__init__(setup, batch, setup.all_arcs.copy())
+        self.env = Environment(setup.scenario)
+        self.is_steered = False  # from outside, in a way that no closed form knows of
+        self.recorded: dict[str, float] = {}  # the user's own metrics
+        self._log: list[int] = []  # flat, since a tuple per event keeps the collector busy
+        table, world = self.begin(self._log, is_compiled=False)
+        self.world = _World(*world)
+        self.devices = [_as_object(record) for record in table.tolist()]
+        self.alarms = [Alarm(self.env, device, setup.horizon) for device in self.devices]
+        self._changed: dict[tuple[int, str], Any] = {}
+        self._listeners: list[Listener] = []
+        self._unheard: deque[tuple[int, int, int, int, int]] = deque()
+        self._may_request, self._is_telling = setup.players.couples, False
+        self._failure: BaseException | None = None
+        self.start(self._follow_agenda())
+
+    def start(self, generator: Generator[simpy.Event, Any, None]) -> None:
+        """Start a process without which the run cannot go on."""
+        self.env.process(generator).callbacks.append(self._ended)
+
+    def advance(self, until: int) -> None:
+        if self._failure:
+            raise self._failure
+        horizon, scenario = self.setup.horizon, self.setup.scenario
+        stretches = int(scenario.expected_events) // (_EVENTS_AT_ONCE + 10 * len(self.devices)) + 1
+        stride = horizon // stretches + 1
+        for tick in range(self.env.tick + stride, tick_of(until), stride):
+            self._run_to(moment(tick, END))
+        self._run_to(until)
+
+    def finish(self) -> Outcome:
+        return super().finish()._replace(recorded=self.recorded, is_steered=self.is_steered)
+
+    def tallies(self) -> Any:
+        return np.array(list(map(attrgetter(*TALLY.names or ()), self.devices)), TALLY)
+
+    def apply(self, change: Change, now: int) -> None:
+        for index, slot in enumerate((change.places - self.batch.start).tolist()):
+            if not 0 <= slot < len(self.devices):
+                continue
+            device = self.devices[slot]
+            for name, value in change.settings.items():
+                setattr(device, name, value)
+            for stream, shape in change.shapes.items():
+                getattr(device, stream).reshape(shape)
+            if change.profiles is not None:
+                device.profile = int(change.profiles[index])
+            self._changed |= {(device.row, name): value for name, value in change.step.set.items()}
+            self._intervene(device, change.orders)
+
+    def follow_round(self, now: int, defending: Ints, attacking: Ints) -> None:
+        rule = interventions.contest if self.setup.scenario.is_contest else interventions.race
+        defenders, attackers = defending.tolist(), attacking.tolist()
+        for device, alarm in zip(self.devices, self.alarms, strict=True):
+            rule(device, now, defenders[device.row], attackers[device.row], self.world)
+            alarm.move()
+        self.settle()
+
+    def close(self) -> None:
+        self._keep_log()
+        self._failure = InputError("This simulation has run to its horizon. Make a new one.")
+        for device in self.devices:
+            timing.finish(device, self.world)
+
+    def steer(self) -> None:
+        """Note that the run is being acted on from outside."""
+        if self._failure:
+            raise self._failure
+        self.is_steered = True
+
+    def order(self, row: int, orders: int) -> None:
+        """Have a device do something now, as a script would."""
+        self.steer()
+        if self.env.tick < self.setup.horizon + (orders == DO_SCAN):
+            self._intervene(self.devices[self.setup.place[row]], orders)
+
+    def set_arc(self, source: int, target: int, rate: float) -> bool:
+        """Change the rate of hops from one row to another. False if no link leads that way."""
+        slot = self.setup.place[source]
+        if (arc := self.arcs.find(slot, self.setup.place[target])) is None:
+            return False
+        total = self.arcs.set_rate(slot, arc, rate)
+        self.devices[slot].hop_gaps.reshape((EXPONENTIAL, 1 / total if total else np.inf, 0.0, 0))
+        self.order(source, NEW_LINKS)
+        return True
+
+    def setting(self, row: int, field: str) -> Any:
+        """A device's field as it now stands."""
+        fleet = self.setup.scenario.fleet
+        if (row, field) in self._changed:
+            return self._changed[row, field]
+        if field == "early_detection" and fleet.early_follows[row]:
+            return self.setting(row, "detection")
+        value = getattr(fleet, field)[row]
+        return value.item() if isinstance(value, np.generic) else value
+
+    def listen(self, listener: Listener) -> None:
+        """Tell it of each event from now on, as soon as that is over."""
+        self._listeners.append(listener)
+        self.world.log = SimpleNamespace(extend=self._hear)
+        for device in self.devices:
+            device.logged = True
+
+    def settle(self) -> None:
+        """After a rule, do what a strategy asked for meanwhile, and tell the listeners."""
+        while self._may_request and self.world.requests.pending():
+            row, orders = self.world.requests.take()
+            slot = self.setup.place[row]
+            interventions.act(self.devices[slot], self.env.tick, int(orders), self.world)
+            self.alarms[slot].move()
+        if self._unheard and not self._is_telling:
+            self._tell()
+
+    def _tell(self) -> None:
+        self._is_telling = True  # what a listener causes is told once this has been
+        try:
+            while self._unheard:
+                event = self._unheard.popleft()
+                for listener in self._listeners:
+                    try:
+                        listener(*event)
+                    except Exception as error:  # raised by the environment, which spares the model
+                        self.env.event().fail(error)
+        finally:
+            self._is_telling = False
+
+    def _hear(self, event: tuple[int, int, int, int, int]) -> None:
+        if self.recorder.logging:
+            self._log.extend(event)
+        self._unheard.append(event)
+
+    def _intervene(self, device: Device, orders: int) -> None:
+        interventions.intervene(device, self.env.tick, orders, self.world)
+        self.alarms[device.slot].move()
+        self.settle()
+
+    def _follow_agenda(self) -> Generator[simpy.Event, Any, None]:
+        for when, change in self.setup.agenda(self.batch):
+            yield self.env.at(tick_of(when), kind_of(when))
+            self.perform(when, change)
+
+    def _ended(self, process: simpy.Event) -> None:
+        if not process.ok:
+            self._failure = process.value
+
+    def _run_to(self, until: int) -> None:
+        if tick_of(until) >= self.env.tick:
+            # An exception would leave the stop of `env.run` in the queue, to cut a later run short.
+            stop, step = self.env.at(tick_of(until), kind_of(until), row=-1), self.env.step
+            while stop.callbacks is not None:
+                step()
+        self._keep_log()
+        self.progress(self.env.tick / self.setup.horizon)
+
+    def _keep_log(self) -> None:
+        if self._log:
+            events = np.array(self._log, np.int64).reshape(-1, len(EVENT.names or ()))
+            self.recorder.keep_events(unstructured_to_structured(events, EVENT))
+            self._log.clear()
+            if not self.recorder.logging and not self._listeners:
+                for device in self.devices:
+                    device.logged = False
+
+
+def _as_object(record: tuple[Any, ...]) -> Device:
+    pairs = zip(_PARTS, record, strict=True)
+    return _Device(*[part(*value) if part else value for part, value in pairs])

@@ -1,0 +1,1 @@
+"""Keyed random numbers, the same in Python and in a kernel."""
