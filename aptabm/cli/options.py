@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from aptabm.cli.overviews import print_overviews
-from aptabm.cli.printing import print_answer, print_folder, progress_bar
+from aptabm.cli.printing import print_folder, print_result, progress_bar
 from aptabm.errors import InputError
 
 if TYPE_CHECKING:
     from aptabm.scenario.scenario import Scenario
-    from aptabm.studies.answer import Answer
+    from aptabm.studies.base import StudyResult
 
 Metric = Annotated[
     str | None, Option(metavar="NAME", help="The metric to print and draw. All are saved.")
@@ -76,10 +76,12 @@ class Common:
         saving = {"out": self.out or not self.as_json, "force": self.force}
         return {"engine": self.engine, "workers": self.workers, "cluster": self.cluster, **saving}
 
-    def show(self, answer: "Answer", print_tables: Callable[[Any], None] = print_overviews) -> None:
-        print_answer(answer, print_tables, self.as_json)
+    def show(
+        self, result: "StudyResult", print_tables: Callable[[Any], None] = print_overviews
+    ) -> None:
+        print_result(result, print_tables, self.as_json)
         if self.out or not self.as_json:
-            print_folder(self.out or answer.default_folder)
+            print_folder(self.out or result.default_folder)
 
     @contextmanager
     def working(self, label: str) -> Iterator[dict[str, Any]]:

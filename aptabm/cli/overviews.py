@@ -1,19 +1,19 @@
-"""Prints the same tables that an answer's report shows."""
+"""Prints the same tables that a result's report shows."""
 
 from typing import TYPE_CHECKING
 
 from aptabm.cli.printing import figure, print_table
 
 if TYPE_CHECKING:
-    from aptabm.studies.answer import Answer
+    from aptabm.studies.base import StudyResult
 
 _MOST_ROWS = 60
 
 
-def print_overviews(answer: "Answer") -> None:
+def print_overviews(result: "StudyResult") -> None:
     from aptabm.viz.wording import for_display
 
-    for heading, frame in answer.overviews().items():
+    for heading, frame in result.overviews().items():
         shown, hidden = for_display(frame.head(_MOST_ROWS), figure), len(frame) - _MOST_ROWS
         for name in shown.select_dtypes(bool):
             shown[name] = shown[name].map({True: "yes", False: "no"})

@@ -16,22 +16,22 @@ from typing import TYPE_CHECKING, Any
 from aptabm.errors import AptabmError
 
 if TYPE_CHECKING:
-    from aptabm.studies.answer import Answer
+    from aptabm.studies.base import StudyResult
 
 _PATIENCE = 1.0  # seconds of work before a progress bar is worth showing
 _FIRST_WORD = 15.0  # and before a log is told how long the rest should take
 
 
-def print_answer(answer: "Answer", print_tables: Callable[[Any], None], as_json: bool) -> None:
-    """The remarks come first, so that the finding is what stays on the screen."""
-    print_notes(answer.assumptions, "assumed")
-    print_notes(answer.notes)
+def print_result(result: "StudyResult", print_tables: Callable[[Any], None], as_json: bool) -> None:
+    """The notes come first, so that the finding is what stays on the screen."""
+    print_notes(result.assumptions, "assumed")
+    print_notes(result.notes)
     with redirect_stdout(StringIO()) as text:
         if as_json:
-            print(json.dumps(answer.to_json(), indent=2, allow_nan=False))
+            print(json.dumps(result.to_json(), indent=2, allow_nan=False))
         else:
-            print_tables(answer)
-            for paragraph in filter(None, (answer.finding, " ".join(answer.details))):
+            print_tables(result)
+            for paragraph in filter(None, (result.finding, " ".join(result.details))):
                 print(textwrap.fill(figure(paragraph), 100, break_on_hyphens=False))
     try:
         print(text.getvalue(), end="", flush=True)
@@ -109,6 +109,6 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
         for bar in bars:
             bar.update(bar.task_ids[0], completed=share)
 
-    # Whatever a user's strategy prints meanwhile must stay out of the answer.
+    # Whatever a user's strategy prints meanwhile must stay out of the output.
     with redirect_stdout(sys.stderr), ExitStack() as stack:
         yield show

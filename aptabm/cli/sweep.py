@@ -20,7 +20,7 @@ def sweep(options: Refining, vary: Vary = None, metric: Metric = None) -> None:
     Repeat the command to resume a sweep that was cut short.
     """
     from aptabm.studies.idle import refuse_idle
-    from aptabm.studies.sweep.grid import Grid, load_base
+    from aptabm.studies.sweep.grid import SweepGrid, load_base
     from aptabm.studies.sweep.study import sweep
 
     varied, fixed = pairs(vary, "--vary"), options.changes()
@@ -30,7 +30,7 @@ def sweep(options: Refining, vary: Vary = None, metric: Metric = None) -> None:
     options.load_plugins()
     scenario = load_base(options.source, varied, fixed)
     if options.settings:
-        refuse_idle(Grid(scenario, varied).scenarios(), fixed)
+        refuse_idle(SweepGrid(scenario, varied).scenarios(), fixed)
     with options.working("Sweeping") as keywords:
         result = sweep(scenario, varied, metric=metric, **keywords)
     if result.resumed:

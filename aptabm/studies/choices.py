@@ -17,7 +17,7 @@ from aptabm.strategies import plugins
 from aptabm.strategies.players import BUILT_IN, METHODS
 
 MAX_POINTS = 1_000_000
-SEATS = ("defender", "attacker", "blotto.defender", "blotto.attacker")
+ROLES = ("defender", "attacker", "blotto.defender", "blotto.attacker")
 
 
 def listed(given: Any, what: str) -> list[Any]:
@@ -59,37 +59,37 @@ def distinct(labels: list[Any]) -> list[Any]:
     return [each if totals[each] == 1 else f"{each} #{next(numbers[each])}" for each in labels]
 
 
-def built_in(seat: str) -> Mapping[str, Any]:
-    """The strategies for one of the `SEATS`, by name."""
-    if seat in BUILT_IN:
-        return BUILT_IN[seat]
+def built_in(role: str) -> Mapping[str, Any]:
+    """The strategies for one of the `ROLES`, by name."""
+    if role in BUILT_IN:
+        return BUILT_IN[role]
     from aptabm.strategies.allocation.prepare import STRATEGIES
 
     return STRATEGIES
 
 
-def as_class(seat: str, strategy: Any) -> Any:
+def as_class(role: str, strategy: Any) -> Any:
     """A plugin's class in place of its name, which means nothing in another process."""
     if isinstance(strategy, Mapping) and "strategy" in strategy:
-        return {**strategy, "strategy": as_class(seat, strategy["strategy"])}
-    if not isinstance(strategy, str) or strategy in built_in(seat):
+        return {**strategy, "strategy": as_class(role, strategy["strategy"])}
+    if not isinstance(strategy, str) or strategy in built_in(role):
         return strategy
-    return plugins.find(strategy, METHODS.get(seat, "allocate")) or strategy
+    return plugins.find(strategy, METHODS.get(role, "allocate")) or strategy
 
 
-def seated(scenario: Scenario) -> dict[str, Any]:
-    """The player in each of the `SEATS` that the scenario has."""
+def players_by_role(scenario: Scenario) -> dict[str, Any]:
+    """The player in each of the `ROLES` that the scenario has."""
     players: list[Any] = [scenario.defender, scenario.attacker]
     if scenario.blotto:
         players += [scenario.blotto.defender, scenario.blotto.attacker]
-    return dict(zip(SEATS, players, strict=False))
+    return dict(zip(ROLES, players, strict=False))
 
 
 def with_classes(scenario: Scenario) -> Scenario:
     """The scenario with plugins' names resolved, so that it travels and hashes with their code."""
     changes = {
-        f"{seat}.strategy": found
-        for seat, player in seated(scenario).items()
-        if (found := as_class(seat, player.strategy)) is not player.strategy
+        f"{role}.strategy": found
+        for role, player in players_by_role(scenario).items()
+        if (found := as_class(role, player.strategy)) is not player.strategy
     }
     return scenario.with_settings(changes) if changes else scenario

@@ -2,32 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from aptabm.arrays import Floats
-from aptabm.errors import InputError
+from aptabm.errors import InputError, near_match
 from aptabm.results.metrics import METRICS
 from aptabm.results.statistics import Estimate
+from aptabm.results.store import Tables
 from aptabm.scenario.scenario import Scenario
-from aptabm.studies.answer import Answer, Stored
-from aptabm.studies.precision import check_metric
+from aptabm.studies.base import Json, StudyResult
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# By metric, a record per run with the fields of an Estimate. NaN stands for undefined.
+Estimates = Mapping[str, NDArray[np.void]]
 
 _LEADING = ("protection_level", "data_at_risk", "time_compromised")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Experiment(Answer):
+class Experiment(StudyResult):
     """Several runs of one scenario."""
 
     wanted_metric: str | None
-    values: Floats  # runs × METRICS × the fields of an Estimate; NaN where undefined
+    estimates: Estimates
 
     @property
     def metric(self) -> str:
@@ -35,15 +39,14 @@ class Experiment(Answer):
         defined = self.metric_names
         if self.wanted_metric in defined:
             return str(self.wanted_metric)
-        names = [name for name in (*_LEADING, *METRICS) if name in defined]
-        means = dict(zip(METRICS, self.values[:, :, 0].T, strict=True))
-        return next((n for n in names if np.nanmin(means[n]) < np.nanmax(means[n])), names[0])
+        means = {n: self.estimates[n]["mean"] for n in (*_LEADING, *defined) if n in defined}
+        varying = (name for name, each in means.items() if np.nanmin(each) < np.nanmax(each))
+        return next(varying, next(iter(means)))
 
     @property
     def metric_names(self) -> list[str]:
         """The names of the metrics that some run defines."""
-        means = zip(METRICS, self.values[:, :, 0].T, strict=True)
-        return [name for name, column in means if not np.isnan(column).all()]
+        return [name for name, each in self.estimates.items() if not np.isnan(each["mean"]).all()]
 
     @property
     def details(self) -> list[str]:
@@ -52,34 +55,58 @@ class Experiment(Answer):
         return [f"`{self.wanted_metric}` is undefined here, so `{self.metric}` leads."]
 
     def _chosen(self, metric: str | None) -> str:
-        check_metric(metric)
-        if metric and metric not in self.metric_names:
-            choices = ", ".join(self.metric_names)
-            raise InputError(f"`{metric}` is undefined in this scenario. Choose from {choices}.")
+        if metric and metric not in (names := self.metric_names):
+            hint = near_match(str(metric), names) or f" Choose from {', '.join(names)}."
+            raise InputError(f"`{metric}` is undefined in this scenario.{hint}")
         return metric or self.metric
 
     def _header(self) -> dict[str, Any]:
         return super()._header() | {"metric": self.metric}
 
-    def _arrays(self) -> dict[str, Any]:
-        return {"values": self.values}
+    def _store(self) -> Tables:
+        return {"estimates": self.estimates}
 
     @classmethod
-    def _fields(cls, scenario: Scenario, summary: Stored, arrays: Stored) -> dict[str, Any]:
-        return {"wanted_metric": summary["metric"], **arrays}
+    def _restore(cls, scenario: Scenario, summary: Json, tables: Tables) -> dict[str, Any]:
+        return {"wanted_metric": summary["metric"], "estimates": tables["estimates"]}
 
 
-def tidy(labels: Mapping[str, Any], values: Floats, extras: Mapping[str, Any]) -> pd.DataFrame:
+def is_gain(metric: str) -> bool:
+    """Whether more of it is known to be better for the defender."""
+    return metric in METRICS and METRICS[metric].is_gain
+
+
+def undefined(runs: int, fields: Sequence[str] = Estimate._fields) -> NDArray[np.void]:
+    return np.full(runs, np.nan, [(field, float) for field in fields])
+
+
+def tabulate(
+    runs: Sequence[Mapping[str, Estimate]],
+    names: Iterable[str],
+    fields: Sequence[str] = Estimate._fields,
+) -> Estimates:
+    """These metrics of the runs, any of which may lack some."""
+    estimates = {name: undefined(len(runs), fields) for name in names}
+    for run, found in enumerate(runs):
+        for name, each in found.items():
+            estimates[name][run] = tuple(getattr(each, field) for field in fields)
+    return estimates
+
+
+def tidy(
+    labels: Mapping[str, Any], estimates: Estimates, extras: Mapping[str, Any]
+) -> pd.DataFrame:
     """A row per run and defined metric. `labels` and `extras` have an entry per run."""
     import pandas as pd
 
-    run, metric = np.nonzero(~np.isnan(values[:, :, 0]))
+    values = np.stack(list(estimates.values()), axis=1)
+    run, metric = np.nonzero(~np.isnan(values["mean"]))
 
     def spread(columns: Mapping[str, Any]) -> dict[str, Any]:
         return {name: pd.Series(column).array.take(run) for name, column in columns.items()}
 
-    columns = spread(labels) | {"metric": pd.Series(list(METRICS)).array.take(metric)}
-    columns |= dict(zip(Estimate._fields, values[run, metric].T, strict=False))
+    columns = spread(labels) | {"metric": pd.Series(list(estimates)).array.take(metric)}
+    columns |= {field: values[field][run, metric] for field in values.dtype.names or ()}
     return pd.DataFrame(columns | spread({k: v for k, v in extras.items() if k not in columns}))
 
 
@@ -89,10 +116,12 @@ def of_metric(table: pd.DataFrame, metric: str) -> pd.DataFrame:
     return rows.dropna(axis="columns", how="all").rename(columns={"mean": metric})
 
 
-def metrics_json(values: Floats) -> dict[str, dict[str, float | None]]:
+def metrics_json(estimates: Estimates, run: int) -> dict[str, dict[str, float | None]]:
     """One run's metrics, as `run` gives them."""
-    rows = np.where(np.isnan(values), None, values).tolist()  # type: ignore[call-overload]
     return {
-        name: dict(zip(Estimate._fields, row, strict=False))
-        for name, row in zip(METRICS, rows, strict=True)
+        name: numbers_json(each.dtype.names, each.item(run)) for name, each in estimates.items()
     }
+
+
+def numbers_json(names: Any, numbers: Iterable[float]) -> dict[str, float | None]:
+    return {name: None if math.isnan(x) else x for name, x in zip(names, numbers, strict=True)}

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 
 from aptabm.errors import InputError, near_match
 from aptabm.results.accumulator import Accumulator
-from aptabm.results.metrics import METRICS
+from aptabm.results.metrics import METRICS, metrics_of
 from aptabm.results.statistics import Estimate
 from aptabm.scenario import limits
+from aptabm.scenario.scenario import Scenario
 from aptabm.studies.execution import Job
 
 _FEWEST = 10  # a spread judged on fewer replications would often stop a run too early
@@ -20,10 +21,15 @@ _UNASKED_EVENTS, _EVENTS_PER_DEVICE, _EVENTS_PER_ROUND = 1e8, 40, 10_000
 _PYTHON_EVENT = 20  # what one counts for where `setup` or `model` keeps it in Python
 
 
-def check_metric(name: str | None) -> None:
-    if name is not None and name not in METRICS:
-        hint = near_match(str(name), METRICS) or f" Choose from {', '.join(METRICS)}."
-        raise InputError(f"There is no metric {name!r}.{hint}")
+def check_metric(name: str | None, scenarios: Iterable[Scenario]) -> None:
+    """Refuse a name that is no metric in any of these scenarios."""
+    known = dict(METRICS)
+    for scenario in scenarios:
+        known |= metrics_of(scenario)
+        if name is None or name in known:
+            return
+    hint = near_match(str(name), known) or f" Choose from {', '.join(known)}."
+    raise InputError(f"There is no metric {name!r}.{hint}")
 
 
 @dataclass(frozen=True)
@@ -57,7 +63,7 @@ class Precision:
     def stages(self, jobs: Sequence[Job], runs: Sequence[Accumulator]) -> Iterator[range]:
         """The replications to run next, judged from those that the runs have taken in."""
         if not jobs[0].extension:  # which may record the metric
-            check_metric(self.metric)
+            check_metric(self.metric, (job.scenario for job in jobs))
         least, events = jobs[0].scenario.replications, max(job.events for job in jobs)
         cap = min(self.max_replications, int(limits.MAX_EVENTS / max(events, 1)))
         unasked = min(map(_affordable, jobs)) if jobs[0].scenario.adds_replications else 0

@@ -18,10 +18,10 @@ from aptabm.results.folder import read_summary
 from aptabm.results.metrics import METRICS
 from aptabm.results.rounds import Rounds
 from aptabm.results.statistics import Estimate
+from aptabm.results.store import Tables, events_as_tables, events_from_tables
 from aptabm.results.timeline import Timeline
-from aptabm.rules.events import EVENT
 from aptabm.scenario.scenario import Scenario
-from aptabm.studies.answer import Answer, Picture, Stored
+from aptabm.studies.base import Json, Picture, StudyResult
 from aptabm.viz import findings
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result(Answer):
+class Result(StudyResult):
     """A run's metrics over all replications, and the timeline of the first."""
 
     kind = "run"
@@ -201,46 +201,27 @@ class Result(Answer):
     def _summary(self) -> dict[str, Any]:
         return self.to_json() | {"binned": self.timeline.events is None}
 
-    def _arrays(self) -> dict[str, Any]:
-        timeline, events = self.timeline, self.timeline.events
-        groups: dict[str, Stored] = {
+    def _store(self) -> Tables:
+        timeline = self.timeline
+        return {
             "timeline": {"held": timeline.held, "bin_ticks": timeline.bin_ticks},
-            "events": {} if events is None else {name: events[name] for name in EVENT.names or ()},
+            **events_as_tables(timeline.events),
             "devices": self.device_columns,
             "learning": self.learning_columns or {},
             "rounds": vars(self.rounds) | {"devices": None} if self.rounds else {},
         }
-        return {
-            f"{group}.{name}": array
-            for group, arrays in groups.items()
-            for name, array in arrays.items()
-            if array is not None
-        }
 
     @classmethod
-    def _fields(cls, scenario: Scenario, summary: Stored, arrays: Stored) -> dict[str, Any]:
-        def group(prefix: str) -> dict[str, Any]:
-            return {
-                name.removeprefix(prefix): array if array.ndim else array.item()
-                for name, array in arrays.items()
-                if name.startswith(prefix)
-            }
-
-        events = None
-        if columns := group("events."):
-            events = np.zeros(len(columns["tick"]), EVENT)
-            for name, column in columns.items():
-                events[name] = column
-        rounds = group("rounds.")
-        absent: dict[str, Any] = {"protection": None, "value": None}
-        bins = arrays["timeline.held"], int(arrays["timeline.bin_ticks"])
+    def _restore(cls, scenario: Scenario, summary: Json, tables: Tables) -> dict[str, Any]:
+        rounds: dict[str, Any] = {"protection": None, "value": None, **tables.get("rounds", {})}
+        events = events_from_tables(tables)
         return {
             **{key: summary[key] for key in ("engine", "replications", "counts")},
             "estimates": {name: Estimate(**each) for name, each in summary["metrics"].items()},
-            "device_columns": group("devices."),
-            "learning_columns": group("learning.") or None,
-            "rounds": Rounds(scenario.fleet.id, **absent | rounds) if rounds else None,
-            "make_timeline": partial(Timeline, scenario, events, *bins),
+            "device_columns": tables["devices"],
+            "learning_columns": tables.get("learning"),
+            "rounds": Rounds(scenario.fleet.id, **rounds) if "rounds" in tables else None,
+            "make_timeline": partial(Timeline, scenario, events, **tables["timeline"]),
         }
 
     def _tables(self) -> dict[str, pd.DataFrame]:

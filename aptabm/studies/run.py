@@ -8,7 +8,7 @@ from aptabm.results.accumulator import Accumulator
 from aptabm.results.history import History
 from aptabm.rules.outcome import MAX_EVENTS
 from aptabm.scenario.scenario import Source, as_scenario
-from aptabm.studies.answer import Out, destination
+from aptabm.studies.base import Out, destination
 from aptabm.studies.closed_forms import beside_theory, closed_forms
 from aptabm.studies.execution import Engine, Job, Progress
 from aptabm.studies.inputs import Extension, hash_of

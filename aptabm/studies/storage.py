@@ -5,17 +5,16 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
-import numpy as np
-
 import aptabm
 from aptabm.errors import InputError
 from aptabm.results.folder import amend, read_summary
+from aptabm.results.migration import tables_from_format_1
+from aptabm.results.store import ARRAYS, read_tables
 from aptabm.scenario.migration import from_format_1
 from aptabm.scenario.scenario import load
-from aptabm.studies.answer import ARRAYS
 
 # By their public names, so that only the one that is needed gets imported.
-_ANSWERS = {
+_CLASSES = {
     "run": "Result",
     "validate": "Validation",
     "solve": "Solution",
@@ -29,20 +28,21 @@ def load_result(folder: str | PathLike[str]) -> Any:
     """What the study that wrote this folder returned, without simulating again."""
     folder = Path(folder)
     summary = read_summary(folder)
-    if (kind := str(summary.get("kind"))) not in _ANSWERS:
+    if (kind := str(summary.get("kind"))) not in _CLASSES:
         raise InputError(f"{folder} holds results of an unknown kind, {kind!r}.")
-    answer, scenario = getattr(aptabm, _ANSWERS[kind]), load(folder / "scenario.yaml")
+    result, scenario = getattr(aptabm, _CLASSES[kind]), load(folder / "scenario.yaml")
     try:
+        with (folder / ARRAYS).open("rb") as file:
+            tables = read_tables(file)
         if summary["format_version"] == 1:
-            scenario = from_format_1(scenario)
+            scenario, tables = from_format_1(scenario), tables_from_format_1(kind, tables)
         elif "horizon" not in scenario.written and scenario.horizon != summary["horizon"]:
             scenario = scenario.replace(horizon=summary["horizon"], warmup=summary["warmup"])
         if (len(scenario.fleet), scenario.horizon) != (summary["device_count"], summary["horizon"]):
             raise InputError(
                 f"{folder / 'scenario.yaml'} was changed after the results were saved."
             )
-        with np.load(folder / ARRAYS) as arrays:
-            return answer.reopen(scenario, summary, dict(arrays))
+        return result.reopen(scenario, summary, tables)
     except InputError:
         raise
     except (OSError, ValueError, LookupError, TypeError, EOFError, BadZipFile) as error:

@@ -10,10 +10,10 @@ import numpy as np
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from numpy.typing import NDArray
 
 from aptabm.arrays import Floats
 from aptabm.errors import InputError
-from aptabm.results.metrics import METRICS
 from aptabm.viz.palette import GRID, MUTED, SERIES
 from aptabm.viz.style import HELD_COLORMAP, add_legend, add_title, axes_for, dress, plain
 from aptabm.viz.wording import number_words
@@ -32,8 +32,9 @@ class Slice(NamedTuple):
 
     metric: str
     keys: list[Key]
-    values: Floats  # an axis per key, then the fields of an Estimate
+    values: NDArray[np.void]  # records with the fields of an Estimate, on an axis per key
     held: Mapping[str, Any]  # the other keys, and the values that they have here
+    is_gain: bool  # for the defender
 
 
 def plot_lines(part: Slice, ax: Axes | None = None) -> Axes:
@@ -54,7 +55,7 @@ def plot_lines(part: Slice, ax: Axes | None = None) -> Axes:
         _draw_series(ax, x[order] + shift, values[order, place], color, is_continuous)
         name = f"{keys[1].name} = {_text(keys[1].labels[place])}" if keys[1:] else "Simulated"
         handles.append(Line2D([], [], color=color, marker="o", ms=4, label=plain(name, 60)))
-    if not np.isnan(values[..., 4]).all():
+    if not np.isnan(values["theory"]).all():
         style: dict[str, Any] = {"ls": "--"} if is_continuous else {"ls": "", "marker": "x"}
         handles.append(Line2D([], [], color=MUTED, label="Closed form", **style))
     if len(handles) > 1:
@@ -69,11 +70,11 @@ def plot_lines(part: Slice, ax: Axes | None = None) -> Axes:
 def plot_heat_map(part: Slice, ax: Axes | None = None) -> Axes:
     """Means, with the first key across and the second upwards. Darker is worse for the defender."""
     ax, (across, up) = axes_for(ax), part.keys
-    means = part.values[..., 0].T
+    means = part.values["mean"].T
     sns.heatmap(
         means,
         ax=ax,
-        cmap=HELD_COLORMAP.reversed() if METRICS[part.metric].is_gain else HELD_COLORMAP,
+        cmap=HELD_COLORMAP.reversed() if part.is_gain else HELD_COLORMAP,
         annot=max(means.shape) <= _MOST_WRITTEN_CELLS,
         fmt=".3g" if np.nanmax(np.abs(means), initial=0) < 1000 else ",.0f",
         annot_kws={"size": 8.5},
@@ -88,8 +89,8 @@ def plot_heat_map(part: Slice, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _draw_series(ax: Axes, x: Floats, values: Floats, color: str, is_continuous: bool) -> None:
-    mean, _, low, high, theory = values.T
+def _draw_series(ax: Axes, x: Floats, values: Any, color: str, is_continuous: bool) -> None:
+    mean, low, high, theory = (values[key] for key in ("mean", "ci_low", "ci_high", "theory"))
     if is_continuous:
         marker = "o" if len(x) <= _MOST_MARKERS else None
         sns.lineplot(x=x, y=mean, ax=ax, color=color, marker=marker, estimator=None)

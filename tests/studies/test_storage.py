@@ -10,6 +10,7 @@ from matplotlib import pyplot
 
 import aptabm
 from aptabm import InputError, Scenario, load_result
+from aptabm.results.store import ARRAYS, read_tables, write_tables
 from aptabm.results.tables import read_table
 from aptabm.scenario.migration import from_format_1
 from aptabm.studies.storage import redraw
@@ -127,19 +128,19 @@ def test_another_outcome_of_the_same_scenario_needs_force(tmp_path, undrawn):
 def test_every_study_saves_reopens_and_redraws_alike(tmp_path, kind, keys):
     study, arguments = STUDIES[kind]
     scenario = Scenario(**TIMING | {"devices": [{"id": "<b>"}, {"id": "b", "data": 2}]} | keys)
-    answer = study(scenario, *arguments, out=tmp_path)
+    result = study(scenario, *arguments, out=tmp_path)
     saved = {path: path.read_bytes() for path in tmp_path.iterdir()}
     again = load_result(tmp_path)
-    assert (type(again), again.digest) == (type(answer), answer.digest)
-    assert again.to_json() == answer.to_json()
-    for name, frame in answer._tables().items():
+    assert (type(again), again.digest) == (type(result), result.digest)
+    assert again.to_json() == result.to_json()
+    for name, frame in result._tables().items():
         pd.testing.assert_frame_equal(again._tables()[name], frame, check_exact=True)
     html = again._repr_html_()
-    assert str(escape(answer.finding)) in html and "<b>" not in html
-    assert answer.finding in repr(again)
+    assert str(escape(result.finding)) in html and "<b>" not in html
+    assert result.finding in repr(again)
 
     (tmp_path / "report.html").unlink()
-    assert str(escape(answer.finding)) in redraw(tmp_path).read_text(encoding="utf-8")
+    assert str(escape(result.finding)) in redraw(tmp_path).read_text(encoding="utf-8")
     assert all(path.read_bytes() == saved[path] for path in tmp_path.glob("*.png"))
 
 
@@ -153,18 +154,29 @@ def test_a_destination_is_refused_before_any_work(tmp_path, monkeypatch, kind):
         study(Scenario(**TIMING, devices=2), *arguments, out=tmp_path)
 
 
+def as_far_as(then, now):
+    """Today's JSON, without the keys that have been added since."""
+    if isinstance(then, dict):
+        return {key: as_far_as(each, now[key]) for key, each in then.items()}
+    if isinstance(then, list):
+        return [as_far_as(*pair) for pair in zip(then, now, strict=True)]
+    return now
+
+
 @pytest.mark.parametrize("folder", sorted(STORED.iterdir()), ids=lambda folder: folder.name)
 def test_every_kind_in_format_1_still_opens(folder):
     read = partial(json.loads, parse_float=lambda text: round(float(text), 9))
-    answer = load_result(folder)
-    then, now = read((folder / "summary.json").read_bytes()), read(json.dumps(answer.to_json()))
-    shared = (then.keys() & now.keys()) - {"finding"}
-    assert answer.kind == then["kind"]
-    assert {key: now[key] for key in shared} == {key: then[key] for key in shared}
-    for name, frame in answer._tables().items():
+    result = load_result(folder)
+    then, now = read((folder / "summary.json").read_bytes()), read(json.dumps(result.to_json()))
+    assert result.kind == then["kind"]
+    then = {key: then[key] for key in (then.keys() & now.keys()) - {"finding"}}
+    assert as_far_as(then, now) == then
+    for name, frame in result._tables().items():
         numbers = frame.select_dtypes("float").reset_index(drop=True)
-        stored = read_table(folder / f"{name}.csv")[numbers.columns]
-        pd.testing.assert_frame_equal(numbers, stored, check_dtype=False)
+        stored = read_table(folder / f"{name}.csv")
+        pd.testing.assert_frame_equal(numbers, stored[numbers.columns], check_dtype=False)
+        if "metric" in frame:
+            assert frame["metric"].dropna().tolist() == stored["metric"].dropna().tolist()
 
 
 def test_a_folder_in_format_1_still_opens():
@@ -234,3 +246,24 @@ def test_a_result_keeps_its_horizon_if_the_default_changes(tmp_path, monkeypatch
     result = aptabm.run(Scenario(devices=1, defaults={"attack_duration": 0.5}), out=tmp_path)
     monkeypatch.setattr("aptabm.scenario.horizon._SPAN", 7)
     assert load_result(tmp_path).to_json() == result.to_json()
+
+
+def test_events_reopen_by_name_whatever_their_codes_were(tmp_path, undrawn):
+    result = run(network={"edges": [["device-1", "device-2"]], "hop_rate": 3})
+    with (result.save(tmp_path) / ARRAYS).open("rb") as file:
+        tables = read_tables(file)
+    events, codes = tables["events"], tables["codes"]
+    scans = codes["kind"][events["kind"]] == "scan"
+    events["detail"][scans] = len(codes["state"]) - 1 - events["detail"][scans]
+    for key, names in codes.items():
+        events[key], codes[key] = len(names) - 1 - events[key], names[::-1]
+    write_tables(tmp_path, tables)
+    assert_reopens(result, tmp_path)
+
+
+def test_a_column_may_have_any_name(tmp_path):
+    names = [*AWKWARD_NAMES, "ledger.time_held", "../a\\b.npy", "%41", "A", "a"]
+    columns = {name: place for place, name in enumerate(names)}
+    write_tables(tmp_path, {"table": columns})
+    with (tmp_path / ARRAYS).open("rb") as file:
+        assert list(read_tables(file)["table"].items()) == list(columns.items())

@@ -16,7 +16,7 @@ _PLAYER_KEYS = ("alpha", "weighting", "grid", "phase", "sees")
 
 
 class Contender(NamedTuple):
-    seat: str  # one of choices.SEATS
+    role: str  # one of choices.ROLES
     keys: dict[str, Any]  # as a scenario would write them
     given: tuple[str, ...]  # those that came with it, not from the scenario
 
@@ -31,24 +31,24 @@ class Pairings:
         if len(self.defenders) == len(self.attackers) == 1 and defenders is attackers is None:
             raise InputError("Name the strategies to compare, with --defenders or --attackers.")
         self.scenarios = {
-            (defender, attacker): self.base.with_settings({a.seat: a.keys, b.seat: b.keys})
+            (defender, attacker): self.base.with_settings({a.role: a.keys, b.role: b.keys})
             for defender, a in self.defenders.items()
             for attacker, b in self.attackers.items()
         }
         for side, contenders in enumerate((self.defenders, self.attackers)):
-            for name, (seat, _, given) in contenders.items():
+            for name, (role, _, given) in contenders.items():
                 played = (each for pair, each in self.scenarios.items() if pair[side] == name)
-                refuse_idle(played, [f"{seat}.{key}" for key in given])
+                refuse_idle(played, [f"{role}.{key}" for key in given])
 
     def notes(self) -> list[str]:
         """The scenario's parameters that no contender took."""
         notes, contenders = [], [*self.defenders.values(), *self.attackers.values()]
-        for seat, player in choices.seated(self.base).items():
-            rivals = [each.keys for each in contenders if each.seat == seat]
+        for role, player in choices.players_by_role(self.base).items():
+            rivals = [each.keys for each in contenders if each.role == role]
             for key in player.parameters:
                 if rivals and not any(key in keys for keys in rivals):
                     notes.append(
-                        f"`{seat}.{key}` had no effect: none of these strategies takes it."
+                        f"`{role}.{key}` had no effect: none of these strategies takes it."
                     )
         return notes
 
@@ -71,24 +71,24 @@ def _contenders(scenario: Scenario, side: str, given: Any) -> dict[str, Contende
 
 
 def _contender(scenario: Scenario, side: str, given: dict[str, Any]) -> Contender:
-    seat = _seat(scenario, side, given)
-    player = choices.seated(scenario)[seat]
-    given = choices.as_class(seat, given)
+    role = _role(scenario, side, given)
+    player = choices.players_by_role(scenario)[role]
+    given = choices.as_class(role, given)
     strategy = given.get("strategy", player.strategy)
     keys = {
         key: getattr(player, key)
-        for key in (_PLAYER_KEYS if seat == side else ("cpus",))
-        if f"{seat}.{key}" in scenario.written
+        for key in (_PLAYER_KEYS if role == side else ("cpus",))
+        if f"{role}.{key}" in scenario.written
     }
-    if f"{seat}.strategy" in scenario.written:
+    if f"{role}.strategy" in scenario.written:
         keys["strategy"] = player.strategy
     for key, value in player.parameters.items():
-        if _takes(seat, strategy, key) or strategy is player.strategy:
+        if _takes(role, strategy, key) or strategy is player.strategy:
             keys[key] = value
-    return Contender(seat, keys | given, tuple(given))
+    return Contender(role, keys | given, tuple(given))
 
 
-def _seat(scenario: Scenario, side: str, given: Mapping[str, Any]) -> str:
+def _role(scenario: Scenario, side: str, given: Mapping[str, Any]) -> str:
     """A race has both games. There, a name that both know is a way to split CPUs."""
     if not scenario.blotto:
         return side
@@ -98,26 +98,26 @@ def _seat(scenario: Scenario, side: str, given: Mapping[str, Any]) -> str:
     if "strategy" not in given:
         return side if given.keys() & set(_PLAYER_KEYS) else rounds
 
-    def plays(seat: str) -> bool:
-        strategy = choices.as_class(seat, given["strategy"])
+    def plays(role: str) -> bool:
+        strategy = choices.as_class(role, given["strategy"])
         if isinstance(strategy, str):
-            return strategy in choices.built_in(seat)
-        return hasattr(strategy, METHODS.get(seat, "allocate"))
+            return strategy in choices.built_in(role)
+        return hasattr(strategy, METHODS.get(role, "allocate"))
 
     return side if plays(side) and not plays(rounds) else rounds
 
 
-def _takes(seat: str, strategy: Any, key: str) -> bool:
-    if not (isinstance(strategy, str) and strategy in choices.built_in(seat)):
+def _takes(role: str, strategy: Any, key: str) -> bool:
+    if not (isinstance(strategy, str) and strategy in choices.built_in(role)):
         return plugins.takes(strategy, key)
-    if seat in METHODS:
-        return key in own_parameters(seat, strategy)
-    return key in inspect.signature(choices.built_in(seat)[strategy]).parameters
+    if role in METHODS:
+        return key in own_parameters(role, strategy)
+    return key in inspect.signature(choices.built_in(role)[strategy]).parameters
 
 
 def _label(scenario: Scenario, contender: Contender, written: Mapping[str, Any]) -> str:
-    seat = contender.seat
-    player = choices.seated(scenario.with_settings({seat: contender.keys}))[seat]
+    role = contender.role
+    player = choices.players_by_role(scenario.with_settings({role: contender.keys}))[role]
     name = choices.label(written.get("strategy", player.strategy))
     others = [f"{key}={choices.label(each)}" for key, each in written.items() if key != "strategy"]
     return f"{name}({', '.join(others)})" if others else str(name)

@@ -12,17 +12,24 @@ import numpy as np
 
 from aptabm.arrays import Floats
 from aptabm.errors import InputError, counted
-from aptabm.results.metrics import METRICS
+from aptabm.results.store import Tables
 from aptabm.scenario.scenario import Scenario
-from aptabm.studies.answer import Picture, Stored
-from aptabm.studies.experiment import Experiment, metrics_json, of_metric, tidy
+from aptabm.studies.base import Json, Picture
+from aptabm.studies.experiment import (
+    Estimates,
+    Experiment,
+    is_gain,
+    metrics_json,
+    numbers_json,
+    of_metric,
+    tidy,
+)
 from aptabm.viz.wording import number_words
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-_RATES = ("scan_rate", "launch_rate")
 _MOST_SENTENCES = 3
 
 
@@ -42,14 +49,14 @@ class Comparison(Experiment):
     defenders: tuple[str, ...]
     attackers: tuple[str, ...]
     replications: int
-    rates: Floats  # pairings × _RATES
-    gaps: Floats  # rivalries × METRICS × (mean, stderr, ci_low, ci_high)
+    rates: dict[str, Floats]  # scan_rate and launch_rate, by pairing
+    paired: Estimates  # the differences, by rivalry
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row per pairing and metric, with scans and launches per device and time unit."""
         labels = dict(zip(("defender", "attacker"), zip(*self._pairs, strict=True), strict=True))
-        return tidy(labels, self.values, dict(zip(_RATES, self.rates.T, strict=True)))
+        return tidy(labels, self.estimates, self.rates)
 
     @cached_property
     def differences(self) -> pd.DataFrame:
@@ -58,14 +65,14 @@ class Comparison(Experiment):
         `significant` says that the 95% interval leaves out 0.
         """
         keys = ("side", "strategy", "baseline", "opponent")
-        table = tidy({key: [each[key] for each in self._rivals] for key in keys}, self.gaps, {})
+        table = tidy({key: [each[key] for each in self._rivals] for key in keys}, self.paired, {})
         return table.assign(significant=(table["ci_low"] > 0) | (table["ci_high"] < 0))
 
     @property
     def finding(self) -> str:
         metric = self.metric
         if len(self._pairs) == 1:
-            mean = number_words(self.values[0, list(METRICS).index(metric), 0])
+            mean = number_words(self.estimates[metric]["mean"][0])
             return f"{metric} is {mean} for {self.defenders[0]} against {self.attackers[0]}."
         pairings = np.arange(len(self._pairs)).reshape(len(self.defenders), -1)
         side, groups = (0, pairings.T) if len(self.defenders) > 1 else (1, pairings)
@@ -118,42 +125,39 @@ class Comparison(Experiment):
 
     def _verdict(self, metric: str, side: int, group: Any) -> str:
         """The best of these pairings for one side, and whether it is surely ahead of the next."""
-        column = list(METRICS).index(metric)
-        means, opponent = self.values[:, column, 0], self._pairs[group[0]][1 - side]
+        means, opponent = self.estimates[metric]["mean"], self._pairs[group[0]][1 - side]
         against = f"Against the {opponent} {('attacker', 'defender')[side]}"
-        wants_high = METRICS[metric].is_gain == (side == 0)
+        wants_high = is_gain(metric) == (side == 0)
         ranked = sorted(group[~np.isnan(means[group])].tolist(), key=means.item, reverse=wants_high)
         if len(ranked) < 2:
             return f"{against}, no two rivals both have a {metric}."
         best, second = ranked[:2]
         leader, rival = self._pairs[best][side], self._pairs[second][side]
-        gap = self.gaps[self._rivalries.index((max(best, second), min(best, second))), column]
+        rivalry = self._rivalries.index((max(best, second), min(best, second)))
+        mean, low, high = self.paired[metric][["mean", "ci_low", "ci_high"]][rivalry].item()
         lead = (
             f"{against}, {leader} has the {'highest' if wants_high else 'lowest'} {metric}, "
             f"{number_words(means[best], 3)}"
         )
         if means[best] == means[second]:
             return f"{lead}, level with {rival}."
-        if not (gap[2] > 0 or gap[3] < 0):
+        if not (low > 0 or high < 0):
             return f"{lead}, but {rival} ({number_words(means[second], 3)}) may be as good."
-        size, least, most = (number_words(each, 3) for each in (abs(gap[0]), *sorted(abs(gap[2:]))))
+        size, least, most = (number_words(abs(x), 3) for x in (mean, *sorted((low, high), key=abs)))
         return f"{lead}, ahead of {rival} by {size} (95% interval {least} to {most})."
 
     def _json(self) -> dict[str, Any]:
-        rates = np.where(np.isnan(self.rates), None, self.rates).tolist()  # type: ignore[call-overload]
         rows = [
             {
                 "settings": {"defender": defender, "attacker": attacker},
-                **dict(zip(_RATES, moves, strict=True)),
-                "metrics": metrics_json(values),
+                **numbers_json(self.rates, (each.item(run) for each in self.rates.values())),
+                "metrics": metrics_json(self.estimates, run),
             }
-            for (defender, attacker), moves, values in zip(
-                self._pairs, rates, self.values, strict=True
-            )
+            for run, (defender, attacker) in enumerate(self._pairs)
         ]
         differences = [
-            rivals | {"metrics": metrics_json(gaps)}
-            for rivals, gaps in zip(self._rivals, self.gaps, strict=True)
+            rivals | {"metrics": metrics_json(self.paired, rivalry)}
+            for rivalry, rivals in enumerate(self._rivals)
         ]
         return {
             "defenders": list(self.defenders),
@@ -164,13 +168,14 @@ class Comparison(Experiment):
         }
 
     @classmethod
-    def _fields(cls, scenario: Scenario, summary: Stored, arrays: Stored) -> dict[str, Any]:
+    def _restore(cls, scenario: Scenario, summary: Json, tables: Tables) -> dict[str, Any]:
         sides = {side: tuple(summary[side]) for side in ("defenders", "attackers")}
         own = {**sides, "replications": summary["replications"]}
-        return super()._fields(scenario, summary, arrays) | own
+        own |= {"rates": tables["rates"], "paired": tables["differences"]}
+        return super()._restore(scenario, summary, tables) | own
 
-    def _arrays(self) -> dict[str, Any]:
-        return super()._arrays() | {"rates": self.rates, "gaps": self.gaps}
+    def _store(self) -> Tables:
+        return {**super()._store(), "rates": self.rates, "differences": self.paired}
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         return {"compare": self.table, "differences": self.differences}

@@ -7,11 +7,12 @@ import numpy as np
 from aptabm.results.accumulator import Accumulator
 from aptabm.scenario.scenario import Source, as_scenario
 from aptabm.studies import workers as pools
-from aptabm.studies.answer import Out, destination
+from aptabm.studies.base import Out, destination
 from aptabm.studies.closed_forms import beside_theory, closed_forms
 from aptabm.studies.compare.pairings import Pairings
 from aptabm.studies.compare.result import Comparison, rivalries
 from aptabm.studies.execution import Engine, Job, Progress
+from aptabm.studies.experiment import tabulate
 from aptabm.studies.idle import idle_notes
 from aptabm.studies.inputs import hash_of
 from aptabm.studies.notes import Gathered, assumptions, notes_on
@@ -40,7 +41,7 @@ def compare(
     The other arguments are those of `sweep`.
     """
     pairings, goal = Pairings(as_scenario(scenario), defenders, attackers), Precision.of(precision)
-    check_metric(metric)
+    check_metric(metric, pairings.scenarios.values())
     pools.worker_count(workers)
     digest = hash_of("compare", {pair: s.digest for pair, s in pairings.scenarios.items()}, goal)
     folder = destination(out, pairings.base, digest, force)
@@ -58,35 +59,36 @@ def compare(
         labels=labels,
     )
 
-    values, assumed, noted = [], Gathered("pairings"), Gathered("pairings")
+    found, assumed, noted = [], Gathered("pairings"), Gathered("pairings")
     for label, job, run in zip(labels, jobs, simulated.runs, strict=True):
         estimates = beside_theory(run.estimates(), closed_forms(job.scenario)[0])
-        values.append(list(estimates.values()))
+        found.append(estimates)
         assumed.add(label, assumptions(job.scenario))
         noted.add(label, notes_on(job, run, estimates), only_of_all=idle_notes(job.scenario))
-    differences = [[each[:-1] for each in pair.values()] for pair in simulated.differences]
+    names = dict.fromkeys(name for estimates in found for name in estimates)
     result = Comparison(
         scenario=pairings.base,
         inputs=digest,
         wanted_metric=metric or (None if precision is None else goal.metric),
         assumptions=tuple(assumed),
         notes=(*noted, *pairings.notes(), *simulated.notes),
-        values=np.array(values, float),
+        estimates=tabulate(found, names),
         defenders=tuple(pairings.defenders),
         attackers=tuple(pairings.attackers),
         replications=simulated.runs[0].replications,
-        rates=np.array([_rates(run) for run in simulated.runs]),
-        gaps=np.array(differences, float).reshape(len(differences), len(values[0]), 4),
+        rates={
+            name: np.array([_rate(run, moves) for run in simulated.runs])
+            for name, moves in {"scan_rate": "scans", "launch_rate": "launches"}.items()
+        },
+        paired=tabulate(simulated.differences, names, ("mean", "stderr", "ci_low", "ci_high")),
     )
     if folder:
         result.save(folder, force)
     return result
 
 
-def _rates(run: Accumulator) -> list[float]:
-    """Scans and launches per device and time unit. A contest has neither."""
+def _rate(run: Accumulator, moves: str) -> float:
+    """Scans or launches per device and time unit. A contest has neither."""
     scenario = run.scenario
-    if scenario.is_contest:
-        return [np.nan, np.nan]
     time = run.replications * len(scenario.fleet) * (scenario.horizon - scenario.warmup)
-    return [run.counts["scans"] / time, run.counts["launches"] / time]
+    return np.nan if scenario.is_contest else run.counts[moves] / time

@@ -13,8 +13,9 @@ import numpy as np
 from aptabm.arrays import Floats
 from aptabm.errors import counted
 from aptabm.results.statistics import Estimate
+from aptabm.results.store import Tables
 from aptabm.scenario.scenario import Scenario
-from aptabm.studies.answer import Answer, Picture, Stored
+from aptabm.studies.base import Json, Picture, StudyResult
 from aptabm.studies.plan.budget import Budget
 from aptabm.viz.wording import duration_words, share_words
 
@@ -23,8 +24,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SPEEDS = {3.0: "3 times faster", 1.0: "as assumed", 1 / 3: "3 times slower"}
-_CURVE_COLUMNS = ["scans", "plan", "even", "plan_low", "plan_high", "even_low", "even_high"]
-_SPEED_COLUMNS = ["plan", "even", "replanned", "current"]
+CURVE_COLUMNS = ["scans", "plan", "even", "plan_low", "plan_high", "even_low", "even_high"]
+SPEED_COLUMNS = ["plan", "even", "replanned", "current"]
 _RISK_KEYS = {
     "plan": "simulated",
     "present": "current_simulated",
@@ -43,7 +44,7 @@ class Present(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Plan(Answer):
+class Plan(StudyResult):
     """A scan schedule, beside the present one. `scenario` runs it."""
 
     kind = "plan"
@@ -56,8 +57,8 @@ class Plan(Answer):
     present: Present | None  # a folder in format 1 has none
     lower_bound: float | None  # no fixed intervals on this budget have a lower closed form
     shares: Floats  # each device's `time_compromised`
-    curve_points: Floats
-    speed_points: Floats
+    curve_points: dict[str, Floats]
+    speed_points: dict[str, Floats]
     side_replications: int  # behind those two, where they are simulated
 
     @cached_property
@@ -129,15 +130,14 @@ class Plan(Answer):
         """`data_at_risk` against the budget, in scans per time unit, and any intervals."""
         import pandas as pd
 
-        return pd.DataFrame(dict(zip(_CURVE_COLUMNS, self.curve_points.T, strict=False)))
+        return pd.DataFrame(self.curve_points)
 
     @cached_property
     def sensitivity(self) -> pd.DataFrame:
         """`data_at_risk` if attacks are faster or slower. `replanned` knows their true speed."""
         import pandas as pd
 
-        risks = dict(zip(_SPEED_COLUMNS, self.speed_points.T, strict=False))
-        return pd.DataFrame({"attacks": list(SPEEDS.values()), **risks})
+        return pd.DataFrame({"attacks": list(SPEEDS.values()), **self.speed_points})
 
     @property
     def finding(self) -> str:
@@ -276,12 +276,11 @@ class Plan(Answer):
         }
 
     @classmethod
-    def _fields(cls, scenario: Scenario, summary: Stored, arrays: Stored) -> dict[str, Any]:
-        present = None
-        if summary.get("current_intervals"):
-            present = Present(
-                arrays["intervals"], arrays["current_shares"], summary["current_fits"]
-            )
+    def _restore(cls, scenario: Scenario, summary: Json, tables: Tables) -> dict[str, Any]:
+        devices, present = tables["devices"], None
+        if "intervals" in devices:
+            fits = summary["current_fits"]
+            present = Present(devices["intervals"], devices["current_shares"], fits)
         return {
             "budget": Budget(**summary["budget"]),
             "method": summary.get("method", "the long-run optimum"),
@@ -293,14 +292,16 @@ class Plan(Answer):
             "present": present,
             "lower_bound": summary["lower_bound"],
             "side_replications": summary.get("side_replications", 0),
-            **{name: arrays[name] for name in ("shares", "curve_points", "speed_points")},
+            "shares": devices["shares"],
+            "curve_points": tables["curve"],
+            "speed_points": tables["speeds"],
         }
 
-    def _arrays(self) -> dict[str, Any]:
-        arrays = {name: getattr(self, name) for name in ("shares", "curve_points", "speed_points")}
+    def _store(self) -> Tables:
+        devices = {"shares": self.shares}
         if self.present:
-            arrays |= {"intervals": self.present.intervals, "current_shares": self.present.shares}
-        return arrays
+            devices |= {"intervals": self.present.intervals, "current_shares": self.present.shares}
+        return {"devices": devices, "curve": self.curve_points, "speeds": self.speed_points}
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         # `never` lets the schedule serve as an inventory.

@@ -11,7 +11,7 @@ from aptabm.errors import InputError
 from aptabm.scenario.distributions import Kind
 from aptabm.scenario.scenario import Scenario, Source, as_scenario
 from aptabm.studies import workers as pools
-from aptabm.studies.answer import Out, destination
+from aptabm.studies.base import Out, destination
 from aptabm.studies.execution import Engine, Job, Progress
 from aptabm.studies.idle import idle_notes
 from aptabm.studies.inputs import hash_of
@@ -19,7 +19,7 @@ from aptabm.studies.notes import assumptions, notes_on
 from aptabm.studies.plan import alternatives
 from aptabm.studies.plan.budget import read_budget
 from aptabm.studies.plan.proposals import EVEN, OPTIMUM, PRESENT, Method, Proposer
-from aptabm.studies.plan.result import Plan, Present
+from aptabm.studies.plan.result import CURVE_COLUMNS, SPEED_COLUMNS, Plan, Present
 from aptabm.studies.plan.trials import MARGIN, Trial, Trials
 from aptabm.studies.plan.variants import against_worst_case
 from aptabm.viz.wording import duration_words
@@ -97,8 +97,8 @@ def plan(
         present=present,
         lower_bound=proposer.optimum.lower if proposer.exposure else None,
         shares=results["plan"].shares,
-        curve_points=curve,
-        speed_points=speeds,
+        curve_points=dict(zip(CURVE_COLUMNS, curve.T, strict=False)),
+        speed_points=dict(zip(SPEED_COLUMNS, speeds.T, strict=False)),
         side_replications=side_count,
     )
     if folder:

@@ -13,7 +13,7 @@ from aptabm.arrays import Floats
 from aptabm.errors import Invalid, counted
 from aptabm.scenario.scenario import Scenario, Source, as_scenario
 from aptabm.strategies.allocation.seat import SIDES
-from aptabm.studies.answer import Stored
+from aptabm.studies.base import Json
 from aptabm.theory.blotto import Contest, Equilibrium, Game, Theorem, exploitability, theorems
 from aptabm.theory.blotto.game import Side
 from aptabm.theory.blotto.scenarios import equilibrium_of, game_of, rounds_of
@@ -72,10 +72,9 @@ class BlottoSolution:
     marginals: dict[str, Floats]  # by side, the chances of 0, 1, 2, … CPUs, a row per device
 
     @classmethod
-    def reopen(cls, scenario: Scenario, summary: Stored, arrays: Stored) -> BlottoSolution:
+    def reopen(cls, scenario: Scenario, summary: Json, marginals: Json) -> BlottoSolution:
         bounds = summary["lower"], summary["upper"], summary["certified"]
-        marginals: dict[str, Floats] = {side: arrays[side] for side in SIDES}
-        return cls(scenario, *bounds, tuple(summary["notes"]), marginals)
+        return cls(scenario, *bounds, tuple(summary["notes"]), dict(marginals))
 
     @property
     def value(self) -> float:

@@ -13,8 +13,9 @@ import numpy as np
 
 from aptabm.arrays import Floats, Ints
 from aptabm.errors import InputError, counted
+from aptabm.results.store import Tables
 from aptabm.scenario.scenario import Scenario
-from aptabm.studies.answer import Answer, Picture, Stored
+from aptabm.studies.base import Json, Picture, StudyResult
 from aptabm.studies.solve import scope
 from aptabm.theory.mixed import MixedEquilibrium, Unrounded
 from aptabm.theory.payoffs import Utilities
@@ -70,7 +71,7 @@ class SolvedGame:
         }
 
     @classmethod
-    def from_json(cls, row: Stored) -> SolvedGame:
+    def from_json(cls, row: Json) -> SolvedGame:
         outcomes = [Outcome(**each) for each in row["outcomes"]]
         deterring, mixed = row["deterring_interval"], row["mixed"]
         pure = PureEquilibria(
@@ -88,7 +89,7 @@ class SolvedGame:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution(Answer):
+class Solution(StudyResult):
     """`solution[id]` is a device's game; `devices`, `equilibria` and `mixed` are pandas frames."""
 
     kind = "solve"
@@ -165,17 +166,18 @@ class Solution(Answer):
             "set_aside": self.set_aside,
         }
 
-    def _arrays(self) -> dict[str, Any]:
-        return {"game_of": self.game_of, **(self.blotto.marginals if self.blotto else {})}
+    def _store(self) -> Tables:
+        marginals = self.blotto.marginals if self.blotto else {}
+        return {"devices": {"game": self.game_of}, "marginals": marginals}
 
     @classmethod
-    def _fields(cls, scenario: Scenario, summary: Stored, arrays: Stored) -> dict[str, Any]:
-        game_of, blotto = arrays["game_of"], None
+    def _restore(cls, scenario: Scenario, summary: Json, tables: Tables) -> dict[str, Any]:
+        game_of, blotto = tables["devices"]["game"], None
         firsts = np.unique(game_of, return_index=True)[1]
         if summary["blotto"]:
             from aptabm.studies.solve.blotto import BlottoSolution
 
-            blotto = BlottoSolution.reopen(scenario, summary["blotto"], arrays)
+            blotto = BlottoSolution.reopen(scenario, summary["blotto"], tables["marginals"])
         games = [SolvedGame.from_json(summary["devices"][row]) for row in firsts]
         return {"games": games, "game_of": game_of, "blotto": blotto}
 
@@ -233,6 +235,6 @@ def _unrounded_json(unrounded: Unrounded) -> dict[str, Any]:
     return {**logs, "rounded_regret": unrounded.rounded_regret}
 
 
-def _unrounded(row: Stored) -> Unrounded:
+def _unrounded(row: Json) -> Unrounded:
     logs = ([math.inf if x is None else x for x in row[side]] for side in ("defender", "attacker"))
     return Unrounded._make([*map(np.array, logs), row["rounded_regret"]])

@@ -8,7 +8,7 @@ import numpy as np
 
 from aptabm.errors import InputError
 from aptabm.scenario.scenario import Scenario, Source, as_scenario
-from aptabm.studies.answer import Out, destination
+from aptabm.studies.base import Out, destination
 from aptabm.studies.idle import refuse_idle
 from aptabm.studies.inputs import hash_of
 from aptabm.studies.solve import scope

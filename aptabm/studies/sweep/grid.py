@@ -36,7 +36,7 @@ def load_base(
     return load(source, {**(settings or {}), **firsts})
 
 
-class Grid:
+class SweepGrid:
     """Points are numbered with the last key changing fastest, and made only when asked for."""
 
     def __init__(self, scenario: Scenario, vary: Mapping[str, Any]) -> None:
@@ -168,8 +168,8 @@ class Grid:
             if other.startswith(f"{key}."):
                 raise InputError(f"`{key}` would undo `{other}`. Name `{key}` first.")
         self.labels[key] = choices.distinct([choices.label(value) for value in values])
-        if (seat := key.removesuffix(".strategy")) in choices.SEATS:
-            values = [choices.as_class(seat, value) for value in values]
+        if (role := key.removesuffix(".strategy")) in choices.ROLES:
+            values = [choices.as_class(role, value) for value in values]
         self.values[key] = values
 
     def _changes_scenario(self, key: str) -> bool:
@@ -190,10 +190,14 @@ class Grid:
 
 def _wishes(scenario: Scenario) -> Iterator[tuple[Any, ...]]:
     """What the scenario asks of its strategies, which only preparing them can check."""
-    for seat, player in choices.seated(scenario).items():
+    for role, player in choices.players_by_role(scenario).items():
         strategy = str(choices.label(player.strategy))
-        yield seat, strategy, getattr(player, "grid", None)
+        yield role, strategy, getattr(player, "grid", None)
         if strategy in ("fixed", "theorem"):
-            yield seat, strategy, *(side.cpus for side in [*choices.seated(scenario).values()][2:])
+            yield (
+                role,
+                strategy,
+                *(side.cpus for side in [*choices.players_by_role(scenario).values()][2:]),
+            )
         for key, value in player.parameters.items():
-            yield seat, strategy, key, repr(value)
+            yield role, strategy, key, repr(value)

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
@@ -16,11 +17,12 @@ from aptabm.results.statistics import Estimate
 from aptabm.studies import workers as pools
 from aptabm.studies.closed_forms import beside_theory, closed_forms
 from aptabm.studies.execution import Engine, Progress
+from aptabm.studies.experiment import Estimates, undefined
 from aptabm.studies.idle import idle_notes
 from aptabm.studies.notes import Gathered, assumptions, notes_on
 from aptabm.studies.precision import Precision
 from aptabm.studies.simulate import simulate
-from aptabm.studies.sweep.grid import Grid
+from aptabm.studies.sweep.grid import SweepGrid
 from aptabm.studies.sweep.journal import Journal
 
 # Rough seconds: a point's fixed cost, and a point long enough to share among threads by itself.
@@ -31,19 +33,19 @@ _CHECKED_AT_ONCE = 200
 class _Record(NamedTuple):
     """What is kept of a point."""
 
-    estimates: list[Estimate]  # in the order of METRICS
+    estimates: dict[str, dict[str, float | None]]  # by metric and field
     replications: int
     assumptions: Sequence[str]
     notes: Sequence[str]
     idle_notes: Sequence[str]
 
 
-class Points:
+class PointRunner:
     """Gathers the points, from the journal and then from the workers."""
 
-    def __init__(self, grid: Grid, journal: Journal | None, progress: Progress | None) -> None:
+    def __init__(self, grid: SweepGrid, journal: Journal | None, progress: Progress | None) -> None:
         self.grid, self.journal, self._progress = grid, journal, progress
-        self.values = np.full((len(grid), len(METRICS), len(Estimate._fields)), np.nan)
+        self._estimates: dict[str, Any] = defaultdict(partial(undefined, len(grid)))
         self.replications = np.zeros(len(grid), np.int64)  # 0 until the point is finished
         self.assumptions, self.notes = Gathered("points"), Gathered("points")
         self._finished = 0
@@ -53,6 +55,11 @@ class Points:
                 if fingerprint in wanted:
                     self._keep(wanted.pop(fingerprint), _Record(*record))
         self.resumed = self._finished
+
+    @property
+    def estimates(self) -> Estimates:
+        """In an order that does not show which points finished first."""
+        return {name: self._estimates[name] for name in (*METRICS, *sorted(self._estimates))}
 
     def finish(self, engine: Engine, goal: Precision, workers: int | None, cluster: Any) -> None:
         grid, remaining = self.grid, np.flatnonzero(self.replications == 0)
@@ -108,7 +115,9 @@ class Points:
         self._report(0)
 
     def _keep(self, point: int, record: _Record) -> None:
-        self.values[point], self.replications[point] = record.estimates, record.replications
+        for metric, fields in record.estimates.items():
+            self._estimates[metric][point] = Estimate(**fields)
+        self.replications[point] = record.replications
         name = self.grid.name(point)
         self.assumptions.add(name, record.assumptions, order=point)
         self.notes.add(name, record.notes, record.idle_notes, point)
@@ -133,7 +142,7 @@ def _place(
 
 
 def _run_points(
-    grid: Grid,
+    grid: SweepGrid,
     engine: Engine,
     goal: Precision,
     workers: int | None,
@@ -157,7 +166,7 @@ def _run_points(
             return records, error
         notes = [*notes_on(job, run, estimates), *simulated.notes]
         records[point] = _Record(
-            list(estimates.values()),
+            {metric: each._asdict() for metric, each in estimates.items()},
             run.replications,
             assumptions(scenario),
             notes,

@@ -12,11 +12,11 @@ import numpy as np
 
 from aptabm.arrays import Ints
 from aptabm.errors import InputError, near_match
-from aptabm.results.metrics import METRICS
+from aptabm.results.store import Tables
 from aptabm.scenario.scenario import Scenario
-from aptabm.studies.answer import Picture, Stored
+from aptabm.studies.base import Json, Picture
 from aptabm.studies.choices import label
-from aptabm.studies.experiment import Experiment, metrics_json, of_metric, tidy
+from aptabm.studies.experiment import Experiment, is_gain, metrics_json, of_metric, tidy
 from aptabm.studies.sweep.values import measure
 from aptabm.viz.palette import SERIES
 from aptabm.viz.wording import number_words
@@ -41,17 +41,17 @@ class Sweep(Experiment):
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row per point and metric: the keys, `metric`, its estimate and `replications`."""
-        places = np.unravel_index(np.arange(len(self.values)), self._shape)
+        places = np.unravel_index(np.arange(len(self.replications)), self._shape)
         labels = {
             key: np.array(values, object)[at].tolist()
             for (key, values), at in zip(self.vary.items(), places, strict=True)
         }
-        return tidy(labels, self.values, {"replications": self.replications})
+        return tidy(labels, self.estimates, {"replications": self.replications})
 
     @property
     def finding(self) -> str:
         metric = self.metric
-        means = self.values[:, list(METRICS).index(metric), 0]
+        means = self.estimates[metric]["mean"]
         low, high = int(np.nanargmin(means)), int(np.nanargmax(means))
         if means[low] == means[high]:
             return f"{metric} is {number_words(means[low])} at every point."
@@ -93,7 +93,7 @@ class Sweep(Experiment):
             raise InputError("`at` holds every key, which leaves nothing to draw.")
         drawn = [key for key in free if len(self.vary[key]) > 1][:2] or free[:1]
         held |= {key: 0 for key in free if key not in drawn}
-        values = self.values[:, list(METRICS).index(metric)].reshape(*self._shape, -1)
+        values = self.estimates[metric].reshape(self._shape)
         keys = []
         for key in drawn:
             measured = measure(self.vary[key], self.scenario.time_unit)
@@ -103,6 +103,7 @@ class Sweep(Experiment):
             keys,
             values[tuple(held.get(key, slice(None)) for key in self.vary)],
             {key: self.vary[key][place] for key, place in held.items()},
+            is_gain(metric),
         )
 
     def _place(self, key: str, value: Any) -> int:
@@ -113,27 +114,27 @@ class Sweep(Experiment):
         return self.vary[key].index(label(value))
 
     def _json(self) -> dict[str, Any]:
-        points = zip(product(*self.vary.values()), self.replications, self.values, strict=True)
         rows = [
             {
                 "settings": dict(zip(self.vary, settings, strict=True)),
-                "replications": int(replications),
-                "metrics": metrics_json(values),
+                "replications": int(self.replications[point]),
+                "metrics": metrics_json(self.estimates, point),
             }
-            for settings, replications, values in points
+            for point, settings in enumerate(product(*self.vary.values()))
         ]
         return {"vary": dict(self.vary), "rows": rows}
 
     def _summary(self) -> dict[str, Any]:
-        """Without the rows, which the arrays hold more compactly."""
+        """Without the rows, which the stored tables hold more compactly."""
         return self._header() | {"vary": dict(self.vary)}
 
     @classmethod
-    def _fields(cls, scenario: Scenario, summary: Stored, arrays: Stored) -> dict[str, Any]:
-        return super()._fields(scenario, summary, arrays) | {"vary": summary["vary"]}
+    def _restore(cls, scenario: Scenario, summary: Json, tables: Tables) -> dict[str, Any]:
+        own = {"vary": summary["vary"], "replications": tables["points"]["replications"]}
+        return super()._restore(scenario, summary, tables) | own
 
-    def _arrays(self) -> dict[str, Any]:
-        return super()._arrays() | {"replications": self.replications}
+    def _store(self) -> Tables:
+        return {**super()._store(), "points": {"replications": self.replications}}
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         return {"sweep": self.table}

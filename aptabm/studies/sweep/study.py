@@ -5,13 +5,13 @@ from os import PathLike
 from typing import Any
 
 from aptabm.scenario.scenario import Source, as_scenario
-from aptabm.studies.answer import Out, destination
+from aptabm.studies.base import Out, destination
 from aptabm.studies.execution import Engine, Progress
 from aptabm.studies.inputs import hash_of
 from aptabm.studies.precision import Precision, check_metric
-from aptabm.studies.sweep.grid import Grid, load_base
+from aptabm.studies.sweep.grid import SweepGrid, load_base
 from aptabm.studies.sweep.journal import Journal
-from aptabm.studies.sweep.points import Points
+from aptabm.studies.sweep.points import PointRunner
 from aptabm.studies.sweep.result import Sweep
 from aptabm.version import __version__
 
@@ -37,14 +37,14 @@ def sweep(
     """
     if isinstance(scenario, str | PathLike):
         scenario = load_base(scenario, vary)
-    grid, goal = Grid(as_scenario(scenario), vary), Precision.of(precision)
-    check_metric(metric)
+    grid, goal = SweepGrid(as_scenario(scenario), vary), Precision.of(precision)
+    check_metric(metric, map(grid.scenario, grid.points_to_check()))
     grid.check_keys()
     digest = grid.digest("sweep", goal)
     folder = destination(out, grid.base, digest, force)
     # The journal does not depend on the values, so it outlasts the removal of one that fails.
     inputs = hash_of(grid.base.digest, list(grid.values), goal, __version__)
-    points = Points(grid, Journal(folder, inputs) if folder else None, progress)
+    points = PointRunner(grid, Journal(folder, inputs) if folder else None, progress)
     points.finish(engine, goal, workers, cluster)
 
     result = Sweep(
@@ -54,7 +54,7 @@ def sweep(
         assumptions=tuple(points.assumptions),
         notes=tuple(points.notes),
         vary=grid.labels,
-        values=points.values,
+        estimates=points.estimates,
         replications=points.replications,
         resumed=points.resumed,
     )

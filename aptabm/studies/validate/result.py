@@ -8,8 +8,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from aptabm.errors import InputError, counted
+from aptabm.results.store import Tables
 from aptabm.scenario.scenario import Scenario
-from aptabm.studies.answer import Answer, Picture, Stored
+from aptabm.studies.base import Json, Picture, StudyResult
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,7 +43,7 @@ class Skip(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Validation(Answer):
+class Validation(StudyResult):
     """Simulation beside theory. `checks` and `skipped` are pandas frames."""
 
     kind = "validate"
@@ -114,7 +115,7 @@ class Validation(Answer):
         }
 
     @classmethod
-    def _fields(cls, scenario: Scenario, summary: Stored, arrays: Stored) -> dict[str, Any]:
+    def _restore(cls, scenario: Scenario, summary: Json, tables: Tables) -> dict[str, Any]:
         return {
             "check_rows": [Check(**row) for row in summary["checks"]],
             "skipped_rows": [Skip(**row) for row in summary["skipped"]],

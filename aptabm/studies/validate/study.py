@@ -10,7 +10,7 @@ import numpy as np
 from aptabm.arrays import Floats
 from aptabm.errors import InputError
 from aptabm.scenario.scenario import Scenario, Source, as_scenario
-from aptabm.studies.answer import Out, destination
+from aptabm.studies.base import Out, destination
 from aptabm.studies.execution import Engine, Job, Progress
 from aptabm.studies.inputs import hash_of
 from aptabm.studies.run import run

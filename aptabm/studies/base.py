@@ -9,9 +9,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
-import numpy as np
-
 from aptabm.results.folder import check_destination, default_folder, write_summary, writing
+from aptabm.results.store import Tables, write_tables
 from aptabm.results.tables import write_table
 from aptabm.scenario.scenario import Scenario
 
@@ -22,10 +21,7 @@ if TYPE_CHECKING:
     from aptabm.results.timeline import Timeline
 
 Out = str | PathLike[str] | bool | None  # True stands for the default folder
-Stored = Mapping[str, Any]  # a summary, or arrays, by name
-
-# The tables are for people, who sort and resave them. An answer reopens from this and its summary.
-ARRAYS = "arrays.npz"
+Json = Mapping[str, Any]
 
 
 class Picture(NamedTuple):
@@ -45,7 +41,7 @@ def destination(out: Out, scenario: Scenario, inputs: str | None, force: bool) -
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Answer(ABC):
+class StudyResult(ABC):
     kind: ClassVar[str]  # the name of the study
 
     scenario: Scenario
@@ -80,7 +76,7 @@ class Answer(ABC):
         folder = self.default_folder if folder is None else Path(folder)
         with writing(folder, self.digest, force) as staging:
             self.scenario.save(staging)
-            np.savez(staging / ARRAYS, **self._arrays())
+            write_tables(staging, self._store())
             for name, frame in self._tables().items():
                 write_table(frame, staging / f"{name}.csv")
             for name, content in self.drawings().items():
@@ -89,13 +85,13 @@ class Answer(ABC):
         return folder
 
     @classmethod
-    def reopen(cls, scenario: Scenario, summary: Stored, arrays: Stored) -> Self:
+    def reopen(cls, scenario: Scenario, summary: Json, tables: Tables) -> Self:
         return cls(
             scenario=scenario,
             inputs=summary["digest"],
             assumptions=tuple(summary["assumptions"]),
             notes=tuple(summary["notes"]),
-            **cls._fields(scenario, summary, arrays),
+            **cls._restore(scenario, summary, tables),
         )
 
     def drawings(self) -> dict[str, bytes]:
@@ -145,7 +141,7 @@ class Answer(ABC):
             "notes": list(self.notes),
         }
 
-    # What each kind of answer supplies.
+    # What each kind of result supplies.
 
     @abstractmethod
     def _json(self) -> dict[str, Any]: ...
@@ -153,18 +149,18 @@ class Answer(ABC):
     def _summary(self) -> dict[str, Any]:
         return self.to_json()
 
-    def _arrays(self) -> dict[str, Any]:
+    def _store(self) -> Tables:
         """Whatever reopening needs that the summary lacks."""
         return {}
 
     @classmethod
     @abstractmethod
-    def _fields(cls, scenario: Scenario, summary: Stored, arrays: Stored) -> dict[str, Any]:
+    def _restore(cls, scenario: Scenario, summary: Json, tables: Tables) -> dict[str, Any]:
         """Its own fields, from what was saved."""
 
     @abstractmethod
     def _tables(self) -> dict[str, pd.DataFrame]:
-        """By file name."""
+        """The CSV files, by name."""
 
     @abstractmethod
     def overviews(self) -> dict[str, pd.DataFrame]:

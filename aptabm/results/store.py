@@ -1,0 +1,59 @@
+"""The exact values of a result, as named tables of named columns in one file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO, Any
+from urllib.parse import quote, unquote
+
+import numpy as np
+
+from aptabm.rules.events import EVENT, EVENT_NAMES, SCAN, STATE_NAMES
+
+# The CSV files are for people, who sort and resave them. A result reopens from this file.
+ARRAYS = "arrays.npz"
+_CODES = {"kind": EVENT_NAMES, "state": STATE_NAMES}
+
+Tables = Mapping[str, Mapping[str, Any]]  # a column is an array, a list or one number
+
+
+def write_tables(folder: Path, tables: Tables) -> None:
+    """A column that is None is left out. A column's name may be any text; a table's has no dot."""
+    arrays: dict[str, Any] = {
+        f"{table}.{quote(name, safe='')}": column
+        for table, columns in tables.items()
+        for name, column in columns.items()
+        if column is not None
+    }
+    np.savez(folder / ARRAYS, **arrays)
+
+
+def read_tables(file: IO[bytes]) -> Tables:
+    tables: dict[str, dict[str, Any]] = {}
+    with np.load(file) as arrays:
+        for key, column in arrays.items():
+            table, _, name = key.partition(".")
+            tables.setdefault(table, {})[unquote(name)] = column if column.ndim else column.item()
+    return tables
+
+
+def events_as_tables(events: Any) -> Tables:
+    """A timeline's events, if it has them, and what their codes stand for."""
+    columns = {} if events is None else {name: events[name] for name in events.dtype.names}
+    return {"events": columns, "codes": _CODES}
+
+
+def events_from_tables(tables: Tables) -> Any:
+    """The events, in today's codes."""
+    if not (columns := tables.get("events")):
+        return None
+
+    def recoded(key: str, codes: Any) -> Any:
+        used, places = np.unique(codes, return_inverse=True)
+        return np.array([_CODES[key].index(tables["codes"][key][code]) for code in used])[places]
+
+    events = np.zeros(len(columns["tick"]), EVENT)
+    for name, column in columns.items():
+        events[name] = recoded(name, column) if name in _CODES else column
+    scans = events["kind"] == SCAN  # their detail is the state that they found
+    events["detail"][scans] = recoded("state", events["detail"][scans])
+    return events
