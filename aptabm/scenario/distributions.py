@@ -21,13 +21,18 @@ class Kind(IntEnum):
     GAMMA = 3  # shape, scale
     WEIBULL = 4  # shape, scale
     LOGNORMAL = 5  # median, sigma
-    DISCRETE = 6  # a table whose outcomes are weighted one by one (`discrete`, `levels`)
-    SAMPLES = 7  # a table of measurements, weighted cumulatively
+    PARETO = 6  # shape, minimum
+    # From here on, a distribution is a table, held in `values` and `probs`.
+    DISCRETE = 7  # outcomes that are weighted one by one (`discrete`, `levels`)
+    SAMPLES = 8  # measurements, weighted cumulatively
+    # These tables are continuous, and `second` scales their values.
+    PERT = 9  # `values` are low, mode and high
+    QUANTILES = 10  # `probs` are cumulative, and the density is flat between two values
 
 
 @dataclass(frozen=True)
 class Distribution:
-    """One distribution. A table has distinct ascending `values` and positive `probs`."""
+    """One distribution. Separate outcomes have distinct ascending `values` and positive `probs`."""
 
     kind: Kind
     first: float = 0.0
@@ -50,6 +55,13 @@ class Distribution:
         if len(outcomes) == 1:
             return cls.fixed(outcomes[0])
         return cls(kind, values=tuple(outcomes.tolist()), probs=tuple(chances.tolist()))
+
+    @classmethod
+    def of_points(
+        cls, kind: Kind, values: Sequence[float], probs: Sequence[float] = ()
+    ) -> Distribution:
+        """A continuous table. Quantiles whose `probs` stop short of 1 count as unbounded."""
+        return cls(kind, 0.0, 1.0, tuple(values), tuple(probs))
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +113,8 @@ class Distributions:
 
     @cached_property
     def mean(self) -> Floats:
-        """Infinite where `never` is a possible outcome."""
-        mean = self._by_table([np.dot(table.values, table.probs) for table in self.tables])
+        """Infinite only where `never` is a possible outcome: see `_pareto_moment`."""
+        mean = self._by_table([_table_mean(table) for table in self.tables])
         for kind, rows in self._continuous_rows():
             first, second = self.first[rows], self.second[rows]
             with np.errstate(over="ignore"):
@@ -116,30 +128,32 @@ class Distributions:
                     mean[rows] = second * gamma(1 + 1 / first)
                 elif kind == Kind.LOGNORMAL:
                     mean[rows] = first * np.exp(second**2 / 2)
+                elif kind == Kind.PARETO:
+                    mean[rows] = second * _pareto_moment(first, 1)
         return mean
 
     @cached_property
     def longest(self) -> Floats:
         """The longest outcome other than `never`: infinite if unbounded, 0 if there is none."""
-        finite = [max(v for v in table.values if v < np.inf) for table in self.tables]
-        longest = self._by_table(finite)
-        longest[longest == np.inf] = 0.0
-        if self.is_continuous.any():
-            bounded = np.where(self.kind == Kind.UNIFORM.value, self.second, np.inf)
-            longest[self.is_continuous] = bounded[self.is_continuous]
+        longest = self._by_table([_longest(table) for table in self.tables])
+        longest[(longest == np.inf) & ~self.is_continuous] = 0.0
+        for kind, rows in self._continuous_rows():
+            longest[rows] = self.second[rows] if kind == Kind.UNIFORM else np.inf
         return longest
 
     @cached_property
     def shortest(self) -> Floats:
         shortest = self._by_table([table.values[0] for table in self.tables])
-        shortest[self.is_continuous & (self.kind != Kind.UNIFORM.value)] = 0.0
+        for kind, rows in self._continuous_rows():
+            if kind != Kind.UNIFORM:
+                shortest[rows] = self.second[rows] if kind == Kind.PARETO else 0.0
         return shortest
 
     @cached_property
     def rarest(self) -> Floats:
-        """The chance of a table's least likely outcome; 1 for any other distribution."""
-        rarest = self._by_table([min(table.probs) for table in self.tables])
-        return np.where(self.kind >= Kind.DISCRETE.value, rarest, 1.0)
+        """The chance of the least likely of separate outcomes; 1 for any other distribution."""
+        rarest = self._by_table([min(table.probs, default=1) for table in self.tables])
+        return np.where((self.kind >= Kind.DISCRETE.value) & ~self.is_continuous, rarest, 1.0)
 
     @cached_property
     def biased_mean(self) -> Floats:
@@ -158,15 +172,19 @@ class Distributions:
                 from scipy.special import poch
 
                 biased[rows] = second * poch(1 + 1 / first, 1 / first)
+            elif kind == Kind.PARETO:
+                biased[rows] = second * _pareto_moment(first, 2) / _pareto_moment(first, 1)
             else:
                 biased[rows] = first * np.exp(1.5 * second**2)
         return biased
 
     @cached_property
     def is_continuous(self) -> Flags:
-        return (self.kind > Kind.FIXED.value) & (self.kind < Kind.DISCRETE.value)
+        has_formula = (self.kind > Kind.FIXED.value) & (self.kind < Kind.DISCRETE.value)
+        return has_formula | (self.kind >= Kind.PERT.value)
 
     def _continuous_rows(self) -> Iterator[tuple[Kind, Flags]]:
+        """Each continuous family that is no table, with its rows."""
         for kind in np.flatnonzero(np.bincount(self.kind)).tolist():
             if Kind.FIXED < kind < Kind.DISCRETE:
                 yield Kind(kind), self.kind == kind
@@ -180,6 +198,40 @@ class Distributions:
         return column
 
 
+def _pareto_moment(shape: Floats, power: int) -> Floats:
+    """E[X^power] for a minimum of 1.
+
+    Where that is infinite, or nearly, the longest millionth of the draws is left out. What
+    remains is what a run sees, and these moments only size runs.
+    """
+    from scipy.special import exprel
+
+    reach = np.log(1e6) / shape
+    seen = shape * reach * exprel((power - shape) * reach)
+    return np.divide(shape, shape - power, out=seen, where=shape > power + 0.01)
+
+
+def _table_mean(table: Distribution) -> float:
+    if table.kind == Kind.PERT:
+        return float(np.dot(table.values, [1, 4, 1]) / 6)
+    if table.kind == Kind.QUANTILES:
+        return float(np.trapezoid(table.values, table.probs))
+    return float(np.dot(table.values, table.probs))
+
+
+def _longest(table: Distribution) -> float:
+    if table.kind == Kind.QUANTILES and table.probs[-1] < 1:
+        return np.inf
+    return max(value for value in table.values if value < np.inf)
+
+
 def _biased_mean(table: Distribution) -> float:
+    if table.kind == Kind.PERT:
+        mean = _table_mean(table)
+        return mean + (mean - table.values[0]) * (table.values[-1] - mean) / 7 / mean
+    if table.kind == Kind.QUANTILES:
+        low, high = np.array(table.values[:-1]), np.array(table.values[1:])
+        squares = (low**2 + low * high + high**2) / 3
+        return float(squares @ np.diff(table.probs)) / _table_mean(table)
     values = np.nan_to_num(table.values, posinf=0.0)
     return float(np.dot(values**2, table.probs) / (np.dot(values, table.probs) or 1))

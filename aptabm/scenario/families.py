@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 import numpy as np
 
-from aptabm.arrays import Floats
-from aptabm.scenario.distributions import Kind
+from aptabm.arrays import Flags, Floats
+from aptabm.scenario.distributions import Distribution, Kind
 
 
 class Family(Protocol):
@@ -116,10 +117,98 @@ class Lognormal:
         return median * np.exp(np.copysign(ndtri(np.minimum(lower, upper)), lower - upper) * sigma)
 
 
-FAMILIES: dict[Kind, Family] = {
+class Pareto:
+    def below(self, shape: Floats, minimum: Floats, time: Floats) -> tuple[Floats, Floats]:
+        reach, fall = np.log(np.maximum(time / minimum, 1)), shape - 1
+        integral = np.where(fall == 0, reach, -np.expm1(-fall * reach) / fall)
+        return -np.expm1(-shape * reach), shape * minimum * integral
+
+    def surprisal(self, shape: Floats, minimum: Floats, time: Floats) -> Floats:
+        return _hazard_surprisal(shape * np.log(np.maximum(time / minimum, 1)))
+
+    def quantile(self, shape: Floats, minimum: Floats, lower: Floats, upper: Floats) -> Floats:
+        return minimum * np.exp(_hazard(lower, upper) / shape)
+
+
+class Pert:
+    """A beta distribution from low to high, whose shapes add up to 6."""
+
+    def __init__(self, tables: Sequence[Distribution]) -> None:
+        self._points = np.array([t.values if t.kind == Kind.PERT else (0, 0, 0) for t in tables])
+
+    def _beta(self, place: Floats, scale: Floats) -> tuple[Floats, Floats, Floats]:
+        """Its start, its width and its first shape."""
+        low, mode, high = (column[place.astype(np.intp)] for column in self._points.T)
+        return low * scale, (high - low) * scale, 1 + 4 * (mode - low) / (high - low)
+
+    def below(self, place: Floats, scale: Floats, time: Floats) -> tuple[Floats, Floats]:
+        from scipy.special import betainc
+
+        low, width, a = self._beta(place, scale)
+        part = np.clip((time - low) / width, 0, 1)
+        chance = betainc(a, 6 - a, part)
+        return chance, low * chance + width * a / 6 * betainc(a + 1, 6 - a, part)
+
+    def surprisal(self, place: Floats, scale: Floats, time: Floats) -> Floats:
+        from scipy.special import betainc
+
+        low, width, a = self._beta(place, scale)
+        part = np.clip((time - low) / width, 0, 1)
+        return _hazard(betainc(6 - a, a, 1 - part), betainc(a, 6 - a, part))
+
+    def quantile(self, place: Floats, scale: Floats, lower: Floats, upper: Floats) -> Floats:
+        from scipy.special import betaincinv
+
+        low, width, a = self._beta(place, scale)
+        a = np.where(upper < lower, 6 - a, a)
+        part = betaincinv(a, 6 - a, np.minimum(lower, upper))
+        return low + width * np.where(upper < lower, 1 - part, part)
+
+
+class Quantiles:
+    def __init__(self, tables: Sequence[Distribution]) -> None:
+        self._tables = tables
+
+    def _each(self, place: Floats, like: Floats) -> Iterator[tuple[Flags, Floats, Floats]]:
+        """Where in an array `like` this each table applies, with its values and their chances."""
+        for index in np.unique(place):
+            table = self._tables[int(index)]
+            rows = np.broadcast_to(place == index, like.shape)
+            yield rows, np.array(table.values), np.append(table.probs[:-1], 1)
+
+    def below(self, place: Floats, scale: Floats, time: Floats) -> tuple[Floats, Floats]:
+        time = time / scale
+        chance, moment = np.empty((2, *time.shape))
+        for rows, values, chances in self._each(place, time):
+            end = time[rows].clip(values[0], values[-1])
+            last = np.searchsorted(values, end, "right") - 1
+            moments = np.append(0, np.cumsum(np.diff(chances) * (values[:-1] + values[1:]) / 2))
+            chance[rows] = np.interp(end, values, chances)
+            moment[rows] = moments[last] + (chance[rows] - chances[last]) * (values[last] + end) / 2
+        return chance, moment * scale
+
+    def surprisal(self, place: Floats, scale: Floats, time: Floats) -> Floats:
+        return -np.log(self.below(place, scale, time)[0])
+
+    def quantile(self, place: Floats, scale: Floats, lower: Floats, upper: Floats) -> Floats:
+        times = np.empty(lower.shape)
+        for rows, values, chances in self._each(place, lower):
+            times[rows] = np.interp(lower[rows], chances, values)
+        return times * scale
+
+
+def family_of(kind: int, tables: Sequence[Distribution]) -> Family | None:
+    """None unless the kind is continuous. For a table, `first` is its place in `tables`."""
+    if kind >= Kind.PERT:
+        return Pert(tables) if kind == Kind.PERT else Quantiles(tables)
+    return _FORMULAS.get(kind)
+
+
+_FORMULAS: dict[int, Family] = {
     Kind.EXPONENTIAL: Exponential(),
     Kind.UNIFORM: Uniform(),
     Kind.GAMMA: Gamma(),
     Kind.WEIBULL: Weibull(),
     Kind.LOGNORMAL: Lognormal(),
+    Kind.PARETO: Pareto(),
 }

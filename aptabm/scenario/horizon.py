@@ -10,7 +10,7 @@ import numpy as np
 from aptabm.arrays import Floats
 from aptabm.scenario.clock import TICK_LIMIT
 from aptabm.scenario.distributions import Distributions, Kind
-from aptabm.scenario.families import FAMILIES
+from aptabm.scenario.families import family_of
 from aptabm.scenario.parts import DEFAULT_GRID, EVERY_SCAN, LAST_SCAN
 from aptabm.scenario.timescales import TimeScales
 
@@ -111,7 +111,8 @@ def _entry_time(scenario: Scenario, scales: TimeScales) -> Floats:
     for kind in np.unique(durations.kind[durations.is_continuous]).tolist():
         rows = durations.kind == kind
         parameters = durations.first[rows], durations.second[rows], attempt[rows]
-        chance[rows] = FAMILIES[Kind(kind)].below(*parameters)[0]
+        if family := family_of(kind, durations.tables):
+            chance[rows] = family.below(*parameters)[0]
     one_try = scales.most("attack_wait", "biased_mean") + scales.cycle
     one_try += np.minimum(durations.biased_mean, attempt)
     is_attacked = (chance > 0) & (scales.least("attack_wait", "shortest") < np.inf)

@@ -5,7 +5,7 @@ from typing import Any
 
 from aptabm.io.table import MAX_DEVICES
 from aptabm.scenario.fields import FIELDS
-from aptabm.scenario.notation import PARAMETERS
+from aptabm.scenario.notation import LISTS, PARAMETERS, PERCENTILES
 from aptabm.scenario.schema import adapter
 from aptabm.scenario.validators import NUMERIC
 
@@ -74,20 +74,27 @@ def _also(properties: Json, key: str, *short_forms: Json) -> None:
     properties[key] = {"description": full.pop("description"), "anyOf": [full, *short_forms]}
 
 
+def _keys(required: Json, **optional: Json) -> Json:
+    return {
+        "type": "object",
+        "properties": required | optional,
+        "required": list(required),
+        "additionalProperties": False,
+    }
+
+
 def _distribution() -> Json:
     amounts = {"type": "array", "items": NUMERIC, "minItems": 1}
     families: Json = {
-        family: {
-            "type": "object",
-            "properties": dict.fromkeys(keys, amounts if family == "discrete" else NUMERIC),
-            "required": list(keys),
-            "additionalProperties": False,
-        }
+        family: _keys(dict.fromkeys(keys, amounts if family in LISTS else NUMERIC))
         for family, keys in PARAMETERS.items()
     }
+    between, text = _keys(dict.fromkeys(PERCENTILES, NUMERIC)), {"type": "string"}
+    file = _keys({"file": text, "column": text}, sheet=text, decimal={"enum": ["point", "comma"]})
+    families["lognormal"] = {"anyOf": [families["lognormal"], between]}
     law = {
         "type": "object",
-        "properties": families | {"levels": amounts, "samples": amounts},
+        "properties": families | {"levels": amounts, "samples": {"anyOf": [amounts, file]}},
         "additionalProperties": False,
         "minProperties": 1,
         "maxProperties": 1,

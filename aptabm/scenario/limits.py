@@ -168,8 +168,9 @@ def _rates(gaps: Distributions, scenario: Scenario) -> Floats:
     rates = 1 / np.maximum(gaps.mean, 1 / scenario.ticks_per_unit)
     endless = (gaps.mean == np.inf) & (gaps.kind >= Kind.DISCRETE)
     if endless.any():
-        by_table = np.array([_rate_until_never(table, scenario) for table in gaps.tables])
-        rates[endless] = by_table[gaps.first[endless].astype(np.intp)]
+        places, index = np.unique(gaps.first[endless].astype(np.intp), return_inverse=True)
+        by_table = np.array([_rate_until_never(gaps.tables[place], scenario) for place in places])
+        rates[endless] = by_table[index]
     return rates
 
 

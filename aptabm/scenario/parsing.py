@@ -16,8 +16,8 @@ from aptabm.io.table import Table, pack, unpack
 from aptabm.scenario import quantities
 from aptabm.scenario.columns import Column, absent, column_of, put
 from aptabm.scenario.distributions import Distributions, Kind
-from aptabm.scenario.fields import FIELDS, RANDOM_FIELDS
-from aptabm.scenario.notation import PARAMETERS, parameter_reader, read_distribution
+from aptabm.scenario.fields import FIELDS, RANDOM_FIELDS, TIME_FIELDS
+from aptabm.scenario.notation import FORMULAS, Unit, parameter_reader, read_distribution
 
 Reader = Callable[[Any], float]
 
@@ -29,8 +29,7 @@ _LAWS = {
         + ", *".join(rf'"?{key}"?: +([\w.+ -]+)' for key in keys)
         + r"\} *\}(?![^\0])|[^\0]*)"
     )
-    for family, keys in PARAMETERS.items()
-    if family != "discrete"
+    for family, keys in FORMULAS.items()
 }
 
 
@@ -50,6 +49,7 @@ def parse_column(table: Table, heading: str, field: str, time_unit: float) -> Co
     """The column's values, with gaps for empty cells."""
     text, read = table.columns[heading], reader_of(field, time_unit)
     cells, source = unpack(text), None
+    unit = time_unit if field in TIME_FIELDS else None
     if not _ONLY_DIGITS.fullmatch(text):
         places: dict[str, int] = {}
         source = np.array([places.setdefault(cell, len(places)) for cell in cells], np.intp)
@@ -59,12 +59,12 @@ def parse_column(table: Table, heading: str, field: str, time_unit: float) -> Co
     if field in RANDOM_FIELDS:
         column = Distributions.fixed(column)
         if "{" in text:
-            _fill_laws(column, cells, time_unit)
+            _fill_laws(column, cells, unit)
     rest = [place for place in np.flatnonzero(absent(column)).tolist() if cells[place].strip()]
     values = []
     for place in rest:
         try:
-            values.append(_read_cell(cells[place], field, read, time_unit))
+            values.append(_read_cell(cells[place], field, read, unit))
         except Invalid as problem:
             row = place if source is None else int((source == place).argmax())
             keys = ".".join(map(str, (heading, *problem.path)))
@@ -74,7 +74,7 @@ def parse_column(table: Table, heading: str, field: str, time_unit: float) -> Co
     return column if source is None else column.take(source)
 
 
-def _read_cell(cell: str, field: str, read: Reader, time_unit: float) -> Any:
+def _read_cell(cell: str, field: str, read: Reader, time_unit: Unit) -> Any:
     if field not in RANDOM_FIELDS:
         return read(cell)
     return read_distribution(parse(cell) if "{" in cell or ": " in cell else cell, time_unit)
@@ -109,14 +109,14 @@ def _checked(amounts: Floats, unit: str, read: Reader) -> Floats:
         return np.full(len(amounts), math.nan)
 
 
-def _fill_laws(column: Distributions, cells: list[str], time_unit: float) -> None:
+def _fill_laws(column: Distributions, cells: list[str], time_unit: Unit) -> None:
     """Read distributions in their usual spelling, which spares a YAML parse for each."""
     text = pack(cells)
     for family, pattern in _LAWS.items():
         if family not in text:
             continue
         found = pattern.findall(text)
-        keys = PARAMETERS[family]
+        keys = FORMULAS[family]
         numbers = [
             _simple_numbers(
                 found if len(keys) == 1 else [values[place] for values in found],

@@ -1,7 +1,9 @@
 """Resolve a written scenario into its parts, redoing only what a change touches."""
 
 from collections.abc import Mapping
+from contextvars import copy_context
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,9 @@ from aptabm.io.document import is_null
 from aptabm.scenario import clock, limits, quantities, schema
 from aptabm.scenario.columns import Column
 from aptabm.scenario.fleet import check_types, layered_columns, one_day, resolve_fleet
+from aptabm.scenario.measurements import read_samples
 from aptabm.scenario.network import Wiring, wire, with_hop_rate
+from aptabm.scenario.notation import file_reader
 from aptabm.scenario.players import resolve_blotto, resolve_habits, resolve_player
 from aptabm.scenario.roster import Roster
 from aptabm.scenario.schema import Spec
@@ -26,6 +30,7 @@ class Resolution:
 
     document: Mapping[str, Any]
     sources: Sources
+    samples: Sources  # the files that distributions name
     spec: Spec
     wiring: Wiring
     layered: Mapping[str, Column]
@@ -40,6 +45,16 @@ def resolve(
     document: Mapping[str, Any], file: Path | None, before: Resolution | None
 ) -> Resolution:
     folder = before.sources.folder if before else (file.parent if file else Path()).absolute()
+    known = before.samples.results if before else {}
+    samples = Sources(folder, 0.0, known, dict(known))
+    context = copy_context()
+    context.run(file_reader.set, partial(read_samples, samples))
+    return context.run(_resolve, document, file, before, samples)
+
+
+def _resolve(
+    document: Mapping[str, Any], file: Path | None, before: Resolution | None, samples: Sources
+) -> Resolution:
     unit = document.get("time_unit")
     with under("time_unit"):
         time_unit = quantities.DAY if is_null(unit) else quantities.unit_seconds(unit)
@@ -51,7 +66,7 @@ def resolve(
         sources, wiring = before.sources, before.wiring
     else:
         limits.refuse_early(spec, clock.ticks_per_unit(time_unit))
-        sources = Sources(folder, time_unit, before.sources.results if before else {})
+        sources = Sources(samples.folder, time_unit, before.sources.results if before else {})
         wiring = wire(spec, sources)
         sources.earlier, before = {}, None
     roster = wiring.roster
@@ -93,7 +108,7 @@ def resolve(
         "habits": resolve_habits(roster, links, has_rate, defender, attacker),
         "notes": roster.notes,
     }
-    return Resolution(document, sources, spec, wiring, layered, attributes)
+    return Resolution(document, sources, samples, spec, wiring, layered, attributes)
 
 
 def _check(document: Mapping[str, Any], time_unit: float, before: Resolution | None) -> Spec:

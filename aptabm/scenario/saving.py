@@ -21,7 +21,7 @@ from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.fields import FIELDS
 from aptabm.scenario.inventory import EXTRA
 from aptabm.scenario.network import Wiring
-from aptabm.scenario.notation import PARAMETERS, write_distribution
+from aptabm.scenario.notation import FORMULAS, write_distribution
 from aptabm.scenario.quantities import unit_text
 from aptabm.scenario.roster import Roster
 from aptabm.scenario.schema import Spec, Top
@@ -34,8 +34,7 @@ if TYPE_CHECKING:
 _SPECIAL = {"nan": "", "inf": "never"}
 _LAWS: dict[int, str] = {
     Kind[family.upper()]: "{{" + family + ": {{" + ": {}, ".join(keys) + ": {}}}}}"
-    for family, keys in PARAMETERS.items()
-    if family != "discrete"
+    for family, keys in FORMULAS.items()
 }
 
 

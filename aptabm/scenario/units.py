@@ -27,7 +27,8 @@ _BARE = re.compile(rf"\0 *({_NUMBER}(?: */ *{_NUMBER})?) *(?![^\0])")
 _NOT_ZERO = r"(?=[ .0]*[1-9])"
 _BARE_AMOUNT = re.compile(rf"\0{_NOT_ZERO}{_BARE.pattern[2:]}")
 _BARE_PARAMETER = re.compile(
-    r'(?:(?:mean|low|high|scale|median)"?: *|(?:values|samples)"?: *\[(?:[^\]\0]*, *)?)'
+    r'(?:(?:mean|low|mode|high|scale|median|minimum|p9?5)"?: *'
+    r'|(?:values|samples)"?: *\[(?:[^\]\0]*, *)?)'
     rf"{_NOT_ZERO}({_NUMBER}) *[,}}\]]"
 )
 _FRACTION = re.compile(r"\0 *(0?\.0*[1-9]\d*) *(?![^\0])")

@@ -125,4 +125,5 @@ Seconds: Any = reader(lambda value: quantities.positive_duration(value, 1.0), NU
 Time: Any = timed(quantities.finite_duration, NUMERIC)
 PositiveTime: Any = timed(quantities.positive_duration, NUMERIC)
 RandomTime: Any = timed(read_distribution, {"title": "distribution"})
+RandomNumber: Any = reader(lambda value: read_distribution(value, None), {"title": "distribution"})
 Strategy: Any = reader(_strategy, {"type": "string"})

@@ -35,7 +35,10 @@ def _newton(belief: Belief, cost: Floats) -> Floats:
     surprisal = np.maximum(surprisal, 1e-300)
     start = law.quantile(np.exp(-surprisal), -np.expm1(-surprisal))[:, 0]
     # Wherever the slope is positive, the first step lands beyond the root.
-    root = np.where(law.continuous, np.maximum(start, moment), moment / (most - cost))
+    start = np.where(
+        law.kind >= Kind.PARETO, start, np.maximum(start, moment)
+    )  # it may be infinite
+    root = np.where(law.continuous, start, moment / (most - cost))
     root[most <= cost] = np.inf
     root[cost < 0] = 0.0
     negligible = np.where(law.continuous, 1e-15 * np.minimum(root, 1.0), 0.0)

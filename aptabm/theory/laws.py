@@ -11,7 +11,7 @@ import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
-from aptabm.scenario.families import FAMILIES, Family
+from aptabm.scenario.families import Family, family_of
 from aptabm.theory.batching import spread
 
 TIE = 1e-12  # times this close in ratio, and utilities this close, are equal
@@ -35,14 +35,15 @@ class Tables:
     weight: Floats
     chance: Floats  # the running sum of weight
     moment: Floats  # the running sum of weight × value
+    written: tuple[Distribution, ...] = ()  # continuous tables are read from here, and not packed
 
     @classmethod
     def pack(cls, values: list[Floats], weights: list[Floats]) -> Tables:
         values, weights = ([np.append(0.0, each) for each in part] for part in (values, weights))
         chances = [np.cumsum(weight) for weight in weights]
         moments = [np.cumsum(w * v) for w, v in zip(weights, values, strict=True)]
-        columns = (np.concatenate([[], *part]) for part in (values, weights, chances, moments))
-        return cls(np.cumsum([0, *map(len, values)]), *columns)
+        columns = [np.concatenate([[], *part]) for part in (values, weights, chances, moments)]
+        return cls(np.cumsum([0, *map(len, values)]), *columns)  # type: ignore[arg-type]
 
     def last_below(self, table: Ints, time: Floats) -> Ints:
         """The place of each table's last value under `time`, or of its blank."""
@@ -77,9 +78,11 @@ class Law:
         if not column.tables:
             return cls(column.kind, column.first, column.second, _NO_TABLES)
         second = np.where(column.kind >= Kind.DISCRETE.value, 1.0, column.second)
-        values = [np.array(table.values) for table in column.tables]
-        weights = [weigh(table) if weigh else np.array(table.probs) for table in column.tables]
-        return cls(column.kind, column.first, second, Tables.pack(values, weights))
+        tables = [Distribution(t.kind) if t.kind >= Kind.PERT else t for t in column.tables]
+        values = [np.array(table.values) for table in tables]
+        weights = [weigh(t) if weigh and t.probs else np.array(t.probs) for t in tables]
+        packed = replace(Tables.pack(values, weights), written=column.tables)
+        return cls(column.kind, column.first, second, packed)
 
     def __len__(self) -> int:
         return len(self.kind)
@@ -89,7 +92,9 @@ class Law:
 
     def scaled(self, factor: Floats) -> Law:
         """Every time multiplied by a positive, finite factor per row."""
-        shaped = (self.kind == Kind.GAMMA) | (self.kind == Kind.WEIBULL) | self.tabled
+        shaped = (
+            (self.kind == Kind.GAMMA) | (self.kind == Kind.WEIBULL) | (self.kind >= Kind.PARETO)
+        )
         return replace(
             self,
             first=np.where(shaped, self.first, self.first * factor),
@@ -106,7 +111,8 @@ class Law:
         tables = self.tables
         if spans := [slice(start + 1, end) for start, end in pairwise(tables.start)]:
             values = [rounded(tables.value[span]) for span in spans]
-            tables = Tables.pack(values, [tables.weight[span] for span in spans])
+            weights = [tables.weight[span] for span in spans]
+            tables = replace(Tables.pack(values, weights), written=tables.written)
         first = np.where(self.fixed, rounded(self.first), self.first)
         return Law(self.kind, first, self.second, tables)
 
@@ -126,7 +132,8 @@ class Law:
 
     @cached_property
     def tabled(self) -> Flags:
-        return self.kind >= Kind.DISCRETE.value
+        """The rows with several separate outcomes."""
+        return (self.kind >= Kind.DISCRETE.value) & (self.kind < Kind.PERT.value)
 
     @cached_property
     def continuous(self) -> Flags:
@@ -138,7 +145,7 @@ class Law:
     def families(self) -> Iterator[tuple[Family, Ints | slice]]:
         """Each continuous family that is present, with its rows."""
         for kind, count in enumerate(np.bincount(self.kind).tolist()):
-            if count and (family := FAMILIES.get(Kind(kind))):
+            if count and (family := family_of(kind, self.tables.written)):
                 yield (
                     family,
                     slice(None) if count == len(self) else (self.kind == kind).nonzero()[0],
@@ -171,7 +178,7 @@ class Law:
 
     @cached_property
     def mean(self) -> Floats:
-        """Infinite where `never` is a possible outcome."""
+        """Infinite where `never` is a possible outcome, and for a Pareto shape up to 1."""
         if self.fixed.all():
             return self.first
         chance, moment = self.below(np.full(len(self), np.inf))

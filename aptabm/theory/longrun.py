@@ -213,9 +213,9 @@ def _gaps(play: Play, tick: float) -> Ints:
     undetected = slips & (play.detection == 0) & ~(wait.always(np.inf) | duration.always(np.inf))
     # A race rounds x/M up, and over several cycles that adds up to break a tie.
     can_tie = ~wait.continuous & (play.spans_scans | (play.survives & ~duration.continuous))
-    gives_up = waits_on & ~evicted & (wait.mean == np.inf)
+    gives_up = waits_on & ~evicted & (wait.mean == np.inf) & ~wait.continuous
     causes = {
-        Gap.STUCK: (interval.mean == np.inf) | gives_up | undetected,
+        Gap.STUCK: ((interval.mean == np.inf) & ~interval.continuous) | gives_up | undetected,
         Gap.SIGHT: (play.is_flipit & ~(duration.always(0) & certain)) | (play.spans_scans & ~spans),
         Gap.LOCKSTEP: play.is_flipit & ~(interval.continuous | wait.continuous | play.out_of_step),
         Gap.SURVIVAL: play.survives & ~interval.fixed & ~is_poisson,

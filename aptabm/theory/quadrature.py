@@ -25,6 +25,7 @@ WEIGHTS /= WEIGHTS.sum()
 
 _LANDMARKS = np.array([0, 0.02, 0.6, 0.999, 1])  # quantiles between which little changes abruptly
 _MOST_FOLDS = 32  # cycles over which a wait is integrated one by one
+_MOST_EDGED_FOLDS = 512  # likewise, where its density may jump
 _RARE = 1e-9  # a chance
 
 Pairs = Iterator[tuple[Ints, Floats, Floats, Floats]]  # row, x, y and weight, a batch at a time
@@ -192,5 +193,7 @@ def _folds(x: Floats, wait: Law) -> tuple[Floats, Ints]:
     chances = np.tile([_RARE, 1 - _RARE], (len(x), 1))
     first, last = np.floor(wait.quantile(chances, 1 - chances).T / x)
     # A wait that is both long and widely spread falls evenly across a cycle from the start.
-    is_even = (first >= _MOST_FOLDS / 4) & (last - first >= _MOST_FOLDS)
-    return first, np.where(is_even, 1, np.fmin(last - first + 1, _MOST_FOLDS)).astype(np.intp)
+    is_edged = wait.kind >= Kind.PARETO.value
+    is_even = (first >= _MOST_FOLDS / 4) & (last - first >= _MOST_FOLDS) & ~is_edged
+    most = np.where(is_edged, _MOST_EDGED_FOLDS, _MOST_FOLDS)
+    return first, np.where(is_even, 1, np.fmin(last - first + 1, most)).astype(np.intp)

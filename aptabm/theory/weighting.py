@@ -116,9 +116,9 @@ class Belief:
     def _integrate(self, time: Floats) -> tuple[Floats, Floats]:
         """w(F(time)) and the integral of w(F) up to there, for continuous durations."""
         law = self.law
-        bounded = law.kind == Kind.UNIFORM
-        start, end = np.where(bounded, law.first, 0.0), np.where(bounded, law.second, np.inf)
-        middle = np.where(law.kind == Kind.LOGNORMAL, law.first, law.mean)
+        start, end = law.exceeded(1), law.exceeded(0)
+        is_gamma_like = (law.kind == Kind.GAMMA) | (law.kind == Kind.WEIBULL)
+        middle = np.where(is_gamma_like, law.mean, law.exceeded(0.5))
         span = np.maximum(np.minimum(time, middle) - start, 0)
         held = span * (self._weighted(start[:, None] + span[:, None] * FROM_START) @ WEIGHTS)
         # Past the middle the integral runs over log time, since it may span many magnitudes.

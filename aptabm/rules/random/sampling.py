@@ -11,6 +11,7 @@ from aptabm.scenario.distributions import Distribution, Kind
 
 FIXED, EXPONENTIAL, UNIFORM = int(Kind.FIXED), int(Kind.EXPONENTIAL), int(Kind.UNIFORM)
 GAMMA, WEIBULL, LOGNORMAL = int(Kind.GAMMA), int(Kind.WEIBULL), int(Kind.LOGNORMAL)
+PARETO, PERT, QUANTILES = int(Kind.PARETO), int(Kind.PERT), int(Kind.QUANTILES)
 _ROW_BYTES = 24  # of an alias table
 
 
@@ -23,7 +24,13 @@ def sample(kind: int, first: float, second: float, table: int, counter: Any) -> 
 
 
 def packed(table: Distribution) -> Any:
-    """An alias table, and after it one for length-biased draws."""
+    """A table as the samplers read it, and after it what they need for length-biased draws."""
+    if table.kind == Kind.PERT:
+        return np.array(table.values, float)
+    if table.kind == Kind.QUANTILES:
+        values = np.array(table.values)
+        sums = np.append(0, np.cumsum(np.diff(table.probs) * (values[:-1] + values[1:])))
+        return np.concatenate([values, table.probs[:-1], [1], sums / sums[-1]])
     lengths = np.multiply(table.probs, table.values)
     biased = lengths if lengths.sum() < math.inf else table.probs  # `never` has no steady state
     return np.vstack([_alias_table(table.values, weights) for weights in (table.probs, biased)])
@@ -62,6 +69,17 @@ def steady_remainder(
         gap = second * _gamma(1 + 1 / first, counter) ** (1 / first)
     elif kind == LOGNORMAL:
         gap *= math.exp(second * second)
+    elif kind == PARETO:
+        if first > 1:  # with an infinite mean there is no steady state
+            gap = second * math.exp(exponential(counter) / (first - 1))
+    elif kind == PERT:
+        gap = _pert(table, counter)
+        while uniform(counter - STEP) * floats_at(table)[2] > gap:
+            counter += STEP + STEP
+            gap = _pert(table, counter)
+    elif kind == QUANTILES:
+        low, high, part = _between_quantiles(table, int(second), 2, counter)
+        gap = math.sqrt(low * low + (high * high - low * low) * part)
     elif kind != FIXED:
         gap = _sample_other(kind, first, second, table + int(second) * _ROW_BYTES, counter)
     return gap * phase
@@ -92,9 +110,35 @@ def _sample_other(kind: int, first: float, second: float, table: int, counter: A
         return first * math.exp(second * normal(counter))
     if kind == GAMMA:
         return second * _gamma(first, mix(counter))
+    if kind == PARETO:
+        return second * math.exp(exponential(counter) / first)
+    if kind == PERT:
+        return _pert(table, counter)
+    if kind == QUANTILES:
+        low, high, part = _between_quantiles(table, int(second), 1, counter)
+        return low + (high - low) * part
     spot, entries = second * uniform(counter), floats_at(table)
     place = int(spot)
     return entries[3 * place + 1 + int(spot - place >= entries[3 * place])]
+
+
+@subroutine
+def _pert(table: int, counter: Any) -> float:
+    keep_out_of_line()
+    points = floats_at(table)
+    low, width = points[0], points[2] - points[0]
+    shape, side = 1 + 4 * (points[1] - low) / width, mix(counter)
+    rising, falling = _gamma(shape, side), _gamma(6 - shape, mix(side))
+    return low + width * rising / (rising + falling)
+
+
+@rule
+def _between_quantiles(table: int, size: int, row: int, counter: Any) -> tuple[float, float, float]:
+    """Two neighbouring values, picked by a row of cumulative chances, and a uniform part."""
+    entries, spot, start = floats_at(table), uniform(counter), row * size
+    place = pick(entries, start + 1, start + size, spot)
+    part = (spot - entries[place - 1]) / (entries[place] - entries[place - 1])
+    return entries[place - start - 1], entries[place - start], part
 
 
 @rule
