@@ -1,14 +1,18 @@
 """Compile with Numba, and keep the machine code for as long as the sources stay the same."""
 
-import hashlib
-from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
+import pickle
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from hashlib import sha256
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import numba
+from numba.core import caching
+from numba.core.compiler_lock import global_compiler_lock
+
+from aptabm.fingerprint import sources_digest
 
 # Every file whose code or constants can end up inside a kernel.
 _SOURCES = {
@@ -32,28 +36,52 @@ def compiled(function: Callable[..., Any], variant: str = "", **options: Any) ->
     # Numba watches only the file that defines a kernel, not those of the functions that it
     # calls. It names cache entries after __qualname__, so that carries a digest of them all.
     kernel = FunctionType(function.__code__, function.__globals__, argdefs=function.__defaults__)
-    digest = _sources_digest("theory" if ".theory." in function.__module__ else "simulation")
-    kernel.__qualname__ = f"{function.__name__}_{variant}_{digest}"
-    options = {"nogil": True, "error_model": "numpy", **options}
-    try:
-        dispatcher: Any = numba.njit(cache=True, **options)(kernel)
-    except RuntimeError:  # no folder is writable, so every process compiles for itself
-        return numba.njit(**options)(kernel)
-    save = dispatcher._cache.save_overload
-
-    def save_if_there_is_room(*compilation: Any) -> None:
-        with suppress(OSError):
-            save(*compilation)
-
-    dispatcher._cache.save_overload = save_if_there_is_room
+    side = "theory" if ".theory." in function.__module__ else "simulation"
+    kernel.__qualname__ = f"{function.__name__}_{variant}_{sources_digest(*_SOURCES[side])}"
+    with dependable_numba():
+        dispatcher: Any = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(kernel)
+        with suppress(RuntimeError):  # no folder is writable, so every process compiles for itself
+            dispatcher.enable_caching()
+    dispatcher.compile = dependable_numba()(dispatcher.compile)
     return dispatcher
 
 
-@cache
-def _sources_digest(side: str) -> str:
-    package = Path(__file__).parent
-    digest = hashlib.sha256()
-    for pattern in _SOURCES[side]:
-        for path in sorted(package.glob(pattern)):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:12]
+@contextmanager
+def dependable_numba() -> Iterator[None]:
+    """In this block, Numba's new caches survive damage, and NUMBA_DISABLE_JIT does not hold.
+
+    Kernels cannot run as Python. Outside the block, the variable still serves the user's own code.
+    """
+    config: Any = numba.config
+    with global_compiler_lock:
+        before = config.DISABLE_JIT, caching.IndexDataCacheFile
+        config.DISABLE_JIT, vars(caching)["IndexDataCacheFile"] = False, _CheckedCache
+        try:
+            yield
+        finally:
+            config.DISABLE_JIT, vars(caching)["IndexDataCacheFile"] = before
+
+
+class _CheckedCache(caching.IndexDataCacheFile):
+    """A file with a checksum for each signature. One that is damaged is compiled again.
+
+    Numba's own cache runs damaged machine code, and its index has no lock, so two processes can
+    file different signatures under one number.
+    """
+
+    def load(self, key: Any) -> Any:
+        with suppress(Exception):  # unpickling can raise anything
+            content = Path(self._file_of(key)).read_bytes()
+            if sha256(content[32:]).digest() == content[:32]:
+                stamp, stored_key, data = pickle.loads(content[32:])
+                return data if (stamp, stored_key) == (self._source_stamp, key) else None
+        return None
+
+    def save(self, key: Any, data: Any) -> None:
+        content = self._dump((self._source_stamp, key, data))
+        with suppress(OSError), self._open_for_write(self._file_of(key)) as file:
+            file.write(sha256(content).digest() + content)
+
+    def _file_of(self, key: Any) -> str:
+        name = sha256(repr((self._version, key)).encode()).hexdigest()[:12]
+        return f"{self._index_path.removesuffix('.nbi')}.{name}.nbc"

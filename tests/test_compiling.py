@@ -37,7 +37,7 @@ def share_held(installed, **variables):
 
 def test_an_edited_and_then_a_renamed_strategy_are_compiled_anew(installed):
     assert share_held(installed) == 0.75
-    assert list(installed.glob("engine/__pycache__/*advance_alone*.nbi"))
+    assert list(installed.glob("engine/__pycache__/*advance_alone*.nbc"))
     strategy = installed / "strategies/timing/scheduled.py"
     strategy.write_text(strategy.read_text().replace("draws.draw()", "draws.draw() / 2"))
     assert share_held(installed) == 0.5
@@ -51,4 +51,23 @@ def test_it_runs_where_no_cache_can_be_written(installed):
         package.with_name("__pycache__").touch()
     blocked = str(installed / "__pycache__")
     assert share_held(installed, HOME=blocked, XDG_CACHE_HOME=blocked) == 0.75
-    assert not list(installed.parent.rglob("*.nbi"))
+    assert not list(installed.parent.rglob("*.nbc"))
+
+
+def test_a_damaged_cache_is_compiled_again(installed):
+    assert share_held(installed) == 0.75
+    files = sorted(installed.rglob("*.nbc"))
+    assert len(files) >= 3
+    for place, file in enumerate(files):
+        old, half = file.read_bytes(), file.stat().st_size // 2
+        file.write_bytes(
+            (b"", old[:half], old[:2000] + bytes(half) + old[2000 + half :])[place % 3]
+        )
+    damaged = [file.read_bytes() for file in files]
+    # The same run shows that kernels compile even where Numba is told not to.
+    assert share_held(installed, NUMBA_DISABLE_JIT="1") == 0.75
+    mended = [file.read_bytes() for file in files]
+    assert all(before != after for before, after in zip(damaged, mended, strict=True))
+    stamps = [file.stat().st_mtime_ns for file in files]
+    assert share_held(installed) == 0.75
+    assert [file.stat().st_mtime_ns for file in files] == stamps

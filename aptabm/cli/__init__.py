@@ -4,7 +4,7 @@ import atexit
 import os
 import sys
 from _thread import interrupt_main
-from io import TextIOWrapper
+from contextlib import suppress
 from threading import Timer
 from typing import Annotated, Any
 
@@ -14,12 +14,14 @@ from aptabm.cli.compare import compare
 from aptabm.cli.init import init
 from aptabm.cli.options import with_shared_options
 from aptabm.cli.plan import plan
+from aptabm.cli.printing import prepare_streams, writing_output
 from aptabm.cli.report import report
 from aptabm.cli.run import run
 from aptabm.cli.solve import solve
 from aptabm.cli.sweep import sweep
 from aptabm.cli.validate import validate
 from aptabm.errors import AptabmError
+from aptabm.files import unwinding_on_termination
 from aptabm.version import __version__
 
 # Plain help text, because rendering it with Rich takes longer than all the rest of the start.
@@ -52,30 +54,43 @@ def _about(
 
 def main() -> None:
     sys.unraisablehook = _keep_ctrl_c
-    if isinstance(sys.stdout, TextIOWrapper):  # a redirected one may not have every character
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        app(prog_name="aptabm")
-    except AptabmError as error:
-        _fail(str(error))
-    except MemoryError:
-        _fail("there is not enough memory for this scenario. Try fewer devices or workers.")
-    except SystemExit as exit_:
-        if exit_.code == 130:  # Ctrl-C. All is tidied up, so wait for no thread that is compiling
-            print("interrupted", file=sys.stderr, flush=True)
+    prepare_streams()
+    with unwinding_on_termination():
+        code = _exit_code()
+        if code == 130:
+            _say("interrupted")
             atexit._run_exitfuncs()  # or the workers' semaphores are reported as leaked
-            os._exit(130)
-        raise
+    if code == 130:  # all is tidied up, so wait for no thread that is compiling
+        os._exit(code)
+    sys.exit(code)
 
 
-def _fail(cause: str) -> None:
-    print(f"error: {cause}", file=sys.stderr)
-    sys.exit(2)
+def _exit_code() -> str | int | None:
+    try:
+        try:
+            return app(prog_name="aptabm")
+        finally:
+            with writing_output():
+                sys.stdout.flush()
+    except SystemExit as exit_:
+        return exit_.code
+    except (AptabmError, OSError) as error:
+        _say(f"error: {error}")
+    except UnicodeEncodeError as error:
+        _say(f"error: {error.object[:200]!r} cannot be written in the {error.encoding} encoding.")
+    except MemoryError:
+        _say("error: there is not enough memory for this scenario. Try fewer devices or workers.")
+    return 2
+
+
+def _say(text: str) -> None:
+    with suppress(OSError):  # the terminal may be gone
+        print(text, file=sys.stderr, flush=True)
 
 
 def _keep_ctrl_c(unraisable: Any) -> None:
     """Ctrl-C is lost if it lands in one of the compiler's callbacks, so send it again."""
     if isinstance(unraisable.exc_value, KeyboardInterrupt):
-        Timer(0.01, interrupt_main).start()
+        Timer(0.01, interrupt_main, unraisable.exc_value.args).start()
     else:
         sys.__unraisablehook__(unraisable)

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from datetime import timedelta
-from io import StringIO
+from io import StringIO, TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,8 +33,24 @@ def print_result(result: "StudyResult", print_tables: Callable[[Any], None], as_
             print_tables(result)
             for paragraph in filter(None, (result.finding, " ".join(result.details))):
                 print(textwrap.fill(figure(paragraph), 100, break_on_hyphens=False))
-    try:
+    with writing_output():
         print(text.getvalue(), end="", flush=True)
+
+
+def prepare_streams() -> None:
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed, so the next file to be opened would take its place
+            os.set_inheritable(descriptor := os.open(os.devnull, os.O_RDWR), True)
+            setattr(sys, name, os.fdopen(descriptor, "r" if name == "stdin" else "w"))
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):  # a redirected one may not have every character
+            stream.reconfigure(errors="backslashreplace")
+
+
+@contextmanager
+def writing_output() -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or each flush fails anew
         if not isinstance(error, BrokenPipeError):  # a reader such as `head` has seen enough

@@ -6,14 +6,15 @@ import json
 import os
 import re
 import shutil
+import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 from aptabm.errors import InputError
+from aptabm.files import explaining_failure, staging_in, unlinked
 from aptabm.version import __version__
 
 FORMAT_VERSION = 2
@@ -26,17 +27,21 @@ _LOCK_SECONDS = 10  # a lock is held for a few renames, so an older one was aban
 
 def default_folder(name: str, digest: str) -> Path:
     """results/<name>-<hash>, with the name reduced to what any file system takes."""
-    safe = re.sub(r"[\W_]+", "-", name.lower())[:48].strip("-")
+    encoding = sys.getfilesystemencoding()
+    name = name.lower().encode(encoding, "replace").decode(encoding)
+    safe = re.sub(r"[\W_]+", "-", name)[:48].strip("-")
     return Path("results", f"{safe or 'scenario'}-{digest[:10]}")
 
 
 def check_destination(folder: str | Path, digest: str, force: bool = False) -> None:
     """Refuse a folder that the results with this digest could not, or should not, go to."""
     folder = Path(folder)
-    with _explaining_failure(folder):
-        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    with explaining_failure(f"Cannot write results to {folder}"):
+        os.fsencode(folder)  # the locale may lack some of its letters
+        nearest = next(filter(os.path.lexists, (folder, *folder.absolute().parents)))
         if not nearest.is_dir():
-            raise InputError(f"Cannot write results to {folder}: {nearest} is a file.")
+            what = "a file" if nearest.exists() else "a broken link"
+            raise InputError(f"Cannot write results to {folder}: {nearest} is {what}.")
         if not os.access(nearest, os.W_OK | os.X_OK):
             raise InputError(f"Cannot write results to {folder}: {nearest} is read-only.")
         if nearest == folder:
@@ -49,33 +54,31 @@ def writing(folder: str | Path, digest: str, force: bool = False) -> Iterator[Pa
     """Give a staging folder, whose files appear in `folder` only if the block ends normally.
 
     The block must call `write_summary`. Earlier results are replaced; other files stay.
+    Results have no subfolders, and nothing is read, replaced or removed through a link.
     """
     folder = Path(folder)
     check_destination(folder, digest, force)
-    staging = _hidden(folder if folder.exists() else folder.parent)
-    with _explaining_failure(folder):
-        try:
-            staging.mkdir(parents=True)
-            yield staging
-            names = sorted(_files(staging))
-            _dump(staging, read_summary(staging) | {"files": names}, indent=2)
-            if not folder.exists():
-                with suppress(OSError):  # another run may have got there first
-                    staging.rename(folder)
-            if staging.exists():
-                with _locked(folder):
-                    _check_contents(folder, digest, force, names)
-                    _exchange(folder, staging, names)
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
+    with (
+        explaining_failure(f"Cannot write results to {folder}"),
+        staging_in(folder if folder.exists() else folder.parent) as staging,
+    ):
+        yield staging
+        names = sorted(path.name for path in staging.iterdir())
+        _dump(staging, read_summary(staging) | {"files": names}, indent=2)
+        if not folder.exists():
+            with suppress(OSError):  # another run may have got there first
+                staging.rename(folder)
+        if staging.exists():
+            with _locked(folder):
+                _check_contents(folder, digest, force, names)
+                _exchange(folder, staging, names)
 
 
 def amend(folder: str | Path, files: Mapping[str, bytes]) -> None:
     """Add these files to existing results, or replace them there, all at once."""
     summary = read_summary(folder)
     with writing(folder, summary["digest"]) as staging:
-        for name in _files(Path(folder)) & set(summary["files"]):
-            (staging / name).parent.mkdir(exist_ok=True)
+        for name in _own_files(Path(folder)):
             shutil.copy2(Path(folder, name), staging / name)
         for name, content in files.items():
             (staging / name).write_bytes(content)
@@ -101,13 +104,15 @@ def read_summary(folder: str | Path) -> dict[str, Any]:
 def _parse_summary(folder: Path) -> dict[str, Any]:
     path = folder / SUMMARY
     try:
-        summary = json.loads(path.read_bytes())
+        summary = json.loads(unlinked(path).read_bytes())
     except OSError as error:
         raise InputError(f"{folder} is not a results folder: {path}: {error.strerror}.") from None
-    except ValueError as error:
+    except (json.JSONDecodeError, UnicodeError, RecursionError) as error:
         raise InputError(f"{path} is damaged: {error}.") from None
     if not isinstance(summary, dict) or not isinstance(summary.get("format_version"), int):
         raise InputError(f"{path} was not written by aptabm: it has no format_version.")
+    if not isinstance(summary.get("files", []), list):
+        raise InputError(f"{path} is damaged: `files` is not a list.")
     return summary
 
 
@@ -123,12 +128,17 @@ def _earlier_summary(folder: Path) -> dict[str, Any]:
         return {}
 
 
-def _check_contents(
-    folder: Path, digest: str, force: bool, names: tuple[str, ...] | list[str]
-) -> None:
-    earlier = _earlier_summary(folder)
+def _own_files(folder: Path) -> list[str]:
+    """The folder's ordinary files that its summary lists. No name there is used as a path."""
+    listed = _earlier_summary(folder).get("files", ())
+    files = (path for path in folder.iterdir() if path.is_file() and not path.is_symlink())
+    return [path.name for path in files if path.name in listed]
+
+
+def _check_contents(folder: Path, digest: str, force: bool, names: Iterable[str]) -> None:
+    earlier, own = _earlier_summary(folder), _own_files(folder)
     for name in names:
-        if name not in earlier.get("files", ()) and (folder / name).exists():
+        if name not in own and unlinked(folder / name).exists():
             raise InputError(
                 f"Results would overwrite {folder / name}, which is not part of earlier results. "
                 "Move it, or choose another folder."
@@ -153,14 +163,13 @@ def _exchange(folder: Path, staging: Path, names: list[str]) -> None:
     The folder itself stays, since it may be a mount point, a link or somebody's working folder.
     Its summary leaves first and arrives last, so a mixture is never taken for results.
     """
-    retired = _hidden(staging)
-    earlier = _files(folder) & set(_earlier_summary(folder).get("files", ()))
+    retired, earlier = staging.with_name("old"), _own_files(folder)
+    retired.mkdir()
     moves = [(folder / name, retired / name) for name in sorted(earlier, key=SUMMARY.__ne__)]
     moves += [(staging / name, folder / name) for name in sorted(names, key=SUMMARY.__eq__)]
     begun = []
     try:
         for source, target in moves:
-            target.parent.mkdir(parents=True, exist_ok=True)
             begun.append((source, target))
             source.rename(target)
     except BaseException:
@@ -168,16 +177,6 @@ def _exchange(folder: Path, staging: Path, names: list[str]) -> None:
             if not source.exists():
                 target.rename(source)
         raise
-
-
-def _files(folder: Path) -> set[str]:
-    """The files of a folder and its immediate subfolders, as summary.json names them."""
-    paths = (*folder.glob("*"), *folder.glob("[!.]*/*"))
-    return {path.relative_to(folder).as_posix() for path in paths if path.is_file()}
-
-
-def _hidden(parent: Path) -> Path:
-    return parent / f".aptabm-{uuid4().hex[:12]}"
 
 
 @contextmanager
@@ -193,12 +192,3 @@ def _locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         shutil.rmtree(lock, ignore_errors=True)
-
-
-@contextmanager
-def _explaining_failure(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        cause = error.strerror or error
-        raise InputError(f"Cannot write results to {folder}: {cause}.") from error

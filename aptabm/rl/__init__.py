@@ -4,7 +4,7 @@ try:
     import gymnasium
     import pettingzoo
 except ImportError as error:
-    raise ImportError("aptabm.rl needs the `rl` extra: pip install 'aptabm[rl]'") from error
+    raise ImportError("aptabm.rl needs, in aptabm's source folder: pip install '.[rl]'") from error
 
 from aptabm.rl.blotto import BlottoEnv
 from aptabm.rl.defender import DefenderEnv

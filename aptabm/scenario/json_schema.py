@@ -7,7 +7,7 @@ from aptabm.io.table import MAX_DEVICES
 from aptabm.scenario.fields import FIELDS
 from aptabm.scenario.notation import LISTS, PARAMETERS, PERCENTILES
 from aptabm.scenario.schema import adapter
-from aptabm.scenario.validators import NUMERIC
+from aptabm.scenario.validators import NUMERIC, POSITIVE
 
 Json = dict[str, Any]
 
@@ -49,12 +49,18 @@ def json_schema() -> Json:
         }
     top, text = schema["properties"], {"type": "string"}
     device = {"$ref": "#/$defs/Device"}
-    top["devices"]["items"] = {"anyOf": [device, {"type": ["string", "integer"]}]}
+    top["devices"]["items"] = {"anyOf": [device, {"type": ["string", "number", "boolean"]}]}
     _also(top, "devices", device, text, {"type": "integer", "minimum": 1, "maximum": MAX_DEVICES})
     for key in ("network", "defender", "attacker"):
         _also(top, key, text)
-    _also(sections["Entry"]["properties"], "devices", text)
+    for key in ("types", "overrides"):
+        _also(top[key], "additionalProperties", {"type": "null"})
+    _also(sections["Entry"]["properties"], "devices", {"type": ["string", "number", "boolean"]})
     top["$schema"] = text
+    for section in (*sections.values(), schema):
+        for key in section["properties"]:
+            if key not in section.get("required", ()):
+                _also(section["properties"], key, {"type": "null"})  # as if it were not written
     sections["Distribution"] = _distribution()
     dialect = "https://json-schema.org/draft/2020-12/schema"
     return {"$schema": dialect, "title": "aptabm scenario"} | schema
@@ -71,7 +77,8 @@ def _property(key: str, value: Json, *, described: bool) -> Json:
 
 def _also(properties: Json, key: str, *short_forms: Json) -> None:
     full = properties[key]
-    properties[key] = {"description": full.pop("description"), "anyOf": [full, *short_forms]}
+    about = {"description": full.pop("description")} if "description" in full else {}
+    properties[key] = about | {"anyOf": [*full.get("anyOf", [full]), *short_forms]}
 
 
 def _keys(required: Json, **optional: Json) -> Json:
@@ -85,8 +92,12 @@ def _keys(required: Json, **optional: Json) -> Json:
 
 def _distribution() -> Json:
     amounts = {"type": "array", "items": NUMERIC, "minItems": 1}
+    chances = amounts | {"items": NUMERIC | {"maximum": 1}}
+    parameters = dict.fromkeys(("low", "mode", "high", "sigma"), NUMERIC) | {"probs": chances}
     families: Json = {
-        family: _keys(dict.fromkeys(keys, amounts if family in LISTS else NUMERIC))
+        family: _keys(
+            {key: parameters.get(key, amounts if family in LISTS else POSITIVE) for key in keys}
+        )
         for family, keys in PARAMETERS.items()
     }
     between, text = _keys(dict.fromkeys(PERCENTILES, NUMERIC)), {"type": "string"}
@@ -94,7 +105,7 @@ def _distribution() -> Json:
     families["lognormal"] = {"anyOf": [families["lognormal"], between]}
     law = {
         "type": "object",
-        "properties": families | {"levels": amounts, "samples": {"anyOf": [amounts, file]}},
+        "properties": families | {"levels": chances, "samples": {"anyOf": [amounts, file]}},
         "additionalProperties": False,
         "minProperties": 1,
         "maxProperties": 1,

@@ -1,5 +1,6 @@
 """Resolve a written scenario into its parts, redoing only what a change touches."""
 
+import os
 from collections.abc import Mapping
 from contextvars import copy_context
 from dataclasses import dataclass
@@ -93,7 +94,9 @@ def _resolve(
     defender, attacker = resolve_player(spec, "defender"), resolve_player(spec, "attacker")
     has_rate = ~np.isnan(wiring.links.hop_rate) | ("hop_rate" in spec.get("network", ()))
     attributes = {
-        "name": spec.get("name", file.stem if file else "scenario"),
+        "name": spec.get(
+            "name", os.fsencode(file.stem).decode(errors="replace") if file else "scenario"
+        ),
         "time_unit": time_unit,
         "ticks_per_unit": clock.ticks_per_unit(time_unit),
         "replications": spec.get("replications", 20),

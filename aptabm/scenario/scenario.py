@@ -9,12 +9,15 @@ from contextlib import contextmanager
 from dataclasses import FrozenInstanceError
 from functools import cached_property
 from pathlib import Path
+from secrets import token_hex
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from aptabm.arrays import Flags
 from aptabm.errors import InputError, Invalid, KeyPath, counted, hint
+from aptabm.files import replacing
+from aptabm.fingerprint import fingerprint
 from aptabm.io.document import MAX_BYTES, BadDocument, line_of, parse
 from aptabm.io.text import read_text
 from aptabm.scenario import clock, limits, quantities, schema
@@ -197,17 +200,24 @@ class Scenario:
         return graph
 
     @cached_property
-    def digest(self) -> str:
-        """A hash of all inputs, with what files hold in place of where they are."""
-        from aptabm.scenario.digest import digest
+    def fingerprint(self) -> str | None:
+        """A hash of all inputs when first asked, or None if a user's code cannot be pinned down."""
+        derived = ("ticks_per_unit", "late_steps", "notes", "expected_events")
+        names = (name for name in Scenario.__annotations__ if name not in derived)
+        return fingerprint([getattr(self, name) for name in names if not name.startswith("_")])
 
-        return digest(self)
+    @cached_property
+    def digest(self) -> str:
+        """The fingerprint, or else random digits, which no other scenario shares."""
+        return self.fingerprint or token_hex(32)
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write scenario.yaml, with whatever it needs to reopen anywhere, and return its path."""
         from aptabm.scenario.saving import save
 
-        return save(self, self._resolution, Path(folder))
+        with replacing(path := Path(folder, "scenario.yaml")) as staging:
+            save(self, self._resolution, staging)
+        return path
 
 
 def load(source: str | os.PathLike[str], settings: Mapping[str, Any] | None = None) -> Scenario:

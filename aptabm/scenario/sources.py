@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from aptabm.errors import KeyPath
+from aptabm.files import readable
 from aptabm.scenario.roster import Roster
 
 T = TypeVar("T")
@@ -26,7 +27,8 @@ class Sources:
         version = None
         if isinstance(source, str):
             source = self.folder / os.path.expanduser(source)  # noqa: PTH111 (never raises)
-            with suppress(OSError):
+            source = readable(source)
+            with suppress(OSError, ValueError):
                 status = source.stat()
                 version = status.st_mtime_ns, status.st_size
         key = source, version, repr(options)

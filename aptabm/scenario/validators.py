@@ -1,6 +1,7 @@
 """How pydantic reads each type of value in a scenario, and its JSON Schema."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from numbers import Integral
 from typing import Annotated, Any, get_args
@@ -13,6 +14,7 @@ from aptabm.scenario import quantities
 from aptabm.scenario.notation import read_distribution
 
 NUMERIC = {"type": ["number", "string"], "minimum": 0}
+POSITIVE = NUMERIC | {"exclusiveMinimum": 0, "pattern": r"^(?![0.]+ *[a-zA-Z%]*$)"}
 
 
 def text(value: object) -> str:
@@ -41,8 +43,15 @@ def timed(read: Callable[[Any, float], Any], schema: dict[str, Any]) -> Any:
 
 
 def whole(low: int, high: int) -> Any:
-    schema = {"type": "integer", "minimum": low, "maximum": high}
+    schema = {"type": ["integer", "string"], "pattern": r"\d", "minimum": low, "maximum": high}
     return reader(lambda value: quantities.whole(value, low, high), schema)
+
+
+def _any_case(*choices: str | bool) -> dict[str, Any]:
+    """The list is for an editor's completion, and the pattern for the other spellings."""
+    words = "|".join(word for word in choices if isinstance(word, str))
+    pattern = re.sub("[a-z]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", words)
+    return {"anyOf": [{"enum": list(choices)}, {"type": "string", "pattern": f"^({pattern})$"}]}
 
 
 def choice(literal: Any) -> Any:
@@ -54,7 +63,7 @@ def choice(literal: Any) -> Any:
             raise Invalid(f"expected one of {listed}, not {shown(value)}.{hint(word, choices)}")
         return word
 
-    return reader(read, {"enum": list(choices)})
+    return reader(read, _any_case(*choices))
 
 
 def python_only(kind: type, described: str) -> Any:
@@ -113,17 +122,19 @@ def _strategy(value: object) -> object:
     return text(value) if isinstance(value, str) else value
 
 
-Text: Any = reader(text, {"type": ["string", "number"]})
+Text: Any = reader(text, {"type": ["string", "number", "boolean"]})
 FilePath: Any = reader(path_text, {"type": "string"})
-Flag: Any = reader(quantities.flag, {"type": "boolean"})
+Flag: Any = reader(
+    quantities.flag, _any_case(True, False, "true", "false", "yes", "no", "on", "off")
+)
 Number: Any = reader(quantities.number, NUMERIC)
 Chance: Any = reader(quantities.chance, NUMERIC | {"maximum": 1})
-Alpha: Any = reader(_alpha, {"type": ["number", "string"], "exclusiveMinimum": 0, "maximum": 1})
+Alpha: Any = reader(_alpha, POSITIVE | {"maximum": 1})
 Size: Any = reader(quantities.size, NUMERIC)
 TimeUnit: Any = reader(quantities.unit_seconds, {"type": "string"})
-Seconds: Any = reader(lambda value: quantities.positive_duration(value, 1.0), NUMERIC)
+Seconds: Any = reader(lambda value: quantities.positive_duration(value, 1.0), POSITIVE)
 Time: Any = timed(quantities.finite_duration, NUMERIC)
-PositiveTime: Any = timed(quantities.positive_duration, NUMERIC)
+PositiveTime: Any = timed(quantities.positive_duration, POSITIVE)
 RandomTime: Any = timed(read_distribution, {"title": "distribution"})
 RandomNumber: Any = reader(lambda value: read_distribution(value, None), {"title": "distribution"})
 Strategy: Any = reader(_strategy, {"type": "string"})

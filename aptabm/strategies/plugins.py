@@ -25,7 +25,8 @@ def load_plugin(path: str | Path) -> list[str]:
         raise InputError(f"{path}: no such Python file.")
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     try:
-        spec.loader.exec_module(module)
+        # Cached bytecode would miss an edit that keeps the size, within the same second.
+        exec(compile(path.read_bytes(), spec.origin or path, "exec"), vars(module))
     except Exception as error:
         raise InputError(f"{path}: the plugin raised {describe(error)}.") from error
     finally:

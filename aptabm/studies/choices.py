@@ -90,6 +90,9 @@ def with_classes(scenario: Scenario) -> Scenario:
     changes = {
         f"{role}.strategy": found
         for role, player in players_by_role(scenario).items()
-        if (found := as_class(role, player.strategy)) is not player.strategy
+        if not isinstance(found := as_class(role, player.strategy), str)
     }
-    return scenario.with_settings(changes) if changes else scenario
+    if changes:  # a new scenario, hashed now, since code can be edited before and after a study
+        scenario = scenario.with_settings(changes)
+        _ = scenario.digest
+    return scenario

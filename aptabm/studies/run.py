@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from secrets import token_hex
 from typing import Any
 
+from aptabm.fingerprint import fingerprint
 from aptabm.results.accumulator import Accumulator
 from aptabm.results.history import History
 from aptabm.rules.outcome import MAX_EVENTS
 from aptabm.scenario.scenario import Source, as_scenario
 from aptabm.studies.base import Out, destination
+from aptabm.studies.choices import with_classes
 from aptabm.studies.closed_forms import beside_theory, closed_forms
 from aptabm.studies.execution import Engine, Job, Progress
 from aptabm.studies.inputs import Extension, hash_of
@@ -40,9 +43,11 @@ def run(
     folder, or with True in results/<name>-<hash>, and `force` lets them replace different ones.
     `progress` is called with the share of the work that is done.
     """
-    job = Job(as_scenario(scenario), engine, Extension(setup, model))
+    job = Job(with_classes(as_scenario(scenario)), engine, Extension(setup, model))
     history, goal = History(job.scenario, max_events), Precision.of(precision)
     inputs = None if precision is None else hash_of(job.scenario.digest, goal)
+    if job.extension:
+        inputs = hash_of(job.scenario.digest, goal, fingerprint(job.extension) or token_hex())
     folder = destination(out, job.scenario, inputs, force)
     simulated = simulate(
         [job], precision=goal, workers=workers, cluster=cluster, progress=progress, history=history

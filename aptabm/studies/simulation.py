@@ -7,6 +7,7 @@ from aptabm.results.accumulator import Accumulator
 from aptabm.results.history import History
 from aptabm.rules.events import END, moment
 from aptabm.scenario.scenario import Source, as_scenario
+from aptabm.studies.choices import with_classes
 from aptabm.studies.execution import Job
 from aptabm.studies.inputs import Extension
 from aptabm.studies.result import Result
@@ -31,7 +32,7 @@ class Simulation(Controls):
     def __init__(
         self, scenario: Source, replication: int = 0, *, model: type[FleetModel] | None = None
     ) -> None:
-        self._job = Job(as_scenario(scenario), "simpy", Extension(model=model))
+        self._job = Job(with_classes(as_scenario(scenario)), "simpy", Extension(model=model))
         self._result: Result | None = None
         super().__init__(self._job.setup, self._job.setup.whole(replication, timeline=True), model)
 

@@ -1,12 +1,14 @@
 """Reopen the results folder of any study, whole."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import aptabm
 from aptabm.errors import InputError
+from aptabm.files import confined_to, unlinked
 from aptabm.results.folder import amend, read_summary
 from aptabm.results.migration import tables_from_format_1
 from aptabm.results.store import ARRAYS, read_tables
@@ -30,9 +32,10 @@ def load_result(folder: str | PathLike[str]) -> Any:
     summary = read_summary(folder)
     if (kind := str(summary.get("kind"))) not in _CLASSES:
         raise InputError(f"{folder} holds results of an unknown kind, {kind!r}.")
-    result, scenario = getattr(aptabm, _CLASSES[kind]), load(folder / "scenario.yaml")
-    try:
-        with (folder / ARRAYS).open("rb") as file:
+    result = getattr(aptabm, _CLASSES[kind])
+    with _explaining_damage(folder), confined_to(folder):
+        scenario = load(unlinked(folder / "scenario.yaml"))
+        with unlinked(folder / ARRAYS).open("rb") as file:
             tables = read_tables(file)
         if summary["format_version"] == 1:
             scenario, tables = from_format_1(scenario), tables_from_format_1(kind, tables)
@@ -43,14 +46,23 @@ def load_result(folder: str | PathLike[str]) -> Any:
                 f"{folder / 'scenario.yaml'} was changed after the results were saved."
             )
         return result.reopen(scenario, summary, tables)
-    except InputError:
-        raise
-    except (OSError, ValueError, LookupError, TypeError, EOFError, BadZipFile) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise InputError(f"The results in {folder} are incomplete or damaged: {cause}") from None
 
 
 def redraw(folder: str | PathLike[str]) -> Path:
     """Draw a results folder's pictures and report afresh, and return the report's path."""
-    amend(Path(folder), load_result(folder).drawings())
+    result = load_result(folder)
+    with _explaining_damage(Path(folder)):
+        drawings = result.drawings()
+    amend(Path(folder), drawings)
     return Path(folder, "report.html")
+
+
+@contextmanager
+def _explaining_damage(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, ImportError):
+        raise
+    except Exception as error:  # a wrong byte or value can surface as any kind of error
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise InputError(f"The results in {folder} are incomplete or damaged: {cause}") from error

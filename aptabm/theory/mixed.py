@@ -137,13 +137,17 @@ def _bimatrix(defender: Floats, attacker: Floats) -> Iterator[tuple[Floats, Floa
         yield np.eye(rows)[row], np.eye(columns)[column]
         return
 
-    from quantecon.game_theory import NormalFormGame, Player, lemke_howson
+    from aptabm.compiling import dependable_numba
+
+    with dependable_numba():
+        from quantecon.game_theory import NormalFormGame, Player, lemke_howson
 
     # These games are so degenerate that a path may cycle or end wrongly, so each end is checked.
     game = NormalFormGame([Player(defender), Player(np.ascontiguousarray(attacker.T))])
     best = (np.inf, defender[:, 0], attacker[0])
     for pivot in range(rows + columns):
-        found = lemke_howson(game, init_pivot=pivot, max_iter=50 * (rows + columns))
+        with dependable_numba():
+            found = lemke_howson(game, init_pivot=pivot, max_iter=50 * (rows + columns))
         p, q = (np.where(chances > TIE, chances, 0.0) for chances in found)
         if p.any() and q.any():
             p, q = p / p.sum(), q / q.sum()

@@ -173,3 +173,32 @@ def test_output_that_cannot_be_written_is_an_error_in_any_encoding(tmp_path):
         )
     assert done.returncode == 2
     assert done.stderr.endswith("error: Cannot write the output: No space left on device.\n")
+
+
+@pytest.mark.parametrize(("file", "more"), [("s.yaml", "name: 存储\n"), ("存储.yaml", "")])
+def test_results_are_saved_with_closed_streams_and_a_name_that_the_locale_lacks(
+    tmp_path, file, more
+):
+    (tmp_path / file).write_text(GOOD + more, encoding="utf-8")
+    subprocess.run(
+        [sys.executable, "-m", "aptabm", "run", file],
+        cwd=tmp_path,
+        env=os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"},
+        preexec_fn=lambda: os.closerange(0, 3),
+        check=True,
+    )
+    [summary] = tmp_path.glob("results/*/summary.json")
+    assert json.loads(summary.read_bytes())["name"] == "存储"
+
+
+def test_sigterm_while_saving_leaves_nothing(tmp_path):
+    (tmp_path / "s.yaml").write_text(GOOD)
+    terminating = (
+        "import signal, numpy, aptabm.cli\n"
+        "numpy.savez = lambda *_, **__: signal.raise_signal(signal.SIGTERM)\n"
+        "aptabm.cli.main()"
+    )
+    command = [sys.executable, "-c", terminating, "run", "s.yaml", "--out", "out"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.strip()) == (-signal.SIGTERM, "interrupted")
+    assert [path.name for path in tmp_path.iterdir()] == ["s.yaml"]

@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -11,16 +10,14 @@ import aptabm
 from aptabm.cli import app
 
 PLUGIN = """
-import os, time
-
 class Stalling:
     def __init__(self, gap):
-        self.gap = gap
+        self.gap, self.is_new = gap, True
 
     def next_interval(self, seen, draws):
-        if self.gap == 4 and os.path.exists("stall"):
-            open("stalled", "w").close()
-            time.sleep(60)
+        if self.gap == 4 and self.is_new:
+            self.is_new = False
+            print("stalled", "." * 2_000_000)  # more than a pipe holds
         return self.gap
 """
 
@@ -40,15 +37,13 @@ def test_the_same_command_resumes_a_killed_sweep():
         "--replications 2 --workers 1 --json"
     )
     Path("own.py").write_text(PLUGIN)
-    Path("stall").touch()
-    with subprocess.Popen([sys.executable, "-m", "aptabm", *line.split(), "--out", "out"]) as child:
-        deadline = time.monotonic() + 120
-        while not Path("stalled").exists() and child.poll() is None and time.monotonic() < deadline:
-            time.sleep(0.05)
+    command = [sys.executable, "-m", "aptabm", *line.split(), "--out", "out"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as child:
+        while (text := child.stderr.read(100)) and b"....." not in text:
+            pass
         child.kill()
     assert not Path("out").exists()
 
-    Path("stall").unlink()
     resumed = invoke(f"{line} --out out")
     assert "3 points already finished" in resumed.stderr
     assert resumed.stdout == invoke(line).stdout

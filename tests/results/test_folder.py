@@ -1,5 +1,8 @@
 import errno
 import json
+import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +13,7 @@ import pytest
 from aptabm import InputError, __version__
 from aptabm.results import folder as folders
 from aptabm.results.folder import (
+    amend,
     check_destination,
     default_folder,
     read_summary,
@@ -154,3 +158,58 @@ def test_an_unreadable_summary_says_why(tmp_path, text, words):
     (tmp_path / "summary.json").write_text(text)
     with pytest.raises(InputError, match=words):
         read_summary(tmp_path)
+
+
+@pytest.fixture
+def mine(tmp_path):
+    """A file outside the results in `out`."""
+    save(tmp_path / "out", "one")
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/thesis.txt").write_text("mine")
+    return tmp_path / "mine/thesis.txt"
+
+
+def test_no_name_in_a_summary_reaches_outside_the_folder(tmp_path, mine):
+    out = tmp_path / "out"
+    (out / "sub").symlink_to("../mine")
+    (out / "link.txt").symlink_to(mine)
+    for change in (lambda: amend(out, {"b.csv": b""}), lambda: save(out, "one")):
+        summary = read_summary(out)
+        summary["files"] += ["sub", "sub/thesis.txt", "../mine/thesis.txt", str(mine), "link.txt"]
+        (out / "summary.json").write_text(json.dumps(summary))
+        change()
+        assert mine.read_text() == "mine"
+        assert (out / "sub").is_symlink() and (out / "link.txt").is_symlink()
+        assert set(read_summary(out)["files"]) <= {"a.csv", "b.csv", "summary.json"}
+
+
+@pytest.mark.parametrize("name", ["a.csv", "summary.json", "report.html"])
+@pytest.mark.parametrize("target", ["thesis.txt", "missing.txt"])
+def test_a_link_in_the_place_of_a_result_is_refused(tmp_path, mine, name, target):
+    (link := tmp_path / "out" / name).unlink(missing_ok=True)
+    link.symlink_to(mine.with_name(target))
+    with pytest.raises(InputError, match=f"{name} is a link"):
+        save(tmp_path / "out", "one", force=True)
+    assert contents(mine.parent) == {"thesis.txt": "mine"}
+
+
+def test_the_folder_itself_may_be_a_link(tmp_path, mine):
+    (tmp_path / "link").symlink_to("out")
+    save(tmp_path / "link", "two", force=True)
+    assert read_summary(tmp_path / "out")["digest"] == "two"
+    (tmp_path / "broken").symlink_to("nowhere")
+    with pytest.raises(InputError, match="broken link"):
+        check_destination(tmp_path / "broken", "one")
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_termination_leaves_nothing_behind(tmp_path, name):
+    program = f"""
+import signal
+from aptabm.results.folder import writing
+signal.signal(signal.{name}, signal.SIG_DFL)
+with writing("out", "one"):
+    signal.raise_signal(signal.{name})
+"""
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, done.stderr, contents(tmp_path)) == (-signal.Signals[name], b"", {})

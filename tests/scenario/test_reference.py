@@ -8,12 +8,14 @@ import jsonschema
 import pytest
 import yaml
 
-from aptabm.errors import InputError
+from aptabm.errors import InputError, Invalid
+from aptabm.io.document import parse
 from aptabm.scenario import Scenario, load
 from aptabm.scenario.bundled import bundled_names, bundled_path
 from aptabm.scenario.generators import GENERATORS
 from aptabm.scenario.json_schema import json_schema
 from aptabm.scenario.notation import FAMILIES
+from aptabm.scenario.schema import check
 from aptabm.scenario.template import starter_scenario
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -83,6 +85,9 @@ def test_the_schema_accepts_the_bundled_scenarios():
     "written",
     [
         {"horizn": 1},
+        {"horizon": 0},
+        {"horizon": "0d"},
+        {"attacker": {"phase": "randomly"}},
         {"defaults": {"detection": 2}},
         {"devices": [{"scan_interval": {"gamma": {"shape": 1}}}]},
         {"script": [{"at": 1, "set": {"data": 2}}]},
@@ -90,6 +95,45 @@ def test_the_schema_accepts_the_bundled_scenarios():
 )
 def test_the_schema_rejects_mistakes(written):
     assert not VALIDATOR.is_valid(written)
+
+
+def places():
+    """For every key of every section, a function that writes it into a scenario."""
+    sides = {"defender": {"cpus": 1}, "attacker": {"cpus": 1}}
+    homes = {
+        "Fields": lambda keys: {"types": {"a": keys}},
+        "Device": lambda keys: {"devices": [keys]},
+        "Network": lambda keys: {"network": keys},
+        "LinkColumns": lambda keys: {"network": {"columns": keys}},
+        "Attacker": lambda keys: {"attacker": keys},
+        "Entry": lambda keys: {"script": [{"at": 1} | keys]},
+        "Rounds": lambda keys: {"blotto": sides | keys},
+        "Side": lambda keys: {"blotto": sides | {"defender": {"cpus": 1} | keys}},
+    }
+    yield from ((key, dict) for key in SCHEMA["properties"] if key != "$schema")
+    yield from ((key, home) for name, home in homes.items() for key in keys(name))
+    yield "a", lambda keys: {"overrides": keys}
+    yield "mean", lambda keys: {"defaults": {"attack_wait": {"exponential": keys}}}
+
+
+def test_the_schema_and_the_loader_agree_on_every_key():
+    exact = ["0", "1", "-1", "0.5", "2", "null", ""]
+    # Of text, the schema checks only some: it knows no units.
+    others = ["'3'", "1_000", "1e3", "true", "'yes'", "Random", "RACE", "2d", "[a]", "[[a, b, 1h]]"]
+    refused, passed = [], []
+    for key, home in places():
+        for value in exact + others:
+            text = json.dumps(home({key: "?"})).replace('"?"', value)
+            is_valid = VALIDATOR.is_valid(yaml.safe_load(text))
+            try:
+                check(parse(text), 86_400)
+            except Invalid:
+                passed += [text] * (is_valid and value in exact[:5])
+            else:  # a number in the place of a file or strategy is refused later, as unknown
+                is_name = key in ("devices", "file", "network", "defender", "attacker", "strategy")
+                is_number = isinstance(yaml.safe_load(value), int | float)
+                refused += [text] * (not is_valid and not (is_name and is_number))
+    assert refused + passed == []
 
 
 @pytest.mark.parametrize(("inventory", "network"), [(0, 0), (1, 0), (0, 1), (1, 1)])

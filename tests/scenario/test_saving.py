@@ -9,6 +9,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from aptabm import InputError
 from aptabm.scenario import Scenario, load
 
 names = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), min_size=1)
@@ -99,3 +100,24 @@ def test_the_digest_is_the_same_in_another_process(monkeypatch, hash_seed):
     code = f"from aptabm.scenario import Scenario; print(Scenario(**{keys}).digest)"
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert printed.strip() == Scenario(**keys).digest
+
+
+@pytest.mark.parametrize("name", ["scenario.yaml", "inventory.csv", "network.json"])
+def test_saving_writes_through_no_link(make, write, tmp_path, name):
+    scenario = make(devices=pd.DataFrame({"id": ["a", "b"]}), network=nx.path_graph("ab"))
+    mine, link = write("mine.txt", "mine"), scenario.save(tmp_path / "out").with_name(name)
+    link.unlink()
+    link.symlink_to(mine)
+    with pytest.raises(InputError, match=f"{name} is a link"):
+        scenario.save(link.parent)
+    link.unlink()
+    link.hardlink_to(mine)
+    assert load(scenario.save(link.parent)).digest == scenario.digest
+    assert mine.read_text() == "mine"
+
+
+def test_saving_spares_the_inventory_that_was_read(make, write):
+    inventory = write("inventory.csv", "id\na")
+    with pytest.raises(InputError, match=r"would overwrite .*inventory\.csv"):
+        make(devices=inventory).save(inventory.parent)
+    assert list(inventory.parent.iterdir()) == [inventory]

@@ -105,6 +105,14 @@ def test_an_inventory_reopens_with_its_other_columns(tmp_path, undrawn):
     assert_reopens(result, result.save(tmp_path))
 
 
+def test_another_setup_function_gives_different_results(tmp_path, undrawn):
+    scenario = Scenario(**TIMING, devices=1)
+    for _ in range(2):
+        aptabm.run(scenario, setup=lambda simulation: 1, out=tmp_path)
+    with pytest.raises(InputError, match="different results"):
+        aptabm.run(scenario, setup=lambda simulation: 2, out=tmp_path)
+
+
 def test_another_outcome_of_the_same_scenario_needs_force(tmp_path, undrawn):
     result = run()
     result.save(tmp_path)
@@ -199,6 +207,10 @@ def test_a_folder_in_format_1_still_opens():
         ("scenario.yaml", lambda old: old.replace(b"horizon: 6", b"horizon: 9"), "was changed"),
         ("summary.json", None, "not a results folder"),
         ("summary.json", lambda old: old.replace(b'"engine"', b'"x"'), "'engine' is missing"),
+        ("summary.json", lambda old: old.replace(b'"files": [', b'"files": 1, "x": ['), "damaged"),
+        ("summary.json", lambda old: b"[" * 100_000, "damaged"),
+        ("summary.json", lambda old: old.replace(b'"metrics"', b'"metrics": 1, "x"'), "damaged"),
+        ("arrays.npz", lambda old: old.replace(b"PK\1\2-", b"PK\1\2-\3\xff"), "damaged"),
     ],
 )
 def test_damage_is_explained(tmp_path, name, damage, words):
@@ -209,6 +221,26 @@ def test_damage_is_explained(tmp_path, name, damage, words):
         path.unlink()
     with pytest.raises(InputError, match=words):
         load_result(path.parent)
+
+
+@pytest.mark.parametrize("name", ["summary.json", "scenario.yaml", "arrays.npz"])
+def test_no_result_is_read_through_a_link(tmp_path, name):
+    path = shutil.copytree(FORMAT_1, tmp_path / "copy") / name
+    path.symlink_to(path.rename(tmp_path / name))
+    with pytest.raises(InputError, match=f"{name} is a link"):
+        load_result(path.parent)
+
+
+@pytest.mark.parametrize("named", ["../mine.csv", "{}/mine.csv", "up/mine.csv", "link.csv"])
+def test_a_saved_scenario_reads_nothing_outside_its_folder(tmp_path, undrawn, named):
+    out = run(devices=pd.DataFrame({"id": ["a", "b"]})).save(tmp_path / "out")
+    (out / "link.csv").symlink_to((out / "inventory.csv").rename(tmp_path / "mine.csv"))
+    (out / "up").symlink_to("..")
+    path = out / "scenario.yaml"
+    path.write_text(path.read_text().replace("inventory.csv", named.format(tmp_path)))
+    with pytest.raises(InputError, match=r"outside that folder|is a link"):
+        redraw(out)
+    assert len(aptabm.load(path).fleet) == 2
 
 
 def test_a_notebook_shows_the_finding_the_metrics_and_the_timeline():

@@ -11,6 +11,7 @@ from aptabm import InputError, Scenario, StrategyError, sweep
 from aptabm.results.tables import read_table
 from aptabm.studies.execution import Job
 from aptabm.studies.storage import redraw
+from aptabm.studies.sweep.journal import Journal
 from aptabm.studies.sweep.values import values_of
 
 BASE = Scenario(devices=3, horizon=30, defaults={"attack_duration": {"exponential": {"mean": 0.5}}})
@@ -146,6 +147,55 @@ def test_an_edited_plugin_does_not_resume_from_its_old_points(tmp_path):
     plugin.write_text(code.format(0.5))
     aptabm.load_plugin(plugin)
     assert sweep(scenario, vary, out=out).resumed == 0
+
+
+HELPED = """
+class Config:
+    base = {}
+
+class Helped:
+    def next_interval(self, seen, draws):
+        return seen.data - {}
+"""
+
+
+@pytest.mark.parametrize("base", ["Config.base", "eval('Config.base')"])
+def test_an_edited_helper_neither_resumes_nor_gives_the_same_results(tmp_path, base):
+    plugin, out = tmp_path / "helped.py", tmp_path / "out"
+    scenario, vary = BASE.replace(defender="Helped", replications=2), {"defaults.data": [3, 1]}
+    plugin.write_text(HELPED.format(2, base))
+    aptabm.load_plugin(plugin)
+    with pytest.raises(StrategyError) as failure:
+        sweep(scenario, vary, out=out)
+    assert ("resumes" in str(failure.value)) == (base == "Config.base")
+    plugin.write_text(HELPED.format(0, base))  # as long as before, and in the same second
+    aptabm.load_plugin(plugin)
+    before = aptabm.run(scenario)
+    assert sweep(scenario, vary, out=out).resumed == 0
+    plugin.write_text(HELPED.format(0.5, base))
+    aptabm.load_plugin(plugin)
+    assert aptabm.run(scenario).digest != before.digest
+    with pytest.raises(InputError, match="different results"):
+        sweep(scenario, vary, out=out)
+
+
+def test_a_class_changed_between_two_sweeps_of_one_scenario_starts_afresh(tmp_path, monkeypatch):
+    scenario, out = BASE.replace(defender=Steady, replications=2), tmp_path / "out"
+    with pytest.raises(StrategyError, match="kept"):
+        sweep(scenario, {"defender.gap": [1, -1]}, out=out)
+    monkeypatch.setattr(Steady, "next_interval", lambda self, seen, draws: 2)
+    assert sweep(scenario, {"defender.gap": [1, -1]}, out=out).resumed == 0
+
+
+def test_a_journal_drops_damaged_points_and_follows_no_link(tmp_path):
+    journal = Journal(tmp_path / "out", "digest")
+    journal.add({"a": 0.25, "b": 0.5})
+    journal.path.write_text(journal.path.read_text().replace("0.25", "0.26") + "\n5\n0")
+    assert list(journal.read()) == [("b", 0.5)]
+    journal.path.symlink_to(journal.path.rename(tmp_path / "mine"))
+    for use in (lambda: journal.add({"c": 1}), lambda: Journal(tmp_path / "out", "digest")):
+        with pytest.raises(InputError, match="is a link"):
+            use()
 
 
 def test_a_folder_reopens_whole_and_is_not_replaced_by_another_sweep(tmp_path, simulated):

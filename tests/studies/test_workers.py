@@ -1,6 +1,14 @@
+import json
 import os
+import shutil
 import signal
 import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from importlib import import_module
+from pathlib import Path
 from threading import Lock
 
 import pytest
@@ -141,6 +149,88 @@ def test_a_scheduler_that_stops_midway_is_an_error():
     ):
         address = cluster.scheduler_address
         sweep(BASE, {"seed": range(50)}, cluster=address, progress=lambda _: cluster.close())
+
+
+@pytest.fixture
+def dask(tmp_path):
+    """Starts a scheduler or worker on loopback, with this aptabm, an `edited` one or `none`."""
+    pytest.importorskip("distributed")
+    ours, file = Path(aptabm.__file__).parent, tmp_path / "scheduler.json"
+    ignored = shutil.ignore_patterns("__pycache__")
+    edited = shutil.copytree(ours, tmp_path / "edited/aptabm", ignore=ignored) / "rules/timing.py"
+    edited.write_text(edited.read_text() + "# edited")
+    (tmp_path / "none").mkdir()
+    (tmp_path / "none/aptabm.py").write_text("raise ModuleNotFoundError('aptabm')")
+
+    def start(role, installed=ours.parent):
+        options = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        options += ["--port", "0"] if role == "scheduler" else ["--no-nanny", "--nthreads", "1"]
+        process = subprocess.Popen(
+            [sys.executable, "-m", "dask", role, "--scheduler-file", file, *options],
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONPATH": str(tmp_path / installed)},
+        )
+        stack.enter_context(process)
+        stack.callback(process.kill)
+        while not (file.exists() and file.read_text().endswith("}")):
+            assert process.poll() is None
+            time.sleep(0.05)
+        return process, json.loads(file.read_text())["address"]
+
+    with ExitStack() as stack:
+        yield start
+
+
+@pytest.mark.parametrize(
+    ("role", "installed", "words"),
+    [
+        ("worker", "edited", r"has aptabm (\S+) \(sources \w+\), but this is aptabm \1 "),
+        ("worker", "none", "has no aptabm"),
+        ("scheduler", "none", "has no aptabm"),
+    ],
+)
+def test_another_aptabm_or_none_is_refused_by_name(dask, role, installed, words):
+    for each in ("scheduler", "worker"):
+        _, address = dask(each, installed) if each == role else dask(each)
+    with pytest.raises(InputError, match=rf"Dask {role} tcp://127.0.0.1:\d+ {words}"):
+        run(BASE, cluster=address)
+
+
+def test_a_worker_that_joins_later_is_checked_too(dask):
+    _, address = dask("scheduler")
+    first, _ = dask("worker")
+    with workers.dask_cluster(address) as pool:
+        assert list(pool.map(abs, [-1])) == [1]
+        first.kill()
+        dask("worker", "none")
+        with pytest.raises(InputError, match="has no aptabm"):
+            list(pool.map(abs, [-1]))
+
+
+def test_a_scheduler_that_is_killed_is_an_error_without_a_traceback(dask, tmp_path):
+    scheduler, address = dask("scheduler")
+    dask("worker")
+    (tmp_path / "killer.py").write_text(
+        "import os\nclass Killer:\n def next_interval(self, seen, draws):\n"
+        f"  os.kill({scheduler.pid}, {signal.SIGKILL:d})\n  return 1"
+    )
+    options = ["--plugin", "killer.py", "--set", "defender=Killer", "--cluster", address, "--json"]
+    command = [sys.executable, "-m", "aptabm", "run", "quickstart", *options]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.stderr == "error: The connection to the Dask scheduler was lost.\n"
+    assert done.returncode == 2
+
+
+def test_workers_run_a_users_module_as_it_is_here(tmp_path, monkeypatch, client):
+    (tmp_path / "own_module.py").write_text(
+        PLUGIN.replace("self.longest *", "SCALE *") + "SCALE = 1"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    module = import_module("own_module")
+    module.SCALE = 3
+    scenario = BASE.replace(defender=module.Jitter)
+    for place in ({"workers": 2}, {"cluster": client}):
+        assert run(scenario, **place).to_json() == run(scenario).to_json()
 
 
 def test_a_strategy_that_cannot_travel_is_refused():

@@ -12,6 +12,7 @@ from aptabm.scenario.distributions import Kind
 from aptabm.scenario.scenario import Scenario, Source, as_scenario
 from aptabm.studies import workers as pools
 from aptabm.studies.base import Out, destination
+from aptabm.studies.choices import with_classes
 from aptabm.studies.execution import Engine, Job, Progress
 from aptabm.studies.idle import idle_notes
 from aptabm.studies.inputs import hash_of
@@ -48,7 +49,7 @@ def plan(
     attacker strikes right after each scan, on the devices that it attacks at all. The other
     arguments are those of `run`.
     """
-    written = as_scenario(scenario)
+    written = with_classes(as_scenario(scenario))
     if written.blotto:
         raise written.error(("blotto",), "plan sets scan intervals, not CPUs. Use `solve`.")
     if not written.fleet.data.any():

@@ -3,38 +3,38 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
-from aptabm.errors import InputError
+from aptabm.files import explaining_failure, unlinked
+from aptabm.fingerprint import sources_digest
 
 
 class Journal:
-    """A line of JSON per point, in a hidden file beside the results folder."""
+    """A checksum and JSON on a line per point, in a hidden file beside the results folder."""
 
     def __init__(self, folder: Path, digest: str) -> None:
         home = folder.absolute().parent
         if folder.exists() and not os.access(home, os.W_OK):  # such as a mounted volume
             home = folder
-        self.path = home / f".aptabm-sweep-{digest[:16]}.jsonl"
+        self.path = unlinked(home / f".aptabm-sweep-{digest[:16]}-{sources_digest()}.log")
 
     def read(self) -> Iterator[tuple[str, Any]]:
-        with suppress(FileNotFoundError), self.path.open("rb") as lines:
+        with explaining_failure(f"Cannot read {self.path}"), self.path.open("rb") as lines:
             for line in lines:
-                with suppress(ValueError):  # a kill can cut a line short
-                    point, record = json.loads(line)
-                    yield point, record
+                checksum, _, entry = line.strip().partition(b" ")
+                if checksum == b"%d" % crc32(entry) and entry:  # a kill can cut a line short
+                    yield tuple(json.loads(entry))
 
     def add(self, records: Mapping[str, Any]) -> None:
+        entries = (json.dumps(entry).encode() for entry in records.items())
         # Each line starts with its break, so that it never continues one that was cut short.
-        text = "".join("\n" + json.dumps(entry) for entry in records.items())
-        try:
+        lines = b"".join(b"\n%d %b" % (crc32(entry), entry) for entry in entries)
+        with explaining_failure(f"Cannot write to {self.path}"):
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with self.path.open("ab") as file:
-                file.write(text.encode())
-        except OSError as error:
-            raise InputError(f"Cannot write to {self.path}: {error.strerror}.") from error
+            with unlinked(self.path).open("ab") as file:
+                file.write(lines)
 
     def remove(self) -> None:
         self.path.unlink(missing_ok=True)

@@ -13,7 +13,6 @@ from aptabm.studies.sweep.grid import SweepGrid, load_base
 from aptabm.studies.sweep.journal import Journal
 from aptabm.studies.sweep.points import PointRunner
 from aptabm.studies.sweep.result import Sweep
-from aptabm.version import __version__
 
 
 def sweep(
@@ -43,8 +42,9 @@ def sweep(
     digest = grid.digest("sweep", goal)
     folder = destination(out, grid.base, digest, force)
     # The journal does not depend on the values, so it outlasts the removal of one that fails.
-    inputs = hash_of(grid.base.digest, list(grid.values), goal, __version__)
-    points = PointRunner(grid, Journal(folder, inputs) if folder else None, progress)
+    inputs = hash_of(grid.base.digest, list(grid.values), goal)
+    journal = Journal(folder, inputs) if folder and grid.base.fingerprint else None
+    points = PointRunner(grid, journal, progress)
     points.finish(engine, goal, workers, cluster)
 
     result = Sweep(
@@ -58,7 +58,8 @@ def sweep(
         replications=points.replications,
         resumed=points.resumed,
     )
-    if points.journal:
+    if folder:
         result.save(folder, force)
-        points.journal.remove()
+    if journal:
+        journal.remove()
     return result

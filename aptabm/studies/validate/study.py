@@ -11,6 +11,7 @@ from aptabm.arrays import Floats
 from aptabm.errors import InputError
 from aptabm.scenario.scenario import Scenario, Source, as_scenario
 from aptabm.studies.base import Out, destination
+from aptabm.studies.choices import with_classes
 from aptabm.studies.execution import Engine, Job, Progress
 from aptabm.studies.inputs import hash_of
 from aptabm.studies.run import run
@@ -39,7 +40,7 @@ def validate(
     times as much halves the smallest error that can be seen, or takes in more devices. The other
     arguments are those of `run`.
     """
-    scenario = as_scenario(scenario)
+    scenario = with_classes(as_scenario(scenario))
     if not 0 < effort <= 1e4:
         raise InputError(f"effort must be above 0 and at most 10,000, not {effort}.")
     job = Job(scenario, engine)  # refuses what `run` would, even if nothing can be checked

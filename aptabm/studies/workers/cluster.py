@@ -1,9 +1,11 @@
 """Workers on a Dask cluster."""
 
 import asyncio
+import logging
+import pickle
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -11,7 +13,9 @@ from typing import Any
 from uuid import uuid4
 
 from aptabm.errors import AptabmError, InputError
-from aptabm.studies.workers.pool import Pool, Submit, Work, pack, perform
+from aptabm.fingerprint import sources_digest
+from aptabm.studies.workers.pool import Pool, Submit, Work, pack
+from aptabm.version import __version__
 
 _SCHEDULER_PATIENCE, _WORKER_PATIENCE = 5, 30  # seconds
 
@@ -22,6 +26,8 @@ def dask_cluster(cluster: Any) -> Iterator[Pool]:
     client = _connect(cluster)
     from distributed import KilledWorker
 
+    find_mismatch, perform = _remote_functions(f"aptabm {__version__} (sources {sources_digest()})")
+
     @contextmanager
     def share(work: Work) -> Iterator[Submit]:
         key = f"aptabm-{uuid4().hex}"
@@ -29,7 +35,9 @@ def dask_cluster(cluster: Any) -> Iterator[Pool]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             packed = client.submit(bytes, pack(work), key=key)
-        yield partial(client.submit, partial(perform, key), packed, pure=False)
+        yield lambda task: client.submit(
+            partial(perform, key), packed, pickle.dumps(task), pure=False
+        )
 
     def answer(future: Any) -> Any:
         while True:
@@ -38,10 +46,20 @@ def dask_cluster(cluster: Any) -> Iterator[Pool]:
                 break
             except TimeoutError:
                 _await_workers(client)
-        return future.result()
+        worker, mismatch, reply = future.result()
+        _refuse(f"worker {worker}", mismatch)
+        return reply
 
+    def is_worth_logging(record: logging.LogRecord) -> bool:
+        """Dask logs its attempts to reconnect with tracebacks. The error below says it all."""
+        return client.status == "running"
+
+    logging.getLogger("distributed.client").addFilter(is_worth_logging)
     try:
         _await_workers(client)
+        _refuse(f"scheduler {client.scheduler.address}", client.run_on_scheduler(find_mismatch))
+        for worker, mismatch in client.run(find_mismatch, on_error="ignore").items():
+            _refuse(f"worker {worker}", mismatch)
         yield Pool(sum(client.nthreads().values()), share, answer)
     except KilledWorker as error:
         raise AptabmError(
@@ -54,13 +72,49 @@ def dask_cluster(cluster: Any) -> Iterator[Pool]:
     finally:
         if client is not cluster:
             client.close()
+        logging.getLogger("distributed.client").removeFilter(is_worth_logging)
+
+
+def _remote_functions(ours: str) -> tuple[Callable[[], str], Callable[..., Any]]:
+    """They are nested so that they travel whole, and run where aptabm is missing or another."""
+
+    def mismatch() -> str:
+        try:
+            from aptabm import __version__
+        except ImportError:
+            return f"has no aptabm, and this is {ours}"
+        try:
+            from aptabm.fingerprint import sources_digest
+
+            theirs = f"aptabm {__version__} (sources {sources_digest()})"
+        except ImportError:
+            theirs = f"aptabm {__version__} (other sources)"
+        return "" if theirs == ours else f"has {theirs}, but this is {ours}"
+
+    def perform(key: str, packed: bytes, task: bytes) -> tuple[str, str, Any]:
+        from distributed import get_worker
+
+        if found := mismatch():  # a worker can join at any time
+            return get_worker().address, found, None
+        from aptabm.studies.workers import pool
+
+        return "", "", pool.perform(key, packed, pickle.loads(task))
+
+    return mismatch, perform
+
+
+def _refuse(who: str, mismatch: str) -> None:
+    if mismatch:
+        raise InputError(f"The Dask {who} {mismatch}. Install the same there, and restart it.")
 
 
 def _connect(cluster: Any) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("A cluster needs Dask: install aptabm with its `dask` extra.") from None
+        raise InputError(
+            "A cluster needs Dask. In aptabm's source folder, run: pip install '.[dask]'"
+        ) from None
     if isinstance(cluster, Client):
         return cluster
     address = getattr(cluster, "scheduler_address", cluster)
