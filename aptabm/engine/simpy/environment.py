@@ -8,7 +8,7 @@ from simpy.events import NORMAL
 
 from aptabm.errors import InputError
 from aptabm.rules.clocks import NEVER
-from aptabm.rules.events import EVENT_NAMES, LAUNCH, RETURN, SCAN
+from aptabm.rules.events import EVENT_NAMES, LAUNCH, SCAN
 from aptabm.rules.state import Device
 from aptabm.rules.timing import next_event
 from aptabm.scenario.scenario import Scenario
@@ -87,14 +87,15 @@ class Alarm:
         for kind in kinds:
             self._awaited[kind] = deadline
         if self._armed is None:
-            self._arm()
+            self.move()
         return deadline
 
     def move(self) -> None:
         """Follow a change to the device's deadlines."""
-        if (stale := self._armed) is None:
-            self._arm()
-        elif stale.callbacks is not None and next_event(self._device) != self._due:
+        if (stale := self._armed) is None:  # arm it once the processes are waiting
+            self._armed = self._env.event().succeed()
+            self._armed.callbacks.append(self._arm)
+        elif type(stale) is Deadline and stale.callbacks and next_event(self._device) != self._due:
             # SimPy cannot take an event out of the schedule, so its process moves to a new one.
             fresh = Deadline(self._env)
             fresh.callbacks, stale.callbacks = stale.callbacks[:-1], []
@@ -119,8 +120,6 @@ class Alarm:
             self._device.scan_clock.due = NEVER
         elif kind == LAUNCH:
             self._device.launch_at = NEVER
-        elif kind == RETURN and not self._device.cycle:
-            return  # no process has started yet
         else:
             cause = f"A device's {EVENT_NAMES[kind]} cannot wait: act on it as soon as it is due."
             self._env.event().fail(InputError(cause))

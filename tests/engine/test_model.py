@@ -1,0 +1,214 @@
+"""The Mesa model: what is read from it is true, and what is changed on it changes the run."""
+
+import mesa
+import pandas as pd
+import pytest
+import simpy
+
+import aptabm
+from aptabm import FleetModel, InputError, Scenario, Simulation, StorageDevice
+from aptabm.rules.events import BREACH, RETURN, SCAN
+
+PAIR = Scenario(
+    devices=[{"id": "a", "attack_wait": 0}, "b"],
+    defaults={"attack_duration": {"exponential": {"mean": 0.3}}, "attack_wait": "never"},
+    network={"edges": [["a", "b"]], "hop_rate": 3},
+    horizon=20,
+    replications=6,
+)
+QUIET = Scenario(
+    devices=["a", "b"], defaults={"attack_duration": 0.25, "attack_wait": "never"}, horizon=4
+)
+
+
+def played(model):
+    while model.running:
+        model.step()
+    return model.datacollector.get_model_vars_dataframe()
+
+
+def test_stepping_plays_the_replication_of_run():
+    rows = played(FleetModel(PAIR, rng=5, step_length=3))
+    assert rows["time"].tolist() == [3, 6, 9, 12, 15, 18, 20]
+    expected = aptabm.run(PAIR.replace(seed=5, replications=1)).estimates["data_at_risk"].mean
+    assert rows["data_at_risk"].iloc[-1] == pytest.approx(expected)
+
+
+def test_a_step_ends_before_the_scans_that_are_then_due():
+    model = FleetModel(QUIET.with_settings({"defaults.attack_wait": 0}))
+    assert played(model)["data_held"].tolist() == [1, 1, 1, 0]
+    states = model.datacollector.get_agenttype_vars_dataframe(StorageDevice)["state"]
+    assert states.tolist()[:2] == ["held", "held"]
+
+
+def test_batch_run_gives_right_and_distinct_runs():
+    def last_risks(**parameters):
+        rows = mesa.batch_run(FleetModel, {"scenario": PAIR, **parameters}, display_progress=False)
+        return pd.DataFrame(rows).groupby("RunId")["data_at_risk"].first()
+
+    assert last_risks(name=["x", "y", "z"]).nunique() == 3
+    expected = aptabm.run(PAIR).estimates["data_at_risk"].mean
+    assert last_risks(replication=range(6)).mean() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        lambda model: model.set_link("b", "a", hop_rate=0),
+        lambda model: model.grid.remove_connection(model.grid["a"], model.grid["b"]),
+        lambda model: model.device("a").cell.disconnect(model.device("b").cell),
+    ],
+)
+def test_cutting_a_link_stops_the_hops_and_restoring_it_brings_them_back(cut):
+    simulation = Simulation(PAIR.replace(horizon=60))
+    model = simulation.model
+    assert list(model.device("a").cell.neighborhood.agents) == [model.device("b")]
+    simulation.advance(20)
+    cut(model)
+    simulation.advance(40)
+    model.set_link("a", "b", hop_rate=3)
+    events = simulation.run().events
+    times = events.time[(events.event == "hop") & (events.device == "b")]
+    assert set(times // 20) == {0, 2}
+    assert model.grid.G.edges["a", "b"]["hop_rate"] == 3
+
+
+def test_a_link_written_with_no_rate_can_be_opened_to_a_device_that_is_already_held():
+    simulation = Simulation(QUIET.replace(network={"edges": [["a", "b"]]}))
+    simulation.breach("a")
+    simulation.advance(0.5)
+    simulation.set_link("a", "b", hop_rate=1000)
+    simulation.advance(0.9)
+    assert simulation.state("b") == "held"
+
+
+@pytest.mark.parametrize(
+    ("change", "error"),
+    [
+        (lambda model: model.grid.G.remove_edge("a", "b"), "Frozen"),
+        (lambda model: model.grid.G["a"]["b"].__setitem__("hop_rate", 0), "set_link"),
+        (lambda model: model.grid.add_connection(model.grid["a"], model.grid["a"]), "set_link"),
+        (lambda model: model.set_link("a", "a", hop_rate=1), "No link leads"),
+        (lambda model: model.devices[0].remove(), "cannot be removed"),
+        (lambda model: setattr(model.devices[0], "state", "held"), "setter"),
+        (lambda model: setattr(model.devices[0], "data", 5), "cannot change this"),
+        (lambda model: setattr(model.defender, "strategy", "greedy"), "scenario.replace"),
+        (lambda model: model.set("a", detecton=1), "Did you mean 'detection'"),
+        (lambda model: model.set("a", scan_interval=0), "never end"),
+        (lambda model: model.record("data_at_risk", 1), "is taken"),
+        (lambda model: model.record("mine", "3"), "finite number"),
+    ],
+)
+def test_a_change_that_cannot_be_followed_raises(change, error):
+    with pytest.raises(Exception, match=error):
+        change(FleetModel(PAIR))
+
+
+def test_setting_a_field_equals_a_scripted_step():
+    def setup(simulation):
+        yield simulation.env.timeout(2.5)
+        simulation.model.device("a").detection = "50%"
+        simulation.set("b", scan_interval="3d")
+        assert simulation.model.device("a").early_detection == 0.5
+
+    script = [
+        {"at": 2.5, "devices": "a", "set": {"detection": 0.5}},
+        {"at": 2.5, "devices": "b", "set": {"scan_interval": 3}},
+    ]
+    steered = aptabm.run(PAIR, setup=setup)
+    assert steered.metrics.equals(aptabm.run(PAIR.replace(script=script)).metrics)
+
+
+def test_a_launch_is_paid_for_and_takes_its_duration():
+    simulation = Simulation(QUIET)
+    simulation.advance(1.5)
+    simulation.launch("a")
+    result = simulation.run()
+    assert (result.counts["launches"], result.devices.at["a", "dwell_time"]) == (1, 0.25)
+
+
+def test_the_players_hold_the_strategies_in_play():
+    class Counting:
+        calls = 0
+
+        def next_interval(self, seen, draws):
+            self.calls += 1
+            return 1
+
+    model = FleetModel(QUIET.replace(defender=Counting()))
+    played(model)
+    assert model.defender.strategy.calls == 10
+
+
+def test_a_defender_may_queue_for_a_resource_while_the_attacker_goes_on():
+    class Queueing(aptabm.Defender):
+        def watch(self, device):
+            while True:
+                yield device.until(SCAN)
+                with self.model.scanner.request() as turn:
+                    yield turn
+                    yield self.model.env.timeout(1)
+                    device.scan()
+
+    class Model(FleetModel):
+        defender_class = Queueing
+
+        def __init__(self, scenario):
+            super().__init__(scenario)
+            self.scanner = simpy.Resource(self.env)
+
+    scenario = QUIET.replace(defaults={"attack_duration": 1.5}, horizon=3.5, replications=1)
+    result = aptabm.run(scenario, model=Model)
+    assert result.devices["dwell_time"].tolist() == [0.5, 1.5]
+
+
+def test_a_device_that_delays_its_own_fall_is_told_so():
+    class Slow(StorageDevice):
+        def run(self):
+            while True:
+                yield self.until(BREACH, RETURN)
+                yield self.model.env.timeout(1)
+
+    with pytest.raises(InputError, match="cannot wait"):
+        aptabm.run(PAIR, model=type("Model", (FleetModel,), {"device_class": Slow}))
+
+
+def test_a_study_calls_a_models_own_step_and_hooks():
+    class Counting(StorageDevice):
+        scans = 0
+
+        def on_scan(self):
+            self.scans += 1
+
+    class Model(FleetModel):
+        device_class = Counting
+
+        def step(self):
+            super().step()
+            self.record("steps", self.steps)
+            self.record("scans", sum(device.scans for device in self.devices))
+
+    result = aptabm.run(QUIET, model=Model, workers=2)
+    assert result.metrics.loc[["steps", "scans"], "mean"].tolist() == [4, 8]
+
+
+def test_an_own_metric_has_an_interval_and_is_saved(tmp_path):
+    def setup(simulation):
+        simulation.record("=luck", simulation.rng.random())
+
+    result = aptabm.run(QUIET.replace(replications=50), setup=setup, out=tmp_path)
+    luck = result.estimates["=luck"]
+    assert abs(luck.mean - 0.5) < 4 * luck.stderr and 0.02 < luck.stderr < 0.06
+    assert result.estimates["data_at_risk"].theory == 0  # it only watched
+    assert aptabm.load_result(tmp_path).metrics.equals(result.metrics)
+
+
+def test_a_run_whose_strategy_failed_cannot_be_finished():
+    class Failing:
+        def next_interval(self, seen, draws):
+            return 1 / (2 - seen.cycle)
+
+    simulation = Simulation(QUIET.replace(defender=Failing()))
+    for attempt in (lambda: simulation.advance(3), simulation.run):
+        with pytest.raises(aptabm.StrategyError, match="ZeroDivisionError"):
+            attempt()
