@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from aptabm.arrays import Floats
+from aptabm.results.accumulator import Accumulator
 from aptabm.results.statistics import Estimate
 from aptabm.scenario.scenario import Scenario
 from aptabm.theory.predict import predict
@@ -28,6 +29,11 @@ def beside_theory(
         name: estimate if estimate.mean is None else estimate._replace(theory=theory.get(name))
         for name, estimate in estimates.items()
     }
+
+
+def estimates_of(run: Accumulator) -> dict[str, Estimate]:
+    """Beside their closed forms, unless a user's code acted on the run."""
+    return beside_theory(run.estimates(), {} if run.is_steered else closed_forms(run.scenario)[0])
 
 
 def _contest(scenario: Scenario, protection: float | None) -> dict[str, float]:

@@ -113,7 +113,8 @@ def tidy(
 def of_metric(table: pd.DataFrame, metric: str) -> pd.DataFrame:
     """One metric's rows, with its name heading the means, and no empty columns."""
     rows = table[table["metric"] == metric].drop(columns="metric").reset_index(drop=True)
-    return rows.dropna(axis="columns", how="all").rename(columns={"mean": metric})
+    heading = "mean" if metric in table else metric  # a user's metric may share a column's name
+    return rows.dropna(axis="columns", how="all").rename(columns={"mean": heading})
 
 
 def metrics_json(estimates: Estimates, run: int) -> dict[str, dict[str, float | None]]:

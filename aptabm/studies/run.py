@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from secrets import token_hex
 from typing import Any
 
-from aptabm.fingerprint import fingerprint
 from aptabm.results.accumulator import Accumulator
 from aptabm.results.history import History
 from aptabm.rules.outcome import MAX_EVENTS
@@ -47,7 +45,7 @@ def run(
     history, goal = History(job.scenario, max_events), Precision.of(precision)
     inputs = None if precision is None else hash_of(job.scenario.digest, goal)
     if job.extension:
-        inputs = hash_of(job.scenario.digest, goal, fingerprint(job.extension) or token_hex())
+        inputs = hash_of(job.scenario.digest, goal, job.extension.digest)
     folder = destination(out, job.scenario, inputs, force)
     simulated = simulate(
         [job], precision=goal, workers=workers, cluster=cluster, progress=progress, history=history

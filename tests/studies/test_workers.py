@@ -57,6 +57,9 @@ def client():
 
 
 def answers(**place):
+    def lottery(simulation):
+        simulation.record("ticket", simulation.rng.random())
+
     own, grid = BASE.replace(defender="Jitter"), {"defender": "scheduled,Jitter", "seed": range(3)}
     results = [
         run(BASE, precision=0.01, **place),
@@ -64,6 +67,8 @@ def answers(**place):
         sweep(BASE, grid, **place),
         sweep(own, {"defender.longest": [2]}, **place),
         compare(BASE, "scheduled,Jitter", **place),
+        sweep(BASE, {"horizon": [1, 2, 3]}, setup=lottery, **place),
+        compare(BASE.replace(horizon=2), "scheduled,Jitter", setup=lottery, **place),
     ]
     return [result.to_json() for result in results], results[1].events.to_csv()
 

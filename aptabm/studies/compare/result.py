@@ -141,10 +141,15 @@ class Comparison(Experiment):
         )
         if means[best] == means[second]:
             return f"{lead}, level with {rival}."
-        if not (low > 0 or high < 0):
-            return f"{lead}, but {rival} ({number_words(means[second], 3)}) may be as good."
-        size, least, most = (number_words(abs(x), 3) for x in (mean, *sorted((low, high), key=abs)))
-        return f"{lead}, ahead of {rival} by {size} (95% interval {least} to {most})."
+        # A user's metric is paired only where both recorded it, which can reverse the order.
+        sign = np.sign(means[best] - means[second]) * (1 if best > second else -1)
+        least, most = sorted((sign * low, sign * high))
+        if not least > 0:
+            runner_up = f"{rival} ({number_words(means[second], 3)})"
+            return f"{lead}, but {runner_up} may be as {'high' if wants_high else 'low'}."
+        size, least, most = (number_words(each, 3) for each in (abs(mean), least, most))
+        relation = "above" if wants_high else "below"
+        return f"{lead}, {relation} {rival} by {size} (95% interval {least} to {most})."
 
     def _json(self) -> dict[str, Any]:
         rows = [

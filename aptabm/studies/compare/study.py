@@ -1,5 +1,6 @@
 """`compare`: defenders against attackers, on common random numbers."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,13 @@ from aptabm.results.accumulator import Accumulator
 from aptabm.scenario.scenario import Source, as_scenario
 from aptabm.studies import workers as pools
 from aptabm.studies.base import Out, destination
-from aptabm.studies.closed_forms import beside_theory, closed_forms
+from aptabm.studies.closed_forms import estimates_of
 from aptabm.studies.compare.pairings import Pairings
 from aptabm.studies.compare.result import Comparison, rivalries
 from aptabm.studies.execution import Engine, Job, Progress
 from aptabm.studies.experiment import tabulate
 from aptabm.studies.idle import idle_notes
-from aptabm.studies.inputs import hash_of
+from aptabm.studies.inputs import Extension, hash_of
 from aptabm.studies.notes import Gathered, assumptions, notes_on
 from aptabm.studies.precision import Precision, check_metric
 from aptabm.studies.simulate import naming, simulate
@@ -27,6 +28,8 @@ def compare(
     engine: Engine = "auto",
     workers: int | None = 1,
     *,
+    setup: Callable[[Any], Any] | None = None,
+    model: type | None = None,
     cluster: Any = None,
     precision: Precision | float | str | None = None,
     metric: str | None = None,
@@ -41,14 +44,20 @@ def compare(
     The other arguments are those of `sweep`.
     """
     pairings, goal = Pairings(as_scenario(scenario), defenders, attackers), Precision.of(precision)
-    check_metric(metric, pairings.scenarios.values())
+    if not (extension := Extension(setup, model)):  # which may record any metric
+        check_metric(metric, pairings.scenarios.values())
     pools.worker_count(workers)
-    digest = hash_of("compare", {pair: s.digest for pair, s in pairings.scenarios.items()}, goal)
+    digest = hash_of(
+        "compare",
+        {pair: s.digest for pair, s in pairings.scenarios.items()},
+        goal,
+        extension.digest,
+    )
     folder = destination(out, pairings.base, digest, force)
     jobs, labels = [], [" against ".join(pair) for pair in pairings.scenarios]
     for label, each in zip(labels, pairings.scenarios.values(), strict=True):
         with naming(label):
-            jobs.append(Job(each, engine))
+            jobs.append(Job(each, engine, extension))
     simulated = simulate(
         jobs,
         rivalries(len(pairings.defenders), len(pairings.attackers)),
@@ -61,7 +70,7 @@ def compare(
 
     found, assumed, noted = [], Gathered("pairings"), Gathered("pairings")
     for label, job, run in zip(labels, jobs, simulated.runs, strict=True):
-        estimates = beside_theory(run.estimates(), closed_forms(job.scenario)[0])
+        estimates = estimates_of(run)
         found.append(estimates)
         assumed.add(label, assumptions(job.scenario))
         noted.add(label, notes_on(job, run, estimates), only_of_all=idle_notes(job.scenario))

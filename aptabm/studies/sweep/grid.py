@@ -15,7 +15,7 @@ from aptabm.scenario.scenario import Scenario, load
 from aptabm.studies import choices
 from aptabm.studies.execution import Engine, Job
 from aptabm.studies.idle import refuse_idle
-from aptabm.studies.inputs import hash_of
+from aptabm.studies.inputs import Extension, hash_of
 from aptabm.studies.sweep.values import values_of
 
 _MAX_KEYS = 20
@@ -39,13 +39,15 @@ def load_base(
 class SweepGrid:
     """Points are numbered with the last key changing fastest, and made only when asked for."""
 
-    def __init__(self, scenario: Scenario, vary: Mapping[str, Any]) -> None:
+    def __init__(
+        self, scenario: Scenario, vary: Mapping[str, Any], extension: Extension | None = None
+    ) -> None:
         if not isinstance(vary, Mapping) or not 1 <= len(vary) <= _MAX_KEYS:
             raise InputError(
                 f"A sweep varies from 1 to {_MAX_KEYS} keys, as in --vary attacker.alpha=0.2:1:9 "
                 '(vary={"attacker.alpha": "0.2:1:9"} in Python).'
             )
-        self.base = choices.with_classes(scenario)
+        self.base, self.extension = choices.with_classes(scenario), extension
         self.values: dict[str, list[Any]] = {}
         self.labels: dict[str, list[Any]] = {}
         for key, given in vary.items():
@@ -89,7 +91,7 @@ class SweepGrid:
     def job(self, point: int, engine: Engine) -> Job:
         scenario = self.scenario(point)
         with self.naming(point):
-            return Job(scenario, engine)
+            return Job(scenario, engine, self.extension)
 
     def check_keys(self) -> None:
         """Refuse a key that can change nothing."""

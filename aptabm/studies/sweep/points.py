@@ -15,7 +15,7 @@ from aptabm.errors import AptabmError
 from aptabm.results.metrics import METRICS
 from aptabm.results.statistics import Estimate
 from aptabm.studies import workers as pools
-from aptabm.studies.closed_forms import beside_theory, closed_forms
+from aptabm.studies.closed_forms import estimates_of
 from aptabm.studies.execution import Engine, Progress
 from aptabm.studies.experiment import Estimates, undefined
 from aptabm.studies.idle import idle_notes
@@ -161,7 +161,7 @@ def _run_points(
                     [job], precision=goal, workers=workers, cluster=cluster, progress=report
                 )
                 (run,), scenario = simulated.runs, job.scenario
-                estimates = beside_theory(run.estimates(), closed_forms(scenario)[0])
+                estimates = estimates_of(run)
         except Exception as error:
             return records, error
         notes = [*notes_on(job, run, estimates), *simulated.notes]

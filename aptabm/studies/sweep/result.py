@@ -54,7 +54,8 @@ class Sweep(Experiment):
         means = self.estimates[metric]["mean"]
         low, high = int(np.nanargmin(means)), int(np.nanargmax(means))
         if means[low] == means[high]:
-            return f"{metric} is {number_words(means[low])} at every point."
+            which = " that has it" if np.isnan(means).any() else ""
+            return f"{metric} is {number_words(means[low])} at every point{which}."
         return f"{metric} runs from {self._said(means, low)} to {self._said(means, high)}."
 
     def plot(

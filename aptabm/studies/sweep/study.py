@@ -1,13 +1,13 @@
 """`sweep`: run a scenario at every point of a grid."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from os import PathLike
 from typing import Any
 
 from aptabm.scenario.scenario import Source, as_scenario
 from aptabm.studies.base import Out, destination
 from aptabm.studies.execution import Engine, Progress
-from aptabm.studies.inputs import hash_of
+from aptabm.studies.inputs import Extension, hash_of
 from aptabm.studies.precision import Precision, check_metric
 from aptabm.studies.sweep.grid import SweepGrid, load_base
 from aptabm.studies.sweep.journal import Journal
@@ -21,6 +21,8 @@ def sweep(
     engine: Engine = "auto",
     workers: int | None = 1,
     *,
+    setup: Callable[[Any], Any] | None = None,
+    model: type | None = None,
     cluster: Any = None,
     precision: Precision | float | str | None = None,
     metric: str | None = None,
@@ -36,14 +38,17 @@ def sweep(
     """
     if isinstance(scenario, str | PathLike):
         scenario = load_base(scenario, vary)
-    grid, goal = SweepGrid(as_scenario(scenario), vary), Precision.of(precision)
-    check_metric(metric, map(grid.scenario, grid.points_to_check()))
+    extension, goal = Extension(setup, model), Precision.of(precision)
+    grid = SweepGrid(as_scenario(scenario), vary, extension)
+    if not extension:  # which may record any metric
+        check_metric(metric, map(grid.scenario, grid.points_to_check()))
     grid.check_keys()
-    digest = grid.digest("sweep", goal)
+    digest = grid.digest("sweep", goal, extension.digest)
     folder = destination(out, grid.base, digest, force)
     # The journal does not depend on the values, so it outlasts the removal of one that fails.
-    inputs = hash_of(grid.base.digest, list(grid.values), goal)
-    journal = Journal(folder, inputs) if folder and grid.base.fingerprint else None
+    inputs = hash_of(grid.base.digest, list(grid.values), goal, extension.digest)
+    can_resume = grid.base.fingerprint and extension.fingerprint
+    journal = Journal(folder, inputs) if folder and can_resume else None
     points = PointRunner(grid, journal, progress)
     points.finish(engine, goal, workers, cluster)
 
