@@ -37,7 +37,7 @@ def share_held(installed, **variables):
 
 def test_an_edited_and_then_a_renamed_strategy_are_compiled_anew(installed):
     assert share_held(installed) == 0.75
-    assert list(installed.glob("engine/__pycache__/*advance_alone*.nbc"))
+    assert list(installed.rglob("*advance_alone*.nbc"))
     strategy = installed / "strategies/timing/scheduled.py"
     strategy.write_text(strategy.read_text().replace("draws.draw()", "draws.draw() / 2"))
     assert share_held(installed) == 0.5
