@@ -27,6 +27,8 @@ _SOURCES = {
         "engine/table.py",
         "engine/compiled/*.py",
         "strategies/timing/*.py",
+        "strategies/own.py",
+        "strategies/compiler/program.py",
     ),
 }
 

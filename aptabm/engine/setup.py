@@ -101,9 +101,17 @@ class Setup:
         only = range(replication, replication + 1)
         return Batch(only, 0, len(self.order), timeline, MAX_EVENTS * timeline)
 
+    @property
+    def fits_simpy(self) -> bool:
+        return self._model_bytes <= _MAX_MODEL_BYTES
+
+    @property
+    def _model_bytes(self) -> int:
+        return (self.players.bytes_per_device + _AGENT_BYTES) * len(self.order)
+
     def check_fits_simpy(self) -> None:
-        devices = len(self.order)
-        if (size := (self.players.bytes_per_device + _AGENT_BYTES) * devices) > _MAX_MODEL_BYTES:
+        devices, size = len(self.order), self._model_bytes
+        if not self.fits_simpy:
             raise self.scenario.error(
                 ("devices",),
                 f"as SimPy processes and Mesa agents, {devices:,} devices would need "

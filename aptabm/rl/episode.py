@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from aptabm.rules.timing import plan_scan
 from aptabm.scenario.scenario import Scenario
-from aptabm.strategies.own import ScanObservation
 from aptabm.studies.simulation import Simulation
 
 
@@ -34,7 +33,7 @@ class Agent:
     def __deepcopy__(self, _: Any) -> "Agent":
         return self  # the episode has to reach the very object that the engine asks
 
-    def next_interval(self, seen: ScanObservation, draws: Any) -> float:
+    def next_interval(self, seen: Any, draws: Any) -> float:
         if seen.device not in self.answers:
             self.turns.append(Turn._make(getattr(seen, field) for field in Turn._fields))
         return self.answers.pop(seen.device, math.inf)

@@ -1,7 +1,7 @@
 """What each player knows when it moves. A strategy is never shown the device itself."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from aptabm.rules.clocks import NEVER
 from aptabm.rules.events import ATTACKED, HELD
@@ -9,45 +9,54 @@ from aptabm.rules.jit import rule
 from aptabm.rules.state import Device, World
 from aptabm.scenario.parts import EVERY_SCAN, NOTHING
 
+HIDDEN = 2  # the first fields of each, which only built-in strategies read
+
 
 class ScanSeen(NamedTuple):
-    """What the defender knows after a scan. Times are in time units."""
+    """What the defender knows when it chooses a device's next interval, in time units."""
 
     slot: int
-    row: int
     profile: int
+    row: int  # in the fleet
     now: float
-    cycle: int
-    interval: float
-    elapsed: float
-    breached: bool
-    attacked: bool
-    breach_time: float
-    utility: float
+    cycle: int  # scans of this device so far
+    interval: float  # its last choice; at first, the mean of the device's `scan_interval`
+    elapsed: float  # how long the last cycle really took
+    breached: bool  # the scan caught a breach
+    attacked: bool  # the scan ended an unfinished attack
+    breach_time: float  # y + z within the cycle; infinite after a clean scan
+    utility: float  # of the last cycle, as far as the scan revealed it
     max_interval: float
     interval_gain: float
-    cpus: int
-    detection: float
+    cpus: int  # on this device in a race, which speed up its interval; otherwise 1
+    detection: float  # the chance that a scan of this device finds a breach
 
 
 class WaitSeen(NamedTuple):
     """What the attacker knows when a wait begins. NaN stands for what it cannot see."""
 
     slot: int
-    row: int
     profile: int
+    row: int
     now: float
-    wait: float
-    interval: float
-    last_scan: float
+    wait: float  # its last choice; at first, the mean of the device's `attack_wait`
+    interval: float  # the defender's last, if it sees every scan
+    last_scan: float  # when the latest scan ended, unless it sees nothing
     max_interval: float
     attack_cost: float
-    cpus: int
+    cpus: int  # on this device in a race; otherwise 1
     opponent_cpus: int
 
 
-NO_SCAN_SEEN = ScanSeen(0, 0, 0, 0.0, 0, 0.0, 0.0, False, False, 0.0, 0.0, 0.0, 0.0, 1, 1.0)
-NO_WAIT_SEEN = WaitSeen(0, 0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1, 1)
+def shown(seen: Any) -> tuple[str, ...]:
+    """The fields of either class that a user's `seen` has too."""
+    return seen._fields[HIDDEN:]
+
+
+# For a player that never looks.
+NO_SCAN_SEEN, NO_WAIT_SEEN = (
+    seen._make(kind() for kind in seen.__annotations__.values()) for seen in (ScanSeen, WaitSeen)
+)
 
 
 @rule

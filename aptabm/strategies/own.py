@@ -1,117 +1,61 @@
-"""A user's timing strategy: what it is shown, and the checks on what it answers."""
+"""A user's timing strategy in Python, and the checks on what it answers."""
 
 import math
-from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from itertools import pairwise
 from numbers import Real
-from statistics import NormalDist
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
-import numpy as np
-
+from aptabm.arrays import Ints
 from aptabm.errors import StrategyError, describe
-from aptabm.rules.observations import ScanSeen, WaitSeen
-from aptabm.rules.requests import DO_SCAN, Requests
+from aptabm.rules.observations import HIDDEN, ScanSeen, WaitSeen
+from aptabm.rules.requests import Requests
 from aptabm.scenario.parts import LAST_SCAN
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.plugins import fresh_copy
+from aptabm.strategies.view import REQUESTS, Draws, ScanObservation, WaitObservation, neighbours
 
-Item = TypeVar("Item")
-
-# The pace is judged over laps of at least `_LAP` moves. `_MAX_MOVES` would take Python a day.
-_LAP, _MAX_MOVES = 20_000, 1e10
+# The pace is judged over laps of at least `LAP` moves. `MAX_MOVES` would take Python a day.
+LAP, MAX_MOVES = 20_000, 1e10
 _NUMBERS: Any = (float, Real)  # the first is the usual case, and far quicker to test
 
 
-class ScanObservation(NamedTuple):
-    """What a defender knows when it chooses a device's next interval, in time units."""
+class Own:
+    """A user's object as every replication finds it, and the scenario that it plays."""
 
-    device: str
-    type: str
-    data: float
-    neighbours: tuple[str, ...]
-    request_scan: Callable[[str], None]  # scan another device at this instant
-    now: float
-    cycle: int  # scans of this device so far
-    interval: float  # its last choice; at first, the mean of the device's `scan_interval`
-    elapsed: float  # how long the last cycle really took
-    breached: bool  # the scan caught a breach
-    attacked: bool  # the scan ended an unfinished attack
-    breach_time: float  # y + z within the cycle; infinite after a clean scan
-    utility: float  # of the last cycle, as far as the scan revealed it
-    max_interval: float
-    interval_gain: float
-    cpus: int  # on this device in a race, which speed up its interval; otherwise 1
-    detection: float  # the chance that a scan of this device finds a breach
+    def __init__(self, strategy: Any, scenario: Scenario) -> None:
+        self.strategy, self.scenario = strategy, scenario
 
-
-class WaitObservation(NamedTuple):
-    """What an attacker knows when it chooses a wait. NaN stands for what it cannot see."""
-
-    device: str
-    type: str
-    data: float
-    neighbours: tuple[str, ...]
-    now: float
-    wait: float  # its last choice; at first, the mean of the device's `attack_wait`
-    interval: float  # the defender's last, if it sees every scan
-    last_scan: float  # when the latest scan ended, unless it sees nothing
-    max_interval: float
-    attack_cost: float
-    cpus: int  # on this device in a race; otherwise 1
-    opponent_cpus: int
-
-
-class Draws:
-    """One player's random stream on one device. The method names are NumPy's."""
-
-    __slots__ = ("draw", "random")
-
-    def __init__(self, stream: Any) -> None:
-        self.draw: Callable[[], float] = stream.draw  # from `scan_interval` or `attack_wait`
-        self.random: Callable[[], float] = stream.random
-
-    def uniform(self, low: float = 0.0, high: float = 1.0) -> float:
-        return low + (high - low) * self.random()
-
-    def exponential(self, scale: float = 1.0) -> float:
-        return -scale * math.log(self.random())
-
-    def normal(self, loc: float = 0.0, scale: float = 1.0) -> float:
-        return loc + scale * NormalDist().inv_cdf(self.random())
-
-    def integers(self, low: int, high: int | None = None) -> int:
-        return self.choice(range(low) if high is None else range(low, high))
-
-    def choice(self, items: Sequence[Item], p: Sequence[float] | None = None) -> Item:
-        if p is None:
-            return items[int(self.random() * len(items))]
-        cumulative = np.cumsum(p)
-        if len(p) != len(items) or min(p) < 0 or not abs(cumulative[-1] - 1) < 1e-6:
-            raise ValueError("p must hold a chance for each item, and add up to 1")
-        return items[int(cumulative.searchsorted(self.random() * cumulative[-1], "right"))]
+    @cached_property
+    def facts(self) -> list[tuple[Any, ...]]:
+        """Each row's `FACTS`."""
+        fleet = self.scenario.fleet
+        rows, bounds = neighbours(self.scenario.links, len(fleet))
+        ids = fleet.id[rows].tolist()
+        near = [tuple(ids[start:stop]) for start, stop in pairwise(bounds.tolist())]
+        return list(zip(fleet.id, fleet.type, fleet.data.tolist(), near, strict=True))
 
 
 class OwnStrategy:
     """Stands between the rules and a fresh copy of a user's object."""
 
-    def __init__(self, strategy: Any, scenario: Scenario, rows: Any, requests: Requests) -> None:
-        self.strategy = fresh_copy(strategy)
-        self._request_scan = lambda device: requests.add(scenario.row(device), DO_SCAN)
-        fleet, links = scenario.fleet, scenario.links
-        neighbours: list[dict[str, None]] = [{} for _ in fleet.id]
-        for source, target in zip(links.source.tolist(), links.target.tolist(), strict=True):
-            neighbours[source][fleet.id[target]] = neighbours[target][fleet.id[source]] = None
-        self._facts = [
-            (fleet.id[row], fleet.type[row], float(fleet.data[row]), tuple(neighbours[row]))
-            for row in rows.tolist()
-        ]
+    def __init__(self, own: Own, rows: Ints, requests: Requests) -> None:
+        self.strategy, self._facts, scenario = fresh_copy(own.strategy), own.facts, own.scenario
+
+        def request(order: int, device: str) -> None:
+            requests.add(scenario.row(device), order)
+
+        self._after_scans, self._before_waits = (
+            [partial(request, order) for order in REQUESTS[seen].values()]
+            for seen in (ScanSeen, WaitSeen)
+        )
         # Any other attacker waits for scans, so it cannot launch faster than they come.
         self._sets_own_pace = (scenario.habits.sees[rows] >= LAST_SCAN).tolist()
-        self._horizon, self._lap = scenario.horizon, _LAP + 10 * len(rows)
+        self._horizon, self._lap = scenario.horizon, LAP + 10 * len(rows)
         self._lap_start, self._moves = 0.0, 0
 
     def next_interval(self, seen: ScanSeen, stream: Any) -> float:
-        shown = ScanObservation._make((*self._facts[seen.slot], self._request_scan, *seen[3:]))
+        shown = ScanObservation._make((*self._facts[seen.row], *self._after_scans, *seen[HIDDEN:]))
         interval = self._ask("next_interval", shown, stream)
         if interval == 0:
             raise self._error(shown, "returned a scan interval of 0")
@@ -119,7 +63,7 @@ class OwnStrategy:
         return interval
 
     def next_wait(self, seen: WaitSeen, stream: Any) -> float:
-        shown = WaitObservation._make((*self._facts[seen.slot], *seen[3:]))
+        shown = WaitObservation._make((*self._facts[seen.row], *self._before_waits, *seen[HIDDEN:]))
         wait = self._ask("next_wait", shown, stream)
         if self._sets_own_pace[seen.slot]:
             self._check_pace(shown, wait)
@@ -143,9 +87,9 @@ class OwnStrategy:
         if self._moves < self._lap:
             return
         advance, remaining = seen.now - self._lap_start, self._horizon - seen.now
-        if advance * _MAX_MOVES >= remaining * self._moves:
+        if advance * MAX_MOVES >= remaining * self._moves:
             self._lap_start, self._moves = seen.now, 0
-        elif gap * _MAX_MOVES < remaining * self._lap:  # otherwise another device is to blame
+        elif gap * MAX_MOVES < remaining * self._lap:  # otherwise another device is to blame
             raise self._error(
                 seen,
                 f"returned {gap:.3g}, and its last {self._moves:,} moves took {advance:.3g} time "

@@ -14,7 +14,7 @@ from aptabm.scenario.distributions import Distributions, Kind
 from aptabm.scenario.parts import DEFAULT_GRID, Player, Step
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies import plugins
-from aptabm.strategies.own import OwnStrategy
+from aptabm.strategies.own import Own, OwnStrategy
 from aptabm.strategies.timing import (
     adaptive,
     equilibrium,
@@ -69,11 +69,13 @@ class Players:
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
         brief = Brief(scenario)
-        self._own: dict[str, Any] = {}
+        self.own: dict[str, Own] = {}
         self._defender = self._prepare("defender", scenario.defender, brief)
         self._attacker = self._prepare("attacker", scenario.attacker, brief, self._defender)
-        self.bytes_per_device = self._defender.bytes_per_device
-        self.own_names = [type(strategy).__name__ for strategy in self._own.values()]
+        self._programs: dict[str, Any] = {}
+        self.refusal = self._translate() if self.own else None  # why they cannot be compiled
+        memory = sum(program.memory.nbytes for program in self._programs.values())
+        self.bytes_per_device = self._defender.bytes_per_device + memory // len(scenario.fleet)
 
         self.blind = (
             scenario.defender.strategy == "scheduled",
@@ -106,7 +108,7 @@ class Players:
                 continue
             if prepared.schedule and not self.profiles:
                 played[field] = prepared.schedule()
-            elif side in self._own:
+            elif side in self.own:
                 played[field] = Distributions.of_kind(Kind.EXPONENTIAL, longest, 0 * longest)
             else:
                 played[field] = Distributions.of_kind(Kind.UNIFORM, 0 * longest, longest)
@@ -123,7 +125,7 @@ class Players:
     @property
     def couples(self) -> bool:
         """Whether a strategy may carry anything over from one device to another."""
-        return bool(self._own)
+        return bool(self.refusal) or any(each.couples for each in self._programs.values())
 
     def check_unscripted(self, step: Step) -> None:
         """Refuse a change that a strategy cannot follow, having worked out its moves before."""
@@ -138,14 +140,41 @@ class Players:
 
     def build(self, rows: Ints, replications: int, is_compiled: bool) -> tuple[Any, Any, Requests]:
         """A fresh defender and attacker for some replications of these rows of the fleet."""
-        requests = new_requests(len(self.scenario.fleet) * self.couples)
+        requests = new_requests(len(self.scenario.fleet) * (self.couples or not is_compiled))
         own = {
-            side: OwnStrategy(strategy, self.scenario, rows, requests)
-            for side, strategy in self._own.items()
+            side: self._programs[METHODS[side]].player(self.scenario, rows, replications, requests)
+            if is_compiled
+            else OwnStrategy(each, rows, requests)
+            for side, each in self.own.items()
         }
         slots = len(rows) * replications
         defender = own.get("defender") or self._defender.make(slots)
         return defender, own.get("attacker") or self._attacker.make(slots, defender), requests
+
+    def explain(self, fault: Exception) -> str:
+        """What made a kernel stop, and at which of the user's lines."""
+        method, number = fault.args
+        own = next(each for side, each in self.own.items() if METHODS[side] == method)
+        cause = self._programs[method].faults[number]
+        return f"{type(own.strategy).__name__} stopped on the compiled engine at {cause}"
+
+    def _translate(self) -> str | None:
+        from aptabm.strategies.compiler.program import Refusal, translate
+
+        blotto = self.scenario.blotto
+        for side, own in self.own.items():
+            try:
+                if blotto and any(
+                    not isinstance(each.strategy, str)
+                    for each in (blotto.defender, blotto.attacker)
+                ):
+                    raise Refusal("your allocator runs in Python, and could change what it reads")
+                self._programs[METHODS[side]] = translate(
+                    own.strategy, METHODS[side], self.scenario
+                )
+            except Refusal as refusal:
+                return f"{type(own.strategy).__name__} cannot be compiled: {refusal}"
+        return None
 
     def _prepare(self, side: str, player: Player, *context: Any) -> Prepared:
         if is_built_in(side, player):
@@ -163,7 +192,8 @@ class Players:
         for key in ("alpha", "grid", "weighting"):
             if f"{side}.{key}" in self.scenario.written and plugins.takes(strategy, key):
                 parameters[key] = getattr(player, key)
-        self._own[side] = plugins.instantiate(self.scenario, (side,), strategy, parameters, method)
+        made = plugins.instantiate(self.scenario, (side,), strategy, parameters, method)
+        self.own[side] = Own(made, self.scenario)
         return Prepared(OwnStrategy)
 
     def _parameters(self, side: str, player: Player) -> dict[str, Any]:

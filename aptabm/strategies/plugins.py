@@ -10,8 +10,9 @@ from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from pathlib import Path
 from typing import Any
 
-from aptabm.errors import InputError, describe, near_match
+from aptabm.errors import InputError, StrategyError, describe, near_match
 from aptabm.scenario.scenario import Scenario
+from aptabm.strategies.view import FleetView
 
 DECISION_METHODS = ("next_interval", "next_wait", "allocate")
 _loaded: dict[str, type] = {}
@@ -85,7 +86,13 @@ def instantiate(
         made = strategy(**parameters) if is_class else strategy
     except Exception as error:
         raise scenario.error(key_path, f"{name} could not be made: {error}") from error
-    return fresh_copy(made)
+    made = fresh_copy(made)
+    if inspect.isfunction(getattr(type(made), "start", None)):
+        try:
+            made.start(FleetView(scenario.fleet))
+        except (Exception, SystemExit) as error:
+            raise StrategyError(f"{name}.start(fleet) raised {describe(error)}.") from error
+    return made
 
 
 def fresh_copy(strategy: Any) -> Any:

@@ -1,24 +1,22 @@
 """Cuts a run into batches, and has an engine run them wherever there are workers."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from itertools import islice, pairwise
 from threading import Event, Lock
-from typing import Any, Literal, get_args
+from typing import Any
 
 from aptabm.engine.driver import Progress
 from aptabm.engine.setup import Batch, Setup
-from aptabm.errors import InputError, near_match
 from aptabm.results.history import History
 from aptabm.results.unseen import Unseen
 from aptabm.rules.outcome import Outcome
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.players import Players
 from aptabm.studies import workers as pools
+from aptabm.studies.engines import Choice, Engine, Ran
 from aptabm.studies.inputs import Extension
-
-Engine = Literal["auto", "simpy", "compiled"]
 
 # A batch's devices and learners' tables should fit in the processor's cache.
 _BATCH_DEVICES, _BATCH_TABLE_BYTES = 4096, 64e6
@@ -31,25 +29,32 @@ class Job:
     """A scenario with its strategies prepared and its engine chosen."""
 
     def __init__(
-        self, scenario: Scenario, engine: Engine = "auto", extension: Extension | None = None
+        self,
+        scenario: Scenario,
+        engine: Engine = "auto",
+        extension: Extension | None = None,
+        alike: int = 1,  # jobs like this one in the study, which would share its kernels
     ) -> None:
-        if engine not in get_args(Engine):
-            hint = near_match(str(engine), get_args(Engine))
-            raise InputError(f"engine must be auto, simpy or compiled, not {engine!r}.{hint}")
         self.scenario, self.players = scenario, Players(scenario)
-        self.extension = extension or Extension()
-        own = ["`setup` or `model`"] if extension else self.players.own_names
-        if engine == "compiled" and own:
-            raise InputError(
-                f"{own[0]} is written in Python, which the compiled engine cannot run. Use the "
-                "engine `auto` or `simpy`."
-            )
-        self.engine = "simpy" if engine == "simpy" or own else "compiled"
+        self.extension, self._alike = extension or Extension(), alike
         intervals = self.players.played.get("scan_interval")
         self.events = scenario.events_with(intervals) if intervals else scenario.expected_events
         self.setup = Setup(scenario, self.players)
-        if self.engine == "simpy":
-            self.setup.check_fits_simpy()
+        self.choice = Choice(engine, self.setup, self.extension)
+        self.expect(scenario.replications)
+
+    @property
+    def engine(self) -> str:
+        return self.choice.engine
+
+    def expect(self, replications: int) -> None:
+        """Say how many replications the study will now take in all."""
+        self.choice.expect(self._work * replications * self._alike)
+
+    @property
+    def _work(self) -> float:
+        """A replication's events, with its setting up counted as some."""
+        return self.events + 40 * len(self.scenario.fleet)
 
     @property
     def unseen(self) -> Unseen:
@@ -69,8 +74,7 @@ class Job:
     def seconds_per_replication(self) -> float:
         scenario = self.scenario
         rounds = scenario.horizon / scenario.blotto.round if scenario.blotto else 0
-        events = self.events + 40 * len(scenario.fleet)
-        return events * _PER_EVENT[self.engine] + rounds * _PER_ROUND
+        return self._work * _PER_EVENT[self.engine] + rounds * _PER_ROUND
 
     @property
     def suits_threads(self) -> bool:
@@ -90,6 +94,7 @@ class Job:
         With a `history`, replication 0 is recorded for as long as that has room.
         """
         replications = range(self.scenario.replications) if replications is None else replications
+        self.choice.try_out(replications.start)
         total = len(replications) * len(self.scenario.fleet)
         meter = _Meter(total, progress)
         place, is_local = self._place(len(replications), workers, cluster)
@@ -97,38 +102,34 @@ class Job:
             with place as pool:
                 batches = self._batches(replications, pool.size, history)
                 if is_local:
-                    yield from pool.map(partial(self._run_metered, meter), batches)
+                    yield from self._noted(pool.map(partial(self._run_metered, meter), batches))
                 else:
                     seconds = self.seconds_per_replication / len(self.scenario.fleet)
                     most = min(pools.PER_REMOTE_TASK / seconds, total / (8 * pool.size))
-                    for answers in pool.map(self._run_all, _bundles(batches, most)):
+                    for bundle in pool.map(self._run_all, _bundles(batches, most)):
+                        answers = list(self._noted(bundle))
                         meter.report(id(answers), sum(each.tallies.size for each in answers), True)
                         yield from answers
         finally:
             meter.abandoned.set()
 
-    def run_batch(self, batch: Batch, progress: Progress | None = None) -> Outcome:
-        if self.engine == "compiled":
-            from aptabm.engine.compiled.run import CompiledRun
+    def run_batch(self, batch: Batch, progress: Progress | None = None) -> Ran:
+        return self.choice.run(batch, progress)
 
-            run = CompiledRun(self.setup, batch)
-            run.progress = progress or run.progress
-            return run.finish()
-        from aptabm.engine.simpy.controls import Controls
-
-        simulation = Controls(self.setup, batch, self.extension.model)
-        if (setup := self.extension.setup) and isinstance(process := setup(simulation), Generator):
-            simulation.process(process)
-        return simulation.finish(progress)
-
-    def _run_metered(self, meter: "_Meter", batch: Batch) -> Outcome:
+    def _run_metered(self, meter: "_Meter", batch: Batch) -> Ran:
         size = len(batch.replications) * batch.width
-        outcome = self.run_batch(batch, lambda share: meter.report(id(batch), share * size, False))
+        ran = self.run_batch(batch, lambda share: meter.report(id(batch), share * size, False))
         meter.report(id(batch), size, True)
-        return outcome
+        return ran
 
-    def _run_all(self, batches: list[Batch]) -> list[Outcome]:
+    def _run_all(self, batches: list[Batch]) -> list[Ran]:
         return [self.run_batch(batch) for batch in batches]
+
+    def _noted(self, batches: Iterable[Ran]) -> Iterator[Outcome]:
+        for outcomes, note in batches:
+            if note and not self.choice.notes:
+                self.choice.notes.append(note)
+            yield from outcomes
 
     def _place(
         self, replications: int, workers: int | None, cluster: Any

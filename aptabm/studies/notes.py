@@ -74,6 +74,7 @@ def notes_on(job: Job, run: Accumulator, estimates: Mapping[str, Estimate]) -> l
     return [
         *scenario.notes,
         *idle_notes(scenario),
+        *job.choice.notes,
         *(allocators.notes if allocators else ()),
         *(
             f"`{name}` is the mean of the {count:,} replications that recorded it."

@@ -50,6 +50,8 @@ def simulate(
     # Processes started for one job serve the rest, so it is their sum that must pay.
     seconds = sum(job.seconds_per_replication for job in jobs if not job.suits_threads)
     for stage in goal.stages(jobs, runs):
+        for job in jobs:
+            job.expect(stage.stop)
         if workers is None and seconds * len(stage) > pools.TO_START_PROCESSES:
             workers = pools.worker_count(None)
         stage = range(first + stage.start, first + stage.stop)

@@ -9,7 +9,7 @@ import pytest
 
 import aptabm
 from aptabm import InputError, Scenario, StrategyError
-from aptabm.strategies.own import Draws, ScanObservation, WaitObservation
+from aptabm.strategies.view import Draws, ScanObservation, WaitObservation
 
 RANDOM = {"attack_duration": {"exponential": {"mean": 0.6}}}
 

@@ -49,7 +49,7 @@ class SimPyRun(Run):
         self._changed: dict[tuple[int, str], Any] = {}
         self._listeners: list[Listener] = []
         self._unheard: deque[tuple[int, int, int, int, int]] = deque()
-        self._may_request, self._is_telling = setup.players.couples, False
+        self._may_request, self._is_telling = bool(setup.players.own), False
         self._failure: BaseException | None = None
         self.start(self._follow_agenda())
 

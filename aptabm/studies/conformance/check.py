@@ -131,7 +131,7 @@ def _check(scenario: Scenario, strategy: Any, parameters: Mapping[str, Any]) -> 
 def _play(job: Job, replication: int) -> list[Any]:
     """Everything that happened in a replication."""
     only = range(replication, replication + 1)
-    outcome = job.run_batch(Batch(only, 0, len(job.scenario.fleet), True, MAX_EVENTS))
+    (outcome,), _ = job.run_batch(Batch(only, 0, len(job.scenario.fleet), True, MAX_EVENTS))
     splits = [np.array(column).tolist() for column in outcome.rounds or ()]
     return [outcome.tallies.tolist(), [block.tolist() for block in outcome.events or ()], splits]
 

@@ -91,7 +91,7 @@ class SweepGrid:
     def job(self, point: int, engine: Engine) -> Job:
         scenario = self.scenario(point)
         with self.naming(point):
-            return Job(scenario, engine, self.extension)
+            return Job(scenario, engine, self.extension, alike=len(self))
 
     def check_keys(self) -> None:
         """Refuse a key that can change nothing."""

@@ -1,0 +1,176 @@
+"""A user's timing strategy, translated and wrapped so that a kernel can call it."""
+
+import hashlib
+import math
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cache, partial
+from types import NoneType, SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aptabm.arrays import Floats, Ints
+from aptabm.rules.jit import rarely, rule
+from aptabm.rules.observations import ScanSeen, WaitSeen, shown
+from aptabm.rules.requests import Requests
+from aptabm.scenario.parts import LAST_SCAN
+from aptabm.scenario.scenario import Scenario
+from aptabm.strategies.compiler.arithmetic import number
+from aptabm.strategies.compiler.storage import Storage
+from aptabm.strategies.compiler.translator import Given, Translator
+from aptabm.strategies.compiler.values import BOOLS, NOTHING, Fault, Refusal, Value, scalar
+from aptabm.strategies.own import LAP, MAX_MOVES
+from aptabm.strategies.view import REQUESTS, Draws, neighbours
+
+# What each method is shown, and how its answer must compare with 0.
+_METHODS: dict[str, tuple[Any, str]] = {
+    "next_interval": (ScanSeen, ">"),
+    "next_wait": (WaitSeen, ">="),
+}
+_TEMPLATE = """def {method}(self, seen, draws):
+    data, memory = self.data, self.memory[seen.slot // self.width]
+    {carried} = 0.0
+    {body}
+    if {gap} < self.shortest:
+        rarely()
+        if is_stuck(self, seen): {stuck}
+    return {gap} if {gap} < 1e300 else math.inf
+"""
+
+
+class Player(NamedTuple):
+    """What a kernel holds. Each program adds its method in a subclass."""
+
+    data: Floats
+    memory: Floats  # by replication
+    width: int  # devices in a replication
+    requests: Requests
+    shortest: float  # gaps that stay below it would never reach the horizon
+    laps: Floats  # by slot: how many such gaps there have been, and since when
+
+
+@dataclass(frozen=True)
+class Program:
+    source: str
+    data: Floats
+    memory: Floats  # as each replication starts
+    faults: list[str]  # what each `Fault` means, and at which of the user's lines
+    couples: bool  # whether it keeps a memory or makes requests
+
+    def player(self, scenario: Scenario, rows: Ints, count: int, requests: Requests) -> Player:
+        """For `count` replications of these rows."""
+        laps = np.zeros((count, len(rows), 2))
+        if self.source.startswith("def next_wait"):  # others cannot outpace the scans
+            laps[:, scenario.habits.sees[rows] < LAST_SCAN, 0] = -math.inf
+        memory, shortest = np.tile(self.memory, (count, 1)), 10 * scenario.horizon / MAX_MOVES
+        return player_class(self.source)(
+            self.data, memory, len(rows), requests, shortest, laps.reshape(-1, 2)
+        )
+
+
+def translate(strategy: Any, method: str, scenario: Scenario) -> Program:
+    """Raises `Refusal`, with the user's line, unless the result would be exactly Python's."""
+    copies: dict[int, Any] = {}
+    strategy = deepcopy(strategy, copies)
+    storage = Storage(scenario.fleet.id, set(map(id, copies.values())))
+    kind, sign = _METHODS[method]
+    seen, draws = _seen(kind, scenario), _draws()
+    findings = None
+    try:
+        while findings != storage.findings():
+            findings, writer = storage.findings(), Translator(method, storage)
+            writer.location = f"{type(strategy).__name__}.{method}"
+            decide = writer.attribute(Value("object", strategy), method)
+            gap = writer.call(decide, seen, draws, on_return=partial(_check_move, sign))
+        source = _TEMPLATE.format(
+            method=method,
+            carried=" = ".join(sorted(writer.carried)),
+            body="\n    ".join(writer.lines),
+            gap=gap,
+            stuck=writer.fault("its gaps are so short that the run would never finish"),
+        )
+        player_class(source)  # Python limits how deeply blocks may nest
+    except Exception as error:
+        cause = error if isinstance(error, Refusal) else "this does not compile"
+        raise Refusal(f"{writer.location}: {cause}") from error
+    data, memory = storage.lay_out()
+    return Program(source, data, memory, writer.faults, len(memory) > 1 or ".requests" in source)
+
+
+@cache
+def player_class(source: str) -> Any:
+    """Its name is a hash of the source, and names its kernels in the cache on disk."""
+    name = f"Own{hashlib.sha256(source.encode()).hexdigest()[:20]}"
+    members = {"__module__": __name__, "__slots__": ()}
+    exec(source, _GLOBALS, members)
+    # Numba's cache finds the class by this name. Two threads must end up with the same one.
+    return globals().setdefault(name, type(name, (Player,), members))
+
+
+@rule
+def is_stuck(player: Player, seen: Any) -> bool:
+    """Count a very short gap. True if a whole lap of them took hardly any time."""
+    lap = player.laps[seen.slot]
+    lap[0] += 1
+    if lap[0] < LAP:
+        return False
+    took, lap[0], lap[1] = seen.now - lap[1], 0, seen.now
+    return took < LAP * player.shortest
+
+
+_GLOBALS = {"math": math, "np": np, "Fault": Fault, "is_stuck": is_stuck, "rarely": rarely}
+_GLOBALS["__name__"] = __name__
+
+
+def _check_move(sign: str, writer: Translator, gap: Value) -> Value:
+    if gap.types & BOOLS:
+        raise Refusal("this may return True or False, which is no move")
+    gap = number(writer, gap)
+    writer.stop_if(f"not {gap} {sign} 0", "it returns a move that cannot be played")
+    return gap
+
+
+def _seen(kind: Any, scenario: Scenario) -> Value:
+    fleet, row = scenario.fleet, scalar("float(seen.row)", {int})
+    linked = cache(lambda: neighbours(scenario.links, len(fleet)))
+    # Views, which no strategy holds, so that their tables can have types of their own.
+    types, amounts = fleet.type.view(), fleet.data.view()
+
+    def field(name: str, writer: Translator) -> Value:
+        return writer.let(f"1.0 * seen.{name}", {kind.__annotations__[name]})
+
+    def column(values: Any, holds: type, writer: Translator) -> Value:
+        table = writer.constant(values).known
+        return writer.let(table.at(f"data[{table.slot}] + {row}"), {holds})
+
+    def near(writer: Translator) -> Value:
+        rows, bounds = (writer.constant(each).known for each in linked())
+        rows.source, rows.types = (), {str}  # a tuple in Python. An id's code is its row
+        start, stop = (bounds.at(f"data[{bounds.slot}] + {row} + {n}") for n in (0, 1))
+        parts = f"data[{rows.slot}] + {start}", f"{stop} - {start}"
+        return Value("array", rows, tuple(writer.let(part, {int}) for part in parts))
+
+    def request(order: int, writer: Translator, device: Value, /) -> Value:
+        if device.kind != "scalar" or device.types - {str, NoneType}:
+            raise Refusal("a request takes a device's id")
+        count = writer.constant(len(fleet))
+        writer.stop_if(f"({device} < 0) | ({device} >= {count})", "there is no such device")
+        writer.lines.append(f"self.requests.add(int({device}), {order})")
+        return NOTHING
+
+    attributes: dict[str, Any] = {name: partial(field, name) for name in shown(kind)}
+    for name, order in REQUESTS[kind].items():
+        attributes[name] = partial(Translator.constant, thing=Given(partial(request, order)))
+    attributes["device"] = lambda writer: writer.let(row.code, {str})
+    attributes["type"] = partial(column, types, str)
+    attributes["data"] = partial(column, amounts, float)
+    return Value("object", Given(attributes | {"neighbours": near}))
+
+
+def _draws() -> Value:
+    def take(name: str, writer: Translator) -> Value:
+        return writer.let(f"draws.{name}()", {float})
+
+    stream = SimpleNamespace(**{name: Given(partial(take, name)) for name in Draws.__slots__})
+    return Value("object", Draws(stream))
