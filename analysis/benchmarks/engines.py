@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from math import isclose
 from typing import Any
 
+import numpy as np
+
 import aptabm
 from analysis.benchmarks import workloads
 from analysis.benchmarks.measure import Row, timed
@@ -20,6 +22,33 @@ VARIATIONS: dict[str, Callable[[float], dict[str, Any]]] = {
     "imperfect scans": lambda z: {"detection": 0.7},
     "downtime": lambda z: {"scan_downtime": 0.02, "restore_downtime": 0.1},
 }
+
+
+class Backoff:
+    def __init__(self, growth: float = 1.1) -> None:
+        self.growth = growth
+
+    def next_interval(self, seen: Any, draws: Any) -> float:
+        if seen.breached:
+            return max(seen.interval / 2, seen.max_interval / 20)
+        return min(seen.interval * self.growth, seen.max_interval)
+
+
+class Tracer:
+    def next_interval(self, seen: Any, draws: Any) -> float:
+        if seen.breached:
+            for neighbour in seen.neighbours:
+                seen.request_scan(neighbour)
+        return draws.draw()
+
+
+class Wary:
+    def start(self, fleet: Any) -> None:
+        self.alarms = np.zeros(len(fleet))
+
+    def next_interval(self, seen: Any, draws: Any) -> float:
+        self.alarms[seen.row] += seen.breached
+        return draws.draw() / (1 + self.alarms[seen.row])
 
 
 def rows() -> Iterator[Row]:
@@ -44,6 +73,17 @@ def rows() -> Iterator[Row]:
     recording, _ = _ours(fleet.scenario(2000), max_events=10**7)
     yield _row("Fleet keeping every event, against the fleet", recording, rate, 0.25, 0.5)
     yield _learning()
+    yield from own_strategies(rate, linked)
+
+
+def own_strategies(on_fleet: float, on_network: float) -> Iterator[Row]:
+    fleet, network = workloads.fleet(), workloads.network()
+    own, _ = _ours(fleet.scenario(10_000).replace(defender=Backoff), engine="compiled")
+    yield _row("Fleet with a user's Backoff, against the fleet", own, on_fleet, 0.5, 0.9)
+    for strategy, horizon in (Tracer, 2000), (Wary, 300):  # Wary's scans grow ever more frequent
+        own, _ = _ours(network.scenario(horizon).replace(defender=strategy), engine="compiled")
+        work = f"Network with a user's {strategy.__name__}, against the network"
+        yield _row(work, own, on_network, 0.3, 0.8)
 
 
 def _ours(scenario: aptabm.Scenario, **options: Any) -> tuple[float, float]:

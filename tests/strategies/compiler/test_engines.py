@@ -92,7 +92,7 @@ def test_where_the_kernel_stops_auto_gives_pythons_result_and_compiled_the_line(
 
 
 def test_unplayable_moves_and_endless_paces_are_errors_on_every_engine(always_pays):
-    with pytest.raises(StrategyError, match="Restless, on device .* at time 0, returned -"):
+    with pytest.raises(StrategyError, match=r"Restless, on device .* at time 0, returned -"):
         aptabm.run(coupled(scale=-1.0))
     with pytest.raises(StrategyError, match=r"Restless stopped .* never finish"):
         aptabm.run(coupled(scale=0.0), "compiled")
