@@ -115,7 +115,8 @@ def test_auto_counts_replications_that_are_added_and_a_sweeps_points(monkeypatch
     precision = aptabm.Precision(1e-9, max_replications=40)
     assert aptabm.run(scenario, precision=precision).engine == "compiled"
     monkeypatch.setattr(engines.Choice, "_run_simpy", None)
-    assert len(aptabm.sweep(scenario, {"defender.growth": [1.1, 1.2, 1.3]}).values) == 3
+    table = aptabm.sweep(scenario, {"defender.growth": [1.1, 1.2, 1.3]}, workers=1).table
+    assert table["defender.growth"].nunique() == 3
 
 
 def test_a_kernel_that_differs_from_python_is_not_trusted(always_pays, monkeypatch):
