@@ -119,12 +119,16 @@ class Summary:
         is_ratio = np.array([bool(metric.per) for metric in self._metrics])
         below = np.where(is_ratio & (self._sums[:, 1] > 0), self._sums[:, 1], 1.0)
         self.slopes = np.column_stack([1 / below, -np.nan_to_num(self.values) / below * is_ratio])
-        stderrs, counts = moments.stderrs(self.slopes)
+        only_below = np.column_stack([0 * below, 1 / below])
+        (stderrs, spread), counts = moments.stderrs(np.array([self.slopes, only_below]))
 
-        shifts = [self._shift(each) for each in unseen.surprises(means, self._replications)]
-        self.unseen = np.max(shifts, axis=0)  # metrics × (below, above)
+        self.unseen = np.zeros((len(self._metrics), 2))  # how far each may be below and above
+        for surprise in (
+            unseen.surprises(means, self._replications) if self._replications > 1 else ()
+        ):
+            if any(column.any() for column in surprise.tallies.values()):
+                self.unseen = np.maximum(self.unseen, self._shift(surprise))
         # A ratio that rests on a few replications has a spread that they cannot show.
-        spread = moments.stderrs(np.column_stack([0 * below, 1 / below]))[0]
         few = counts / (1 + np.nan_to_num(spread) ** 2 * (counts - 1).clip(min=0))
         doubt = np.nan_to_num(self.values * scarcity(few, self._replications) / few.clip(min=1))
         self.unseen = np.maximum(self.unseen, (doubt * is_ratio)[:, None])

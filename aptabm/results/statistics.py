@@ -91,7 +91,7 @@ class Moments:
         products = self._products + self._summed(self._waiting)
         count, sums = products[:, :1, :1], products[:, :1, 1:]
         covariance = (products[:, 1:, 1:] - sums * sums.transpose(0, 2, 1) / count) / (count - 1)
-        variance = (slopes[:, :, None] * covariance * slopes[:, None, :]).sum(axis=(1, 2))
+        variance = (slopes[..., None] * covariance * slopes[..., None, :]).sum(axis=(-2, -1))
         return np.sqrt(variance.clip(min=0) / count[:, 0, 0]), count[:, 0, 0]
 
     def _summed(self, values: Floats) -> Floats:

@@ -81,6 +81,9 @@ class Unseen:
             )
             for share in np.minimum(gap, 1 - held), -np.minimum(self._respite, held):
                 yield Surprise(self._holding(rare * share, means) | {"breaches": 0 * rare})
+        fewest = min(each.min() for each in (means["scans"], means["launches"], takeovers))
+        if fewest * replications >= ENOUGH and not self._scenario.habits.linked.any():
+            return
         scans = scarce(means["scans"], self._scales.least("scan_interval", "shortest") < np.inf)
         downtime = self._scales.most("scan_downtime") * unit
         yield Surprise({"scans": scans, "ticks_offline": scans * downtime})

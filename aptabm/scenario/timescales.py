@@ -19,6 +19,7 @@ class TimeScales:
 
     def __init__(self, fleet: Fleet, script: Sequence[Step], **played: Distributions) -> None:
         self.fleet, self._played = fleet, played
+        self._found: dict[tuple[str, str, np.ufunc], Any] = {}
         self._steps: dict[str, list[Step]] = {}
         for step in script:
             for field in step.set:
@@ -60,10 +61,13 @@ class TimeScales:
     def _over_script(self, field: str, measure: str, pick: np.ufunc) -> Any:
         column = self._played.get(field) or getattr(self.fleet, field)
         values: Any = getattr(column, measure) if measure else column
+        if (key := (field, measure, pick)) in self._found:
+            return self._found[key]
         if steps := self._steps.get(field):
             scripted: Any = [step.set[field] for step in steps]
             scripted = getattr(Distributions.of(scripted), measure) if measure else scripted
             values = values.copy()
             for step, value in zip(steps, scripted, strict=True):
                 values[step.devices] = pick(values[step.devices], value)
+            self._found[key] = values
         return values

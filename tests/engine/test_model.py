@@ -116,7 +116,7 @@ def test_setting_a_field_equals_a_scripted_step():
         {"at": 2.5, "devices": "b", "set": {"scan_interval": 3}},
     ]
     steered = aptabm.run(PAIR, setup=setup)
-    assert steered.metrics.equals(aptabm.run(PAIR.replace(script=script)).metrics)
+    assert steered.events.equals(aptabm.run(PAIR.replace(script=script)).events)
 
 
 def test_a_launch_is_paid_for_and_takes_its_duration():

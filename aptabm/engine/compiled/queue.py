@@ -20,6 +20,8 @@ class Queue(NamedTuple):
 
 def new_queues(replications: int, devices: int) -> Queue:
     """A row for each replication, in which every device is about to start."""
+    if not devices:
+        return Queue(np.empty((replications, 0), np.int64), np.empty((replications, 0), np.int64))
     leaves = 1 << (devices - 1).bit_length()
     levels = range(leaves.bit_length())
     winners = np.concatenate([[0], *(np.arange(0, leaves, leaves >> level) for level in levels)])

@@ -21,10 +21,11 @@ class StorageDevice(DeviceAgent):
 
     def run(self) -> Process:
         while True:
-            if (yield self.until(BREACH, RETURN)) == BREACH:
-                self.fall()  # an attack has lasted its duration z, and no scan stopped it
-            else:
+            yield self.until(BREACH, RETURN)
+            if self.is_offline:
                 self.come_back()  # from the downtime of a scan or a restore
+            else:
+                self.fall()  # an attack has lasted its duration z, and no scan stopped it
 
     def on_breach(self) -> None:
         """Called when the attacker has taken the device, by whatever means."""

@@ -73,6 +73,11 @@ class DeviceAgent(_Permanent):
         return STATE_NAMES[OFFLINE if record.offline and record.cycle else record.state]
 
     @property
+    def is_offline(self) -> bool:
+        """Also true just before time 0, when a device comes online for the first time."""
+        return self._record.offline
+
+    @property
     def caught(self) -> str:
         """What its last scan found: `nothing`, `attack` or `breach`."""
         return CAUGHT_NAMES[self._record.caught]
@@ -86,7 +91,7 @@ class DeviceAgent(_Permanent):
         return self._cpus(1)
 
     def until(self, *kinds: int) -> simpy.Event:
-        """An event for its next deadline of one of these kinds, whose value is the kind."""
+        """An event for its next deadline of one of these kinds."""
         return self._alarm.until(kinds)
 
     def scan(self) -> None:

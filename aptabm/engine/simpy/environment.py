@@ -15,10 +15,11 @@ from aptabm.scenario.scenario import Scenario
 
 
 class Deadline(simpy.Event):
-    """An event that, once it has succeeded, waits for its tick and its turn in that instant."""
+    """An event that has succeeded, and lacks only a place in the schedule. It can be used again."""
 
-    tick: int
-    priority: Any
+    def __init__(self, env: "Environment") -> None:
+        super().__init__(env)
+        self.succeed()
 
 
 class Environment(simpy.Environment):
@@ -44,21 +45,15 @@ class Environment(simpy.Environment):
     def at(self, tick: int, kind: int, row: int = 0) -> Deadline:
         """An event in the turn of this kind."""
         deadline = Deadline(self)
-        deadline.tick, deadline.priority = tick, turn(kind, row)
-        deadline.succeed()
+        _schedule(self, deadline, turn(kind, row), tick - self.tick)
         return deadline
 
     def schedule(self, event: simpy.Event, priority: Any = NORMAL, delay: float = 0) -> None:
-        if type(event) is Deadline:
-            priority, delay = event.priority, event.tick - self.tick
-        elif delay == math.inf:
-            return
-        elif delay:
-            delay = self._scenario.ticks(delay)
-        _schedule(self, event, priority, delay)
+        if type(event) is not Deadline and delay != math.inf:
+            _schedule(self, event, priority, self._scenario.ticks(delay) if delay else 0)
 
 
-_schedule = simpy.Environment.schedule
+_schedule: Any = simpy.Environment.schedule
 
 
 def turn(kind: int, row: int) -> int:
@@ -72,47 +67,56 @@ class Alarm:
     Moving an alarm is far cheaper than interrupting a process, and cannot hit the wrong wait.
     """
 
-    __slots__ = ("_armed", "_awaited", "_device", "_due", "_env", "_horizon", "_turns")
+    __slots__ = ("_armed", "_awaited", "_device", "_due", "_env", "_horizon", "_is_set", "_turns")
 
     def __init__(self, env: Environment, device: Device, horizon: int) -> None:
         self._env, self._device, self._horizon = env, device, horizon
         self._turns = [turn(kind, device.row) for kind in range(len(EVENT_NAMES))]
         self._awaited: list[Deadline | None] = [None] * len(EVENT_NAMES)
-        self._armed: Any = None
+        self._armed: Any = None  # the deadline in the schedule, until it comes
+        self._is_set = False  # something in the schedule will arm the next one
         self._due = -1, -1
 
     def until(self, kinds: tuple[int, ...]) -> Deadline:
-        """An event for the device's next deadline of one of these kinds. Its value is the kind."""
-        deadline = Deadline(self._env)
-        for kind in kinds:
-            self._awaited[kind] = deadline
-        if self._armed is None:
+        """An event for the device's next deadline of one of these kinds."""
+        deadline = self._awaited[kinds[0]]
+        if deadline is None:
+            deadline = Deadline(self._env)
+            for kind in kinds:
+                self._awaited[kind] = deadline
+        elif deadline.callbacks is None:  # a new event each time would keep the collector busy
+            deadline.callbacks = []
+        if not self._is_set:
             self.move()
         return deadline
 
     def move(self) -> None:
         """Follow a change to the device's deadlines."""
-        if (stale := self._armed) is None:  # arm it once the processes are waiting
-            self._armed = self._env.event().succeed()
-            self._armed.callbacks.append(self._arm)
-        elif type(stale) is Deadline and stale.callbacks and next_event(self._device) != self._due:
+        if not self._is_set:  # arm it once the processes are waiting
+            self._is_set = True
+            self._env.event().succeed().callbacks.append(self._arm)
+        elif (stale := self._armed) and next_event(self._device) != self._due:
             # SimPy cannot take an event out of the schedule, so its process moves to a new one.
             fresh = Deadline(self._env)
-            fresh.callbacks, stale.callbacks = stale.callbacks[:-1], []
+            fresh.callbacks, stale.callbacks = stale.callbacks[1:-1], []
             self._awaited = [fresh if each is stale else each for each in self._awaited]
             self._arm()
 
-    def _arm(self, _rung: Any = None) -> None:
+    def _ring(self, _: simpy.Event) -> None:
         self._armed = None
+
+    def _arm(self, _: simpy.Event | None = None) -> None:
         self._due = tick, kind = next_event(self._device)
+        self._armed, self._is_set = None, False
         if tick > self._horizon or (tick == self._horizon and kind != SCAN):
             return
         deadline = self._awaited[kind]
-        if deadline is None or deadline.callbacks is None:
+        if deadline is None or not deadline.callbacks:
             self._pass_over(kind)
             return
-        deadline.tick, deadline.priority, self._armed = tick, self._turns[kind], deadline
-        deadline.succeed(kind).callbacks.append(self._arm)
+        self._armed, self._is_set = deadline, True
+        deadline.callbacks = [self._ring, *deadline.callbacks, self._arm]
+        _schedule(self._env, deadline, self._turns[kind], tick - self._env.tick)
 
     def _pass_over(self, kind: int) -> None:
         """The process is busy with something else, and will scan or launch when it is ready."""
