@@ -182,11 +182,14 @@ class Difference:
 
     def __init__(self, first: Accumulator, second: Accumulator, may_differ: bool) -> None:
         self._runs, self._may_differ = (first, second), may_differ
-        self._moments = Moments(len(first.metrics), 4)
-        self._unequal, self._recorded = np.zeros(len(first.metrics)), Recorded()
+        self._names = [name for name in first.metrics if name in second.metrics and name != RISE]
+        self._places = [[*map(list(run.metrics).index, self._names)] for run in self._runs]
+        self._moments = Moments(len(self._names), 4)
+        self._unequal, self._recorded = np.zeros(len(self._names)), Recorded()
 
     def add(self, first: Floats, second: Floats) -> None:
         """Take in what `Accumulator.add` returned for the same replications."""
+        first, second = first[self._places[0]], second[self._places[1]]
         self._moments.add(np.concatenate([first - second, second], axis=1))
         self._unequal += (first != second).any(axis=1).sum(axis=1)
 
@@ -195,23 +198,23 @@ class Difference:
         self._recorded.add({name: first[name] - second[name] for name in first if name in second})
 
     def estimates(self) -> dict[str, Estimate]:
-        one, other = (run.summary for run in self._runs)
-        stderrs, counts = self._moments.stderrs(np.hstack([one.slopes, one.slopes - other.slopes]))
-        unseen = np.maximum(one.unseen, other.unseen[:, ::-1])
+        """Of the metrics that both runs have."""
+        (one, other), (a, b) = (run.summary for run in self._runs), self._places
+        slopes = np.hstack([one.slopes[a], one.slopes[a] - other.slopes[b]])
+        stderrs, counts = self._moments.stderrs(slopes)
+        unseen = np.maximum(one.unseen[a], other.unseen[b, ::-1])
         # Two runs may see plenty, and yet differ only in what is rare.
         if (rare := scarcity(self._unequal, self._runs[0].replications)).any():
-            unseen = np.maximum(
-                unseen, (rare * np.maximum(one.one_hold(), other.one_hold()))[:, None]
-            )
-        found = {}
-        for place, (name, metric) in enumerate(self._runs[0].metrics.items()):
-            widest = metric.bounds[1] - metric.bounds[0]
+            holds = np.maximum(one.one_hold()[a], other.one_hold()[b])
+            unseen = np.maximum(unseen, (rare * holds)[:, None])
+        found = dict.fromkeys(METRICS, Estimate())
+        for place, name in enumerate(self._names):
+            ours, theirs = (run.metrics[name].bounds for run in self._runs)
             found[name] = estimate(
-                float(one.values[place] - other.values[place]),
+                float(one.values[a[place]] - other.values[b[place]]),
                 float(stderrs[place]),
                 counts[place],
                 (unseen[place] * self._may_differ).tolist(),
-                (-widest, widest),
+                (ours[0] - theirs[1], ours[1] - theirs[0]),
             )
-        built_in = {name: found.get(name, Estimate()) for name in METRICS}
-        return built_in | self._recorded.estimates(is_signed=True)
+        return found | self._recorded.estimates(is_signed=True)

@@ -72,6 +72,7 @@ class Metric(NamedTuple):
     per: Formula | None = None
     in_contest: Formula | None = None  # the formula in a Blotto contest
     is_gain: bool = False  # for the defender
+    is_total: bool = False  # whether it grows with the length of the run
 
 
 def _held(t: Tallies) -> Floats:

@@ -51,21 +51,21 @@ class _Dumper(yaml.CSafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
-def save(scenario: Scenario, resolution: Resolution, folder: Path) -> Path:
+def save(scenario: Scenario, resolution: Resolution, folder: Path, prefix: str) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     spec: Spec = resolution.spec | {"name": scenario.name, "seed": scenario.seed}
     spec["time_unit"] = unit_text(scenario.time_unit)
     if "devices" in spec:
-        spec["devices"] = _save_devices(resolution, folder)
+        spec["devices"] = _save_devices(resolution, folder, prefix)
     if "edges" in spec.get("network", ()):
         edges = [[end for end in edge if end is not None] for edge in spec["network"]["edges"]]
         spec["network"] = spec["network"] | {"edges": edges}
     elif spec.get("network"):
-        _save_network(resolution.wiring, folder / "network.json")
+        _save_network(resolution.wiring, folder / f"{prefix}network.json")
         kept = {
             key: spec["network"][key] for key in ("hop_rate", "directed") if key in spec["network"]
         }
-        spec["network"] = {"file": "network.json"} | kept
+        spec["network"] = {"file": f"{prefix}network.json"} | kept
     document = {key: _plain(spec[key]) for key in Top.__annotations__ if key in spec}
     text = yaml.dump(
         document,
@@ -75,7 +75,7 @@ def save(scenario: Scenario, resolution: Resolution, folder: Path) -> Path:
         default_flow_style=None,
         width=100,
     )
-    path = folder / "scenario.yaml"
+    path = folder / f"{prefix}scenario.yaml"
     path.write_text(text, encoding="utf-8")
     return path
 
@@ -96,12 +96,12 @@ def _plain(value: Any, key: object = None) -> Any:
     return cell(value) if isinstance(value, str | timedelta | Path) else type(value).__name__
 
 
-def _save_devices(resolution: Resolution, folder: Path) -> list[Spec]:
+def _save_devices(resolution: Resolution, folder: Path, prefix: str) -> list[Spec]:
     saved, files = [], 0
     for path, entry in entries(resolution.spec):
         if path in resolution.sources.inventories:
             files += 1
-            name = "inventory.csv" if files == 1 else f"inventory-{files}.csv"
+            name = prefix + ("inventory.csv" if files == 1 else f"inventory-{files}.csv")
             _save_inventory(resolution.sources.inventories[path], folder / name)
             fields = {key: value for key, value in entry.items() if key in ("type", *FIELDS)}
             entry = {"file": name, "saved": True} | fields

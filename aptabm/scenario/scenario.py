@@ -211,12 +211,15 @@ class Scenario:
         """The fingerprint, or else random digits, which no other scenario shares."""
         return self.fingerprint or token_hex(32)
 
-    def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Write scenario.yaml, with whatever it needs to reopen anywhere, and return its path."""
+    def save(self, folder: str | os.PathLike[str], prefix: str = "") -> Path:
+        """Write scenario.yaml, with whatever it needs to reopen anywhere, and return its path.
+
+        `prefix` starts each file's name, so that several scenarios can share a folder.
+        """
         from aptabm.scenario.saving import save
 
-        with replacing(path := Path(folder, "scenario.yaml")) as staging:
-            save(self, self._resolution, staging)
+        with replacing(path := Path(folder, f"{prefix}scenario.yaml")) as staging:
+            save(self, self._resolution, staging, prefix)
         return path
 
 

@@ -40,11 +40,22 @@ def destination(out: Out, scenario: Scenario, inputs: str | None, force: bool) -
     return folder
 
 
+def file_prefix(place: int) -> str:
+    """What sets the files of a folder's further scenarios apart from the first's."""
+    return f"{place + 1}-" if place else ""
+
+
+def _outline(scenario: Scenario) -> dict[str, Any]:
+    keys = {key: getattr(scenario, key) for key in ("name", "seed", "horizon", "warmup")}
+    return keys | {"device_count": len(scenario.fleet)}
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class StudyResult(ABC):
     kind: ClassVar[str]  # the name of the study
 
     scenario: Scenario
+    others: tuple[Scenario, ...] = ()  # that were set against it
     inputs: str | None = None  # a hash of them all, where there were more than the scenario
     assumptions: tuple[str, ...] = ()  # the modelling defaults that it relied on
     notes: tuple[str, ...] = ()
@@ -75,7 +86,8 @@ class StudyResult(ABC):
         """Write the results folder, by default results/<name>-<hash>, and return its path."""
         folder = self.default_folder if folder is None else Path(folder)
         with writing(folder, self.digest, force) as staging:
-            self.scenario.save(staging)
+            for place, scenario in enumerate((self.scenario, *self.others)):
+                scenario.save(staging, file_prefix(place))
             write_tables(staging, self._store())
             for name, frame in self._tables().items():
                 write_table(frame, staging / f"{name}.csv")
@@ -85,13 +97,14 @@ class StudyResult(ABC):
         return folder
 
     @classmethod
-    def reopen(cls, scenario: Scenario, summary: Json, tables: Tables) -> Self:
+    def reopen(cls, scenarios: list[Scenario], summary: Json, tables: Tables) -> Self:
         return cls(
-            scenario=scenario,
+            scenario=scenarios[0],
+            others=tuple(scenarios[1:]),
             inputs=summary["digest"],
             assumptions=tuple(summary["assumptions"]),
             notes=tuple(summary["notes"]),
-            **cls._restore(scenario, summary, tables),
+            **cls._restore(scenarios[0], summary, tables),
         )
 
     def drawings(self) -> dict[str, bytes]:
@@ -131,11 +144,8 @@ class StudyResult(ABC):
 
     def _header(self) -> dict[str, Any]:
         return {
-            "name": self.scenario.name,
-            "seed": self.scenario.seed,
-            "horizon": self.scenario.horizon,
-            "warmup": self.scenario.warmup,
-            "device_count": len(self.scenario.fleet),
+            **_outline(self.scenario),
+            **({"others": [*map(_outline, self.others)]} if self.others else {}),
             "finding": self.finding,
             "assumptions": list(self.assumptions),
             "notes": list(self.notes),

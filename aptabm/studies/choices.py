@@ -96,3 +96,17 @@ def with_classes(scenario: Scenario) -> Scenario:
         scenario = scenario.with_settings(changes)
         _ = scenario.digest
     return scenario
+
+
+def overrides_with(
+    scenario: Scenario, columns: Mapping[str, list[Any]]
+) -> dict[str, dict[str, Any]]:
+    """The scenario's `overrides`, with these fields given anew for every device."""
+    overrides = {
+        name: {field: value for field, value in fields.items() if field not in columns}
+        for name, fields in scenario.overrides.items()
+    }
+    for field, values in columns.items():
+        for device, value in zip(scenario.fleet.id.tolist(), values, strict=True):
+            overrides.setdefault(device, {})[field] = value
+    return {name: fields for name, fields in overrides.items() if fields}

@@ -62,8 +62,9 @@ class Precision:
 
     def stages(self, jobs: Sequence[Job], runs: Sequence[Accumulator]) -> Iterator[range]:
         """The replications to run next, judged from those that the runs have taken in."""
-        if not jobs[0].extension:  # which may record the metric
-            check_metric(self.metric, (job.scenario for job in jobs))
+        for job in jobs:
+            if not job.extension:  # which may record the metric
+                check_metric(self.metric, [job.scenario])
         least, events = jobs[0].scenario.replications, max(job.events for job in jobs)
         cap = min(self.max_replications, int(limits.MAX_EVENTS / max(events, 1)))
         unasked = min(map(_affordable, jobs)) if jobs[0].scenario.adds_replications else 0

@@ -13,7 +13,8 @@ from aptabm.results.folder import amend, read_summary
 from aptabm.results.migration import tables_from_format_1
 from aptabm.results.store import ARRAYS, read_tables
 from aptabm.scenario.migration import from_format_1
-from aptabm.scenario.scenario import load
+from aptabm.scenario.scenario import Scenario, load
+from aptabm.studies.base import Json, file_prefix
 
 # By their public names, so that only the one that is needed gets imported.
 _CLASSES = {
@@ -34,18 +35,15 @@ def load_result(folder: str | PathLike[str]) -> Any:
         raise InputError(f"{folder} holds results of an unknown kind, {kind!r}.")
     result = getattr(aptabm, _CLASSES[kind])
     with _explaining_damage(folder), confined_to(folder):
-        scenario = load(unlinked(folder / "scenario.yaml"))
+        scenarios = [
+            _scenario(folder / f"{file_prefix(place)}scenario.yaml", outline)
+            for place, outline in enumerate([summary, *summary.get("others", ())])
+        ]
         with unlinked(folder / ARRAYS).open("rb") as file:
             tables = read_tables(file)
         if summary["format_version"] == 1:
-            scenario, tables = from_format_1(scenario), tables_from_format_1(kind, tables)
-        elif "horizon" not in scenario.written and scenario.horizon != summary["horizon"]:
-            scenario = scenario.replace(horizon=summary["horizon"], warmup=summary["warmup"])
-        if (len(scenario.fleet), scenario.horizon) != (summary["device_count"], summary["horizon"]):
-            raise InputError(
-                f"{folder / 'scenario.yaml'} was changed after the results were saved."
-            )
-        return result.reopen(scenario, summary, tables)
+            tables = tables_from_format_1(kind, tables)
+        return result.reopen(scenarios, summary, tables)
 
 
 def redraw(folder: str | PathLike[str]) -> Path:
@@ -55,6 +53,18 @@ def redraw(folder: str | PathLike[str]) -> Path:
         drawings = result.drawings()
     amend(Path(folder), drawings)
     return Path(folder, "report.html")
+
+
+def _scenario(path: Path, outline: Json) -> Scenario:
+    """As it ran, even if the defaults have changed since."""
+    scenario = load(unlinked(path))
+    if outline.get("format_version") == 1:
+        scenario = from_format_1(scenario)
+    elif "horizon" not in scenario.written and scenario.horizon != outline["horizon"]:
+        scenario = scenario.replace(horizon=outline["horizon"], warmup=outline["warmup"])
+    if (len(scenario.fleet), scenario.horizon) != (outline["device_count"], outline["horizon"]):
+        raise InputError(f"{path} was changed after the results were saved.")
+    return scenario
 
 
 @contextmanager

@@ -71,7 +71,7 @@ def _solve_batch(games: Games) -> list[MixedEquilibrium]:
     intervals = scan_levels(games.max_interval, games.defender.grid)
     waits = wait_levels(games.max_interval, games.attacker.grid)
     table = utilities_by_game(games, intervals[:, :, None], waits[:, None, :])
-    plain = [_bimatrix(*pair) for pair in zip(*table[-2:], strict=True)]
+    plain = [bimatrix_equilibria(*pair) for pair in zip(*table[-2:], strict=True)]
     found = _weighted(games, intervals, waits, table, [next(ends) for ends in plain])
     for game, first in enumerate(found):
         if first.unrounded and (others := list(islice(plain[game], _MOST_TRIES))):
@@ -125,7 +125,7 @@ def _regret(worth: Floats, chances: Floats) -> Floats:
     return worth.max(axis=-1) - np.where(chances > 0, worth, np.inf).min(axis=-1)
 
 
-def _bimatrix(defender: Floats, attacker: Floats) -> Iterator[tuple[Floats, Floats]]:
+def bimatrix_equilibria(defender: Floats, attacker: Floats) -> Iterator[tuple[Floats, Floats]]:
     """Equilibria of an ordinary game: a pure one if there is one, else by Lemke and Howson."""
     stable = (defender >= defender.max(axis=0) - TIE) & (
         attacker >= attacker.max(axis=1, keepdims=True) - TIE

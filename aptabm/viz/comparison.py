@@ -1,4 +1,4 @@
-"""A tournament as dots with their intervals."""
+"""A comparison as dots with their intervals."""
 
 from __future__ import annotations
 
@@ -21,9 +21,9 @@ _detached: MakeAxes = partial(axes_for, None)
 
 
 def plot_pairings(table: pd.DataFrame, metric: str, make: MakeAxes = _detached) -> Axes:
-    """A row per defender and a colour per attacker; the other way round for a lone defender."""
+    """A row per scenario, or per defender with a colour per attacker. A lone defender swaps."""
     rows = table[table["metric"] == metric]
-    side, other = "defender", "attacker"
+    side, other = ("scenario", "") if "scenario" in table else ("defender", "attacker")
     if table[side].nunique() == 1:
         side, other = other, side
     ax = _dots(rows, side, other, make)
@@ -33,11 +33,14 @@ def plot_pairings(table: pd.DataFrame, metric: str, make: MakeAxes = _detached) 
 
 
 def plot_differences(differences: pd.DataFrame, metric: str, make: MakeAxes = _detached) -> Axes:
-    """How far each strategy is from the first of its side. Defenders, if there are several."""
+    """How far each scenario or strategy is from the first. Defenders, if there are several."""
     rows = differences[differences["metric"] == metric]
-    side, baseline = rows.iloc[0][["side", "baseline"]]
-    rows = rows[(rows["side"] == side) & (rows["baseline"] == baseline)]
-    ax = _dots(rows, "strategy", "opponent", make)
+    baseline = rows["baseline"].iloc[0]
+    if "scenario" in rows:
+        ax = _dots(rows, "scenario", "", make)
+    else:
+        rows = rows[(rows["side"] == rows["side"].iloc[0]) & (rows["baseline"] == baseline)]
+        ax = _dots(rows, "strategy", "opponent", make)
     ax.axvline(0, color=MUTED, linewidth=1)
     add_title(ax, f"Difference in {metric} from {baseline}")
     ax.set_xlabel("Paired difference and 95% interval")
@@ -46,7 +49,7 @@ def plot_differences(differences: pd.DataFrame, metric: str, make: MakeAxes = _d
 
 def _dots(rows: pd.DataFrame, down: str, colored: str, make: MakeAxes) -> Axes:
     places, names = rows[down].factorize()
-    groups, opponents = rows[colored].factorize()
+    groups, opponents = rows[colored or "metric"].factorize()
     height = 1.3 + max(len(names) * (0.3 + 0.13 * len(opponents)), 0.22 * len(opponents))
     ax = make((8, min(max(height, 2.4), 20)))
     y = places + (groups - (len(opponents) - 1) / 2) * 0.6 / len(opponents)
@@ -58,8 +61,9 @@ def _dots(rows: pd.DataFrame, down: str, colored: str, make: MakeAxes) -> Axes:
         means = rows["mean"].to_numpy()[mine]
         sns.scatterplot(x=means, y=y[mine], ax=ax, color=color, marker=marker, s=45, zorder=3)
         handles.append(Line2D([], [], color=color, marker=marker, markersize=5))
-    labels = [f"against {plain(name)}" for name in opponents]
-    add_legend(ax, handles, labels, loc="upper left", bbox_to_anchor=(1, 1))
+    if colored:
+        labels = [f"against {plain(name)}" for name in opponents]
+        add_legend(ax, handles, labels, loc="upper left", bbox_to_anchor=(1, 1))
     ax.set_yticks(np.arange(len(names)), [plain(name, 36) for name in names])
     ax.set_yticks(np.arange(1, len(names)) - 0.5, minor=True)
     ax.set_ylim(len(names) - 0.5, -0.5)

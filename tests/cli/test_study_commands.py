@@ -59,6 +59,18 @@ def test_sweep_prints_its_points_and_saves_them():
     assert str(folder) in printed.stderr
 
 
+def test_compare_sets_files_against_the_first_and_settings_apply_to_all():
+    for name, interval in ("a.yaml", 1), ("b.yaml", 2):
+        fields = f"{{scan_interval: {interval}, attack_duration: 0.5}}"
+        Path(name).write_text(
+            f"{{name: same, devices: 1, horizon: {interval}, defaults: {fields}}}"
+        )
+    done = CliRunner().invoke(app, ["compare", "a.yaml", "b.yaml", "--set", "horizon=8", "--json"])
+    [change] = json.loads(done.stdout)["differences"]
+    assert (change["scenario"], change["baseline"]) == ("b.yaml", "a.yaml")
+    assert change["metrics"]["data_at_risk"]["mean"] == pytest.approx(0.75 - 0.5)
+
+
 def test_compare_prints_differences_and_writes_nothing_for_json():
     line = "compare quickstart --defenders scheduled --defenders greedy --replications 5"
     [gap] = json.loads(invoke(f"{line} --json").stdout)["differences"]

@@ -1,1 +1,1 @@
-"""`compare`: a tournament of strategies."""
+"""`compare`: scenarios against the first, or a tournament of strategies."""

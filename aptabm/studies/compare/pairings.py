@@ -13,12 +13,14 @@ from aptabm.studies.idle import refuse_idle
 
 MAX_CONTENDERS = 30
 _PLAYER_KEYS = ("alpha", "weighting", "grid", "phase", "sees")
+_MOVES = {"defender": "scan_interval", "attacker": "attack_wait"}
 
 
 class Contender(NamedTuple):
     role: str  # one of choices.ROLES
     keys: dict[str, Any]  # as a scenario would write them
     given: tuple[str, ...]  # those that came with it, not from the scenario
+    fields: dict[str, Any]  # that it sets on every device
 
 
 class Pairings:
@@ -29,16 +31,19 @@ class Pairings:
         self.defenders = _contenders(self.base, "defender", defenders)
         self.attackers = _contenders(self.base, "attacker", attackers)
         if len(self.defenders) == len(self.attackers) == 1 and defenders is attackers is None:
-            raise InputError("Name the strategies to compare, with --defenders or --attackers.")
+            raise InputError(
+                "Name the strategies to compare, with --defenders or --attackers, or a second "
+                "scenario."
+            )
         self.scenarios = {
-            (defender, attacker): self.base.with_settings({a.role: a.keys, b.role: b.keys})
+            (defender, attacker): _meeting(self.base, a, b)
             for defender, a in self.defenders.items()
             for attacker, b in self.attackers.items()
         }
         for side, contenders in enumerate((self.defenders, self.attackers)):
-            for name, (role, _, given) in contenders.items():
+            for name, (role, _, given, fields) in contenders.items():
                 played = (each for pair, each in self.scenarios.items() if pair[side] == name)
-                refuse_idle(played, [f"{role}.{key}" for key in given])
+                refuse_idle(played, [*(f"{role}.{key}" for key in given), *fields])
 
     def notes(self) -> list[str]:
         """The scenario's parameters that no contender took."""
@@ -51,6 +56,14 @@ class Pairings:
                         f"`{role}.{key}` had no effect: none of these strategies takes it."
                     )
         return notes
+
+
+def _meeting(scenario: Scenario, a: Contender, b: Contender) -> Scenario:
+    settings = {a.role: a.keys, b.role: b.keys}
+    if fields := a.fields | b.fields:
+        columns = {field: [value] * len(scenario.fleet) for field, value in fields.items()}
+        settings["overrides"] = choices.overrides_with(scenario, columns)
+    return scenario.with_settings(settings)
 
 
 def _contenders(scenario: Scenario, side: str, given: Any) -> dict[str, Contender]:
@@ -73,7 +86,10 @@ def _contenders(scenario: Scenario, side: str, given: Any) -> dict[str, Contende
 def _contender(scenario: Scenario, side: str, given: dict[str, Any]) -> Contender:
     role = _role(scenario, side, given)
     player = choices.players_by_role(scenario)[role]
-    given = choices.as_class(role, given)
+    given, move, fields = choices.as_class(role, given), _MOVES[side], {}
+    if move in given and not _takes(role, given.get("strategy", player.strategy), move):
+        given = {"strategy": "scheduled", **given}
+        fields[move] = given.pop(move)
     strategy = given.get("strategy", player.strategy)
     keys = {
         key: getattr(player, key)
@@ -85,7 +101,7 @@ def _contender(scenario: Scenario, side: str, given: dict[str, Any]) -> Contende
     for key, value in player.parameters.items():
         if _takes(role, strategy, key) or strategy is player.strategy:
             keys[key] = value
-    return Contender(role, keys | given, tuple(given))
+    return Contender(role, keys | given, tuple(given), fields)
 
 
 def _role(scenario: Scenario, side: str, given: Mapping[str, Any]) -> str:
@@ -96,7 +112,7 @@ def _role(scenario: Scenario, side: str, given: Mapping[str, Any]) -> str:
     if scenario.blotto.mode == "contest":
         return rounds
     if "strategy" not in given:
-        return side if given.keys() & set(_PLAYER_KEYS) else rounds
+        return side if given.keys() & {*_PLAYER_KEYS, _MOVES[side]} else rounds
 
     def plays(role: str) -> bool:
         strategy = choices.as_class(role, given["strategy"])

@@ -15,6 +15,7 @@ from aptabm.errors import InputError, counted
 from aptabm.results.store import Tables
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.base import Json, Picture
+from aptabm.studies.compare import game
 from aptabm.studies.experiment import (
     Estimates,
     Experiment,
@@ -33,8 +34,10 @@ if TYPE_CHECKING:
 _MOST_SENTENCES = 3
 
 
-def rivalries(defenders: int, attackers: int) -> list[tuple[int, int]]:
-    """Each two pairings that share an attacker, then each two that share a defender."""
+def rivalries(defenders: int, attackers: int, others: int) -> list[tuple[int, int]]:
+    """Each other scenario and the first, or else each two pairings that share a player."""
+    if others:
+        return [(other + 1, 0) for other in range(others)]
     pairings = np.arange(defenders * attackers).reshape(defenders, attackers)
     groups = [*pairings.T.tolist(), *pairings.tolist()]
     return [(later, earlier) for group in groups for earlier, later in combinations(group, 2)]
@@ -42,35 +45,65 @@ def rivalries(defenders: int, attackers: int) -> list[tuple[int, int]]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Experiment):
-    """Every metric of every pairing, and the paired differences between rivals."""
+    """Every metric of every scenario or pairing, and the paired differences between rivals."""
 
     kind = "compare"
 
-    defenders: tuple[str, ...]
+    defenders: tuple[str, ...]  # none where scenarios are compared
     attackers: tuple[str, ...]
+    labels: tuple[str, ...]  # of the scenarios; none in a tournament
     replications: int
-    rates: dict[str, Floats]  # scan_rate and launch_rate, by pairing
+    rates: dict[str, Floats]  # scan_rate and launch_rate, by run
     paired: Estimates  # the differences, by rivalry
+
+    @property
+    def scenarios(self) -> dict[str, Scenario]:
+        """The scenarios that were compared, as they ran, by label."""
+        return dict(zip(self.labels, (self.scenario, *self.others), strict=False))
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row per pairing and metric, with scans and launches per device and time unit."""
-        labels = dict(zip(("defender", "attacker"), zip(*self._pairs, strict=True), strict=True))
+        """A row per run and metric, with scans and launches per device and time unit."""
+        labels = {key: [each[key] for each in self._settings] for key in self._settings[0]}
         return tidy(labels, self.estimates, self.rates)
 
     @cached_property
     def differences(self) -> pd.DataFrame:
-        """A row per two rivals and metric: `strategy` less `baseline`, both facing `opponent`.
+        """A row per two rivals and metric: `scenario`, or `strategy`, less `baseline`.
 
-        `significant` says that the 95% interval leaves out 0.
+        Both strategies face `opponent`. `significant` says that the 95% interval leaves out 0.
         """
-        keys = ("side", "strategy", "baseline", "opponent")
+        keys = self._rivals[0] if self.others else ("side", "strategy", "baseline", "opponent")
         table = tidy({key: [each[key] for each in self._rivals] for key in keys}, self.paired, {})
         return table.assign(significant=(table["ci_low"] > 0) | (table["ci_high"] < 0))
+
+    @cached_property
+    def equilibria(self) -> list[dict[str, Any]]:
+        """With both sides varied: their chances by label, and in `doubt` what each might gain."""
+        if not self._is_game:
+            return []
+        metrics, sides = game.payoff_metrics(self.scenario), (self.defenders, self.attackers)
+        payoffs = np.array([self.estimates[metric]["mean"] for metric in metrics])
+        if np.isnan(payoffs).any():
+            return []
+        later, earlier = np.array(self._rivalries).T
+        bounds = np.zeros((2, len(self._pairs), len(self._pairs)))
+        bounds[:, later, earlier] = [self.paired[metric]["ci_high"] for metric in metrics]
+        bounds[:, earlier, later] = [-self.paired[metric]["ci_low"] for metric in metrics]
+        return game.equilibria(sides, payoffs.reshape(2, len(self.defenders), -1), bounds)
+
+    @property
+    def details(self) -> list[str]:
+        if not self._is_game:
+            return super().details
+        solved = game.equilibrium_words(game.payoff_metrics(self.scenario), self.equilibria)
+        return [*super().details, solved]
 
     @property
     def finding(self) -> str:
         metric = self.metric
+        if self.others:
+            return " ".join(self._change(metric, other) for other in range(1, len(self.labels)))
         if len(self._pairs) == 1:
             mean = number_words(self.estimates[metric]["mean"][0])
             return f"{metric} is {mean} for {self.defenders[0]} against {self.attackers[0]}."
@@ -79,7 +112,7 @@ class Comparison(Experiment):
         return " ".join(self._verdict(metric, side, group) for group in groups[:_MOST_SENTENCES])
 
     def plot(self, ax: Axes | None = None, metric: str | None = None) -> Axes:
-        """Every pairing's mean and interval."""
+        """Every scenario's or pairing's mean and interval."""
         from aptabm.viz.comparison import plot_pairings
         from aptabm.viz.style import shown_axes
 
@@ -87,7 +120,7 @@ class Comparison(Experiment):
         return plot_pairings(self.table, metric, partial(shown_axes, ax))
 
     def plot_differences(self, ax: Axes | None = None, metric: str | None = None) -> Axes:
-        """Each strategy's paired difference from the first of its side."""
+        """Each paired difference from the first scenario, or the first strategy of a side."""
         from aptabm.viz.comparison import plot_differences
         from aptabm.viz.style import shown_axes
 
@@ -96,23 +129,34 @@ class Comparison(Experiment):
             raise InputError(f"No two rivals both have `{metric}`, so there is no difference.")
         return plot_differences(self.differences, metric, partial(shown_axes, ax))
 
+    @property
+    def _is_game(self) -> bool:
+        return min(len(self.defenders), len(self.attackers)) > 1
+
+    @cached_property
+    def _settings(self) -> list[dict[str, str]]:
+        pairings = [dict(zip(game.SIDES, pair, strict=True)) for pair in self._pairs]
+        return pairings or [{"scenario": label} for label in self.labels]
+
     @cached_property
     def _pairs(self) -> list[tuple[str, str]]:
         return list(product(self.defenders, self.attackers))
 
     @cached_property
     def _rivalries(self) -> list[tuple[int, int]]:
-        return rivalries(len(self.defenders), len(self.attackers))
+        return rivalries(len(self.defenders), len(self.attackers), len(self.others))
 
     @cached_property
     def _rivals(self) -> list[dict[str, Any]]:
+        if self.others:
+            return [{"scenario": each, "baseline": self.labels[0]} for each in self.labels[1:]]
         rivals = []
         for first, second in self._rivalries:
             one, other = self._pairs[first], self._pairs[second]
             side = int(one[0] == other[0])
             rivals.append(
                 {
-                    "side": ("defender", "attacker")[side],
+                    "side": game.SIDES[side],
                     "strategy": one[side],
                     "baseline": other[side],
                     "opponent": one[1 - side],
@@ -122,6 +166,36 @@ class Comparison(Experiment):
 
     def _has_differences(self, metric: str) -> bool:
         return bool((self.differences["metric"] == metric).any())
+
+    def _change(self, metric: str, other: int) -> str:
+        """How a scenario differs from the first, and whether that is more than noise."""
+        baseline, label = self.labels[0], self.labels[other]
+        before, after = self.estimates[metric]["mean"][[0, other]]
+        mean, low, high = self.paired[metric][["mean", "ci_low", "ci_high"]][other - 1].item()
+        if np.isnan(mean):
+            return f"{label} and {baseline} never both have a {metric}."
+        span = f"95% interval {number_words(low, 3)} to {number_words(high, 3)}"
+        if np.isnan(low):
+            verdict = "one replication cannot tell that from noise"
+        elif low > 0 or high < 0:
+            verdict = f"a change of {'+' * (mean > 0)}{number_words(mean, 3)} ({span})"
+        else:
+            verdict = "no change" if low == high else f"no clear change ({span})"
+        text = (
+            f"{metric} is {number_words(after, 3)} in {label}, against {number_words(before, 3)} "
+            f"in {baseline}: {verdict}."
+        )
+        fleets = [self.scenarios[name].fleet for name in (label, baseline)]
+        if len(fleets[0]) == len(fleets[1]) and np.isclose(*(x.data.sum() for x in fleets)):
+            return text
+        # A larger fleet can put a smaller share at risk, and yet more data.
+        shares = np.nan_to_num(self.estimates["data_at_risk"]["mean"][[other, 0]])
+        amounts = [
+            f"{number_words(share * fleet.data.sum())} of {number_words(fleet.data.sum())} "
+            f"on {counted(len(fleet), 'device')}"
+            for share, fleet in zip(shares, fleets, strict=True)
+        ]
+        return f"{text} The fleets differ: the data at risk is {', against '.join(amounts)}."
 
     def _verdict(self, metric: str, side: int, group: Any) -> str:
         """The best of these pairings for one side, and whether it is surely ahead of the next."""
@@ -154,11 +228,11 @@ class Comparison(Experiment):
     def _json(self) -> dict[str, Any]:
         rows = [
             {
-                "settings": {"defender": defender, "attacker": attacker},
+                "settings": settings,
                 **numbers_json(self.rates, (each.item(run) for each in self.rates.values())),
                 "metrics": metrics_json(self.estimates, run),
             }
-            for run, (defender, attacker) in enumerate(self._pairs)
+            for run, settings in enumerate(self._settings)
         ]
         differences = [
             rivals | {"metrics": metrics_json(self.paired, rivalry)}
@@ -167,16 +241,22 @@ class Comparison(Experiment):
         return {
             "defenders": list(self.defenders),
             "attackers": list(self.attackers),
+            "scenarios": list(self.labels),
             "replications": self.replications,
             "rows": rows,
             "differences": differences,
+            "equilibria": self.equilibria,
         }
 
     @classmethod
     def _restore(cls, scenario: Scenario, summary: Json, tables: Tables) -> dict[str, Any]:
-        sides = {side: tuple(summary[side]) for side in ("defenders", "attackers")}
-        own = {**sides, "replications": summary["replications"]}
-        own |= {"rates": tables["rates"], "paired": tables["differences"]}
+        own = {
+            **{side: tuple(summary[side]) for side in ("defenders", "attackers")},
+            "labels": tuple(summary.get("scenarios", ())),
+            "replications": summary["replications"],
+            "rates": tables["rates"],
+            "paired": tables["differences"],
+        }
         return super()._restore(scenario, summary, tables) | own
 
     def _store(self) -> Tables:
@@ -187,7 +267,8 @@ class Comparison(Experiment):
 
     def overviews(self) -> dict[str, pd.DataFrame]:
         runs = counted(self.replications, "replication")
-        overviews = {f"Pairings, each on the same {runs}": of_metric(self.table, self.metric)}
+        heading = f"{'Scenarios' if self.others else 'Pairings'}, each on the same {runs}"
+        overviews = {heading: of_metric(self.table, self.metric)}
         if self._has_differences(self.metric):
             overviews["Paired differences"] = of_metric(self.differences, self.metric)
         return overviews
@@ -195,7 +276,8 @@ class Comparison(Experiment):
     def _pictures(self) -> Iterator[Picture]:
         from aptabm.viz.comparison import plot_differences, plot_pairings
 
-        yield Picture("compare", "The tournament", plot_pairings(self.table, self.metric))
+        heading = "The scenarios" if self.others else "The tournament"
+        yield Picture("compare", heading, plot_pairings(self.table, self.metric))
         if self._has_differences(self.metric):
             picture = plot_differences(self.differences, self.metric)
             yield Picture("differences", "Which differences are real", picture)

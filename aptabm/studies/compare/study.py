@@ -1,10 +1,11 @@
-"""`compare`: defenders against attackers, on common random numbers."""
+"""`compare`: scenarios, or defenders and attackers, on common random numbers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from aptabm.errors import InputError
 from aptabm.results.accumulator import Accumulator
 from aptabm.scenario.scenario import Source, as_scenario
 from aptabm.studies import workers as pools
@@ -12,6 +13,7 @@ from aptabm.studies.base import Out, destination
 from aptabm.studies.closed_forms import estimates_of
 from aptabm.studies.compare.pairings import Pairings
 from aptabm.studies.compare.result import Comparison, rivalries
+from aptabm.studies.compare.scenarios import aligned, equally_long, labelled
 from aptabm.studies.execution import Engine, Job, Progress
 from aptabm.studies.experiment import tabulate
 from aptabm.studies.idle import idle_notes
@@ -22,7 +24,7 @@ from aptabm.studies.simulate import naming, simulate
 
 
 def compare(
-    scenario: Source,
+    scenario: Source | Sequence[Source] | Mapping[str, Source],
     defenders: Any = None,
     attackers: Any = None,
     engine: Engine = "auto",
@@ -37,30 +39,38 @@ def compare(
     force: bool = False,
     progress: Progress | None = None,
 ) -> Comparison:
-    """Play every defender against every attacker, and measure how rivals differ.
+    """Measure how scenarios differ from the first, or how rival strategies differ in one.
 
-    Each side is a list of names, classes, objects or mappings such as
+    Several scenarios come as a list, or as a mapping from labels. In a single one, every defender
+    plays every attacker. Each side is a list of names, classes, objects or mappings such as
     `{"strategy": "q_learning", "discount": 0.5}`; None keeps the scenario's own player.
     The other arguments are those of `sweep`.
     """
-    pairings, goal = Pairings(as_scenario(scenario), defenders, attackers), Precision.of(precision)
-    if not (extension := Extension(setup, model)):  # which may record any metric
-        check_metric(metric, pairings.scenarios.values())
+    extension, goal = Extension(setup, model), Precision.of(precision)
+    sides: list[tuple[str, ...]] = [(), ()]
+    if is_several := isinstance(scenario, list | tuple | Mapping):
+        if defenders is not None or attackers is not None:
+            raise InputError("Compare either several scenarios or strategies in one, not both.")
+        given = labelled(scenario)
+        labels, (scenarios, notes) = list(given), aligned(given)
+    else:
+        pairings = Pairings(as_scenario(scenario), defenders, attackers)  # type: ignore[arg-type]
+        sides = [tuple(pairings.defenders), tuple(pairings.attackers)]
+        labels = [" against ".join(pair) for pair in pairings.scenarios]
+        scenarios, notes = list(pairings.scenarios.values()), pairings.notes()
+    scenarios, on_length = equally_long(scenarios, bool(extension))
+    base, *others = scenarios if is_several else [pairings.base]
+    if not extension:  # which may record any metric
+        check_metric(metric, scenarios)
     pools.worker_count(workers)
-    digest = hash_of(
-        "compare",
-        {pair: s.digest for pair, s in pairings.scenarios.items()},
-        goal,
-        extension.digest,
-    )
-    folder = destination(out, pairings.base, digest, force)
-    jobs, labels = [], [" against ".join(pair) for pair in pairings.scenarios]
-    for label, each in zip(labels, pairings.scenarios.values(), strict=True):
+    digest = hash_of("compare", labels, [each.digest for each in scenarios], goal, extension.digest)
+    folder, jobs = destination(out, base, digest, force), []
+    for label, each in zip(labels, scenarios, strict=True):
         with naming(label):
             jobs.append(Job(each, engine, extension))
     simulated = simulate(
         jobs,
-        rivalries(len(pairings.defenders), len(pairings.attackers)),
+        rivalries(len(sides[0]), len(sides[1]), len(others)),
         precision=goal,
         workers=workers,
         cluster=cluster,
@@ -68,22 +78,27 @@ def compare(
         labels=labels,
     )
 
-    found, assumed, noted = [], Gathered("pairings"), Gathered("pairings")
+    runs_are = "scenarios" if others else "pairings"
+    found, assumed, noted = [], Gathered(runs_are), Gathered(runs_are)
     for label, job, run in zip(labels, jobs, simulated.runs, strict=True):
         estimates = estimates_of(run)
         found.append(estimates)
         assumed.add(label, assumptions(job.scenario))
-        noted.add(label, notes_on(job, run, estimates), only_of_all=idle_notes(job.scenario))
+        # A key that only some contenders use is no mistake.
+        only_of_all = [] if others else idle_notes(job.scenario)
+        noted.add(label, notes_on(job, run, estimates), only_of_all)
     names = dict.fromkeys(name for estimates in found for name in estimates)
     result = Comparison(
-        scenario=pairings.base,
+        scenario=base,
+        others=tuple(others),
         inputs=digest,
         wanted_metric=metric or (None if precision is None else goal.metric),
         assumptions=tuple(assumed),
-        notes=(*noted, *pairings.notes(), *simulated.notes),
+        notes=(*noted, *notes, *on_length, *simulated.notes),
         estimates=tabulate(found, names),
-        defenders=tuple(pairings.defenders),
-        attackers=tuple(pairings.attackers),
+        defenders=sides[0],
+        attackers=sides[1],
+        labels=tuple(labels) if others else (),
         replications=simulated.runs[0].replications,
         rates={
             name: np.array([_rate(run, moves) for run in simulated.runs])

@@ -1,6 +1,6 @@
 """The scenarios that a plan weighs: the user's own, with one thing changed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from aptabm.arrays import Floats
 from aptabm.scenario.distributions import Distribution, Distributions
 from aptabm.scenario.notation import write_distribution
 from aptabm.scenario.scenario import Scenario
+from aptabm.studies.choices import overrides_with
 from aptabm.theory.laws import Law
 
 
@@ -24,7 +25,7 @@ def scheduled(scenario: Scenario, intervals: Floats, phase: Any) -> Scenario:
         k: getattr(scenario.defender, k) for k in kept if f"defender.{k}" in scenario.written
     }
     defender |= {"phase": phase} if phase else {}
-    return scenario.replace(overrides=_overrides(scenario, fields), defender=defender or None)
+    return scenario.replace(overrides=overrides_with(scenario, fields), defender=defender or None)
 
 
 def against_worst_case(scenario: Scenario) -> Scenario:
@@ -62,17 +63,5 @@ def _changed(
         for step in scenario.script
         if isinstance(value := step.set.get(field), Distribution)
     }
-    overrides = _overrides(scenario, {field: [new[each] for each in old]})
+    overrides = overrides_with(scenario, {field: [new[each] for each in old]})
     return scenario.with_settings({"overrides": overrides, **settings})
-
-
-def _overrides(scenario: Scenario, columns: Mapping[str, list[Any]]) -> dict[str, dict[str, Any]]:
-    """The scenario's `overrides`, with these fields given anew for every device."""
-    overrides = {
-        name: {field: value for field, value in fields.items() if field not in columns}
-        for name, fields in scenario.overrides.items()
-    }
-    for field, values in columns.items():
-        for device, value in zip(scenario.fleet.id.tolist(), values, strict=True):
-            overrides.setdefault(device, {})[field] = value
-    return {name: fields for name, fields in overrides.items() if fields}
