@@ -42,12 +42,14 @@ def _print_result(result: "Result") -> None:
         f"{counted(result.replications, 'replication')}, seed {scenario.seed}, "
         f"{result.engine} engine\n"
     )
+    metrics = result.overviews()["Metrics"]
+    tail = ["p95"] * ("p95" in metrics)
     print_table(
-        ("metric", "mean", "95% interval", "closed form"),
+        ("metric", "mean", "95% interval", "closed form", *["1 run in 20 above"] * len(tail)),
         (
-            (name, each.mean, span(each.ci_low, each.ci_high), each.theory)
+            (name, each.mean, span(each.ci_low, each.ci_high), each.theory, *[each.p95] * len(tail))
             for name, each in result.estimates.items()
-            if each.mean is not None
+            if name in metrics.index
         ),
     )
     is_race = scenario.blotto and scenario.blotto.mode == "race"
@@ -57,7 +59,7 @@ def _print_result(result: "Result") -> None:
         table["Data"] = [f"{data:,.6g}" for data in table["Data"]]
         hidden = len(scenario.fleet) - len(table)
         print_table(
-            ["most exposed", *map(str.lower, table.columns[1:])],
+            ["most risk", *map(str.lower, table.columns[1:])],
             table.itertuples(index=False),
             labels=1 + ("Type" in table),
             more=f"{hidden:,} more in devices.csv" if hidden else "",

@@ -79,6 +79,8 @@ class Run(ABC):
             setup.place,
             self.arcs.offset,
             self.arcs.cumulative,
+            setup.memberships[0],
+            recorder.assets,
             log,
             recorder.held_totals,
             setup.bin_ticks,

@@ -6,6 +6,8 @@ import numpy as np
 
 from aptabm.arrays import Ints
 from aptabm.engine.setup import Batch, Setup
+from aptabm.rules.assets import ASSET_COLUMNS, FIRST_HELD, NEEDS
+from aptabm.rules.clocks import NEVER
 from aptabm.rules.outcome import Outcome, RoundLog
 from aptabm.rules.tallies import CURVE_COLUMNS
 
@@ -23,6 +25,10 @@ class Recorder:
         cycles = setup.players.curve_cycles
         self.curve_stride = -(-cycles // MAX_CURVE_POINTS)
         self.curve = np.zeros((cycles // max(self.curve_stride, 1), len(CURVE_COLUMNS)))
+        assets = setup.scenario.assets if batch.start == 0 else ()
+        self.assets = np.zeros((len(batch.replications), len(assets), len(ASSET_COLUMNS)), np.int64)
+        self.assets[:, :, NEEDS] = [asset.needs for asset in assets]
+        self.assets[:, :, FIRST_HELD] = NEVER
         self._rounds = RoundLog([], [], []) if setup.scenario.blotto else None
 
     @property
@@ -68,4 +74,5 @@ class Recorder:
             curve=self.curve[:complete].copy() if self.curve_stride else None,
             curve_stride=self.curve_stride,
             rounds=self._rounds,
+            assets=self.assets if self.assets.size else None,
         )

@@ -70,6 +70,8 @@ class Setup:
         self.warmup = scenario.ticks(scenario.warmup)
         # Devices that can affect each other must run together, in time order, so they come first.
         self.coupled = scenario.habits.linked | players.couples
+        for asset in scenario.assets:
+            self.coupled[asset.devices] = True
         self.coupled_count = int(self.coupled.sum())
         self.order = np.argsort(~self.coupled, kind="stable")
         self.place = np.empty_like(self.order)
@@ -93,6 +95,15 @@ class Setup:
     def all_arcs(self) -> Arcs:
         """Also those of links that are closed, which a live model may open."""
         return Arcs(self.scenario.links, self.place, np.ones(len(self.order), bool))
+
+    @cached_property
+    def memberships(self) -> tuple[Ints, Ints]:
+        """The assets of each place in turn, and where each coupled place's begin."""
+        assets = self.scenario.assets
+        places = self.place[np.concatenate([np.empty(0, int), *(each.devices for each in assets)])]
+        numbers = np.repeat(np.arange(len(assets)), [len(each.devices) for each in assets])
+        counts = np.bincount(places, minlength=self.coupled_count)
+        return numbers[np.argsort(places, kind="stable")], np.append(0, np.cumsum(counts))
 
     def whole(self, replication: int, timeline: bool = False) -> Batch:
         """One replication of every device."""

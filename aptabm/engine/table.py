@@ -37,7 +37,7 @@ def _first_replication(setup: Setup, batch: Batch, arcs: Arcs) -> Any:
     table = np.zeros(len(rows), DEVICE)
 
     for name, field in FIELDS.items():
-        if field.quantity == "random_time":
+        if name in RANDOM_FIELDS:
             setup.shape(table[name], getattr(fleet, name), rows)
         elif field.in_rules:
             values = getattr(fleet, name)[rows]
@@ -55,6 +55,12 @@ def _first_replication(setup: Setup, batch: Batch, arcs: Arcs) -> Any:
     table["launched_at"] = table["scanned_at"] = -1
     table["wait_due"] = True
     table["offline"] = not setup.scenario.is_contest  # where no cycle ever begins
+
+    table["is_entry"], table["is_valued"] = fleet.is_entry[rows], fleet.breach_cost.mean[rows] > 0
+    if setup.scenario.assets and batch.start == 0:
+        members, bounds = table[: setup.coupled_count], setup.memberships[1]
+        members["first_asset"], members["last_asset"] = bounds[:-1], bounds[1:]
+        members["is_valued"] |= np.diff(bounds) > 0
 
     if len(rates := arcs.total[batch.start : batch.stop]):
         linked, bounds = (
@@ -76,7 +82,7 @@ def _key_devices(devices: Any, keys: Any, run_key: Any, first: int, device_keys:
         replication_key = mix(run_key + STEP * np.uint64(first + slot // width))
         key = keys[slot] = mix(replication_key ^ device_keys[slot % width])
         device = devices[slot]
-        device.slot = slot
+        device.slot, device.replica = slot, slot // width
         device.scan_phase = device.scan_phase or uniform(key)
         device.launch_phase = device.launch_phase or uniform(key - STEP)
 

@@ -14,8 +14,8 @@ from aptabm.scenario.scenario import Scenario
 
 
 class History:
-    def __init__(self, scenario: Scenario, max_events: int = MAX_EVENTS) -> None:
-        self.scenario = scenario
+    def __init__(self, scenario: Scenario, max_events: int = MAX_EVENTS, replication: int = 0) -> None:
+        self.scenario, self.replication = scenario, replication  # the one on the timeline
         self.room = max_events  # for more events; negative once there were too many
         self._events: list[Any] = []
         self._held: Any = None
@@ -44,7 +44,7 @@ class History:
             events = np.concatenate(blocks).view(EVENT)
             events = events.take(np.lexsort((events["device"], events["tick"])))
             events["tick"] = tick_of(events["tick"])
-        return Timeline(self.scenario, events, self._held, self._bin_ticks)
+        return Timeline(self.scenario, events, self._held, self._bin_ticks, self.replication)
 
     def learning(self) -> dict[str, Any] | None:
         """Columns by cycle: the mean attack rate, and utilities summed over the devices."""

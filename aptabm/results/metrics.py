@@ -73,6 +73,9 @@ class Metric(NamedTuple):
     in_contest: Formula | None = None  # the formula in a Blotto contest
     is_gain: bool = False  # for the defender
     is_total: bool = False  # whether it grows with the length of the run
+    # Without one of these fields above 0 it only repeats other metrics, and is not printed.
+    needs: tuple[str, ...] = ()
+    is_optional: bool = False  # and then it is not even worked out
 
 
 def _held(t: Tallies) -> Floats:
@@ -96,7 +99,11 @@ METRICS = {
     "data_at_risk": Metric(
         "share of time held, weighted by data", _held, "by data", in_contest=_held
     ),
-    "time_offline": Metric("share of time offline for scans and restores", lambda t: t.offline),
+    "time_offline": Metric(
+        "share of time offline for scans and restores",
+        lambda t: t.offline,
+        needs=("scan_downtime", "restore_downtime"),
+    ),
     "defender_utility": Metric(
         "the defender's utility per cycle or round",
         lambda t: 1 - t.loss + t.field("interval_gain") * t.interval,
@@ -104,6 +111,7 @@ METRICS = {
         _ANY,
         in_contest=lambda t: t.field("data") * _margin(t),
         is_gain=True,
+        needs=("interval_gain", "attack_cost"),
     ),
     "attacker_utility": Metric(
         "the attacker's utility per cycle or round",
@@ -111,6 +119,7 @@ METRICS = {
         "sum",
         _ANY,
         in_contest=lambda t: 0.0 - t.field("data") * _margin(t),
+        needs=("interval_gain", "attack_cost"),
     ),
     "defender_benefit": Metric(
         "data kept less the price of scans, per time unit",
@@ -118,12 +127,14 @@ METRICS = {
         "sum",
         _ANY,
         is_gain=True,
+        needs=("scan_price", "launch_price"),
     ),
     "attacker_benefit": Metric(
         "data held less the price of launches, per time unit",
         lambda t: t.field("data") * t.held - t.cost("launch_price", "launches"),
         "sum",
         _ANY,
+        needs=("scan_price", "launch_price"),
     ),
     "dwell_time": Metric(
         "time held per breach",
@@ -140,6 +151,26 @@ METRICS = {
         in_contest=_margin,
         is_gain=True,
     ),
+    "data_reached": Metric(
+        "share of the data on devices that were held at some time",
+        lambda t: t["with_hold"],
+        "by data",
+    ),
+    "damage": Metric(
+        "the sum of `breach_cost` over all breaches and hops",
+        lambda t: t["damage"],
+        "sum",
+        (0.0, np.inf),
+        needs=("breach_cost",),
+        is_optional=True,
+        is_total=True,
+    ),
+}
+
+
+_OF_ASSETS = {
+    "time_held": Metric("share of time for which the attacker holds the asset", None),
+    "chance_held": Metric("chance that the attacker holds the asset at some time", None, is_total=True),
 }
 
 
@@ -147,23 +178,53 @@ def check_own_name(name: object) -> None:
     """Refuse a name that a user's own metric cannot have."""
     if not isinstance(name, str) or not name.strip() or not name.isprintable():
         raise InputError(f"A metric's name is a line of text, not {name!r:.60}.")
-    if name in METRICS or name in ("replication", RISE):
+    if name in (*METRICS, "replication", RISE) or name.endswith((".time_held", ".chance_held", ".first_held")):
         raise InputError(f"The name {name!r} is taken. Choose another for your own metric.")
 
 
 def metrics_of(scenario: Scenario) -> dict[str, Metric]:
-    """The metrics that apply, each with the formula that does."""
+    """The metrics that a scenario has."""
+    return formulas_of(scenario) | asset_metrics(scenario)
+
+
+def formulas_of(scenario: Scenario) -> dict[str, Metric]:
+    """Those that come from devices' tallies, each with the formula that applies."""
     metrics = METRICS
     if scenario.is_contest:
         metrics = {name: each._replace(formula=each.in_contest) for name, each in metrics.items()}
-    return {name: metric for name, metric in metrics.items() if metric.formula}
+    return {
+        name: metric
+        for name, metric in metrics.items()
+        if metric.formula and (not metric.is_optional or says_something(name, scenario))
+    }
+
+
+def asset_metrics(scenario: Scenario) -> dict[str, Metric]:
+    return {
+        f"{asset.id}.{name}": metric for asset in scenario.assets for name, metric in _OF_ASSETS.items()
+    }
+
+
+def rise_of(headline: str) -> Metric:
+    return METRICS[headline]._replace(
+        formula=lambda t: 4 * t["ticks_held_late"] / t.ticks - 2 * t.held, bounds=(-1.0, 1.0)
+    )
+
+
+def says_something(name: str, scenario: Scenario) -> bool:
+    """Whether a metric is worth printing. In the long run, whatever can be reached is."""
+    if name == "data_reached" or name.endswith(".chance_held"):
+        return not scenario.settling_time
+    if name not in METRICS or not METRICS[name].needs or scenario.is_contest:
+        return True
+    return any(map(scenario.uses, METRICS[name].needs))
 
 
 @np.errstate(invalid="ignore", divide="ignore")
 def device_metrics(tallies: Tallies) -> dict[str, Floats]:
     """Each device's value of the metrics that it has, then its mean interval and counts."""
     columns = {}
-    for name, (_, formula, fleet, _, per, *_) in metrics_of(tallies.scenario).items():
+    for name, (_, formula, fleet, _, per, *_) in formulas_of(tallies.scenario).items():
         if formula and fleet != "by data":
             values = formula(tallies)
             columns[name] = np.where(per(tallies), values / per(tallies), np.nan) if per else values

@@ -20,6 +20,10 @@ class Estimate(NamedTuple):
     ci_low: float | None = None
     ci_high: float | None = None
     theory: float | None = None
+    # Percentiles of the replications' own values.
+    p50: float | None = None
+    p95: float | None = None
+    p99: float | None = None
 
     @property
     def reach(self) -> float:

@@ -7,6 +7,8 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 
+from aptabm.results.timeline import Timeline
+from aptabm.scenario.scenario import Scenario
 from aptabm.rules.events import EVENT, EVENT_NAMES, SCAN, STATE_NAMES
 
 # The CSV files are for people, who sort and resave them. A result reopens from this file.
@@ -36,15 +38,21 @@ def read_tables(file: IO[bytes]) -> Tables:
     return tables
 
 
-def events_as_tables(events: Any) -> Tables:
-    """A timeline's events, if it has them, and what their codes stand for."""
-    columns = {} if events is None else {name: events[name] for name in events.dtype.names}
-    return {"events": columns, "codes": _CODES}
+def timeline_as_tables(timeline: Timeline, prefix: str = "") -> Tables:
+    """Its bins, its events if it has them, and what their codes stand for."""
+    events = timeline.events
+    columns = {} if events is None else {name: events[name] for name in EVENT.names or ()}
+    bins = {name: getattr(timeline, name) for name in ("held", "bin_ticks", "replication")}
+    return {f"{prefix}timeline": bins, f"{prefix}events": columns, "codes": _CODES}
 
 
-def events_from_tables(tables: Tables) -> Any:
+def timeline_from_tables(scenario: Scenario, tables: Tables, prefix: str = "") -> Timeline:
+    return Timeline(scenario, _events(tables, f"{prefix}events"), **tables[f"{prefix}timeline"])
+
+
+def _events(tables: Tables, table: str) -> Any:
     """The events, in today's codes."""
-    if not (columns := tables.get("events")):
+    if not (columns := tables.get(table)):
         return None
 
     def recoded(key: str, codes: Any) -> Any:

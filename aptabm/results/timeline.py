@@ -1,4 +1,4 @@
-"""Who held each device when, in the first replication."""
+"""Who held each device when, in one replication."""
 
 from __future__ import annotations
 
@@ -56,6 +56,11 @@ class Timeline:
     events: NDArray[np.void] | None
     held: NDArray[np.float32]  # devices × bins: the share of the bin that the attacker held
     bin_ticks: int  # the width of a bin; the horizon may cut the last one short
+    replication: int = 0
+
+    @property
+    def caption(self) -> str:
+        return f"Replication {self.replication}" if self.replication else "First replication"
 
     def event_frame(self) -> pd.DataFrame:
         """A row per event: `time`, `device`, `event`, `state`, `caught` and `source`."""

@@ -66,6 +66,14 @@ class Unseen:
         yield Surprise(self._holding(-shorter.clip(min=0), means))
         if self._scenario.is_contest:
             return
+        reached, spared = means["with_hold"], 1 - means["with_hold"]
+        if spared.any():
+            first = scarcity(reached * replications, replications) * (self._hold > 0) * spared
+            yield Surprise({"with_hold": first * self._generations})
+        # The more takeovers a replication has on average, the less likely is one without any.
+        luck = np.exp(2 - (means["breaches"] + means["hops"]).clip(min=2)) * self._is_random
+        if luck.max() > 1e-6:
+            yield Surprise({"with_hold": -luck * scarcity(spared * replications, replications) * reached})
         takeovers = means["breaches"] + means["hops"]
         if self._rarest:
             # The rarest outcome of a table, or of a scan, is known to be due about this often.
@@ -91,15 +99,57 @@ class Unseen:
         yield Surprise({"launches": launches, "cycle_launches": launches})
         brief = scarce(takeovers, self._can_fall)
         downtime = self._scales.most("restore_downtime") * unit
-        yield Surprise({"breaches": brief, "ticks_offline": brief * downtime})
+        cost = self._scenario.fleet.breach_cost.biased_mean
+        yield Surprise({"breaches": brief, "ticks_offline": brief * downtime, "damage": brief * cost})
         if self._spreads.any():
-            reached, group = means["with_hold"] * replications, self._group
-            outbreak = (1 - held) * scarcity(reached, replications) * self._can_fall
-            yield Surprise(self._holding(outbreak * self._spreads, means), group)
-            # An outbreak that hangs on a few breaches may also fail to come.
-            hangs = np.exp(1 - np.bincount(group, means["breaches"]).clip(min=1))[group]
-            spared = held * hangs * scarcity(replications - reached, replications)
-            yield Surprise(self._holding(-spared * self._spreads, means), group)
+            first = scarcity(reached * replications, replications) * self._can_fall * self._spreads
+            outbreak = self._holding(first * (1 - held), means) | {"with_hold": first * spared}
+            yield Surprise(outbreak, self._group)
+            failing = self._failing(means) * scarcity(spared * replications, replications)
+            lost = {name: -failing * means[name] for name in ("with_hold", "damage")}
+            yield Surprise(self._holding(-failing * held, means) | lost, self._group)
+
+    def of_assets(
+        self, held: Floats, chance: Floats, means: Mapping[str, Floats], replications: int
+    ) -> Floats:
+        """For each asset's two metrics, how far one unseen replication could lower and raise them."""
+        hold, respite, spreads, failing, is_random = (
+            self._by_asset(column)
+            for column in (
+                self._hold * self._generations,
+                self._respite,
+                self._spreads,
+                self._failing(means),
+                self._is_random,
+            )
+        )
+        first, last = (scarcity(each * replications, replications) for each in (chance, 1 - chance))
+        longer = np.minimum(hold, 1 - held) - held * replications / ENOUGH
+        shorter = np.minimum(respite, held) - (1 - held) * replications / ENOUGH
+        up = np.maximum(longer, spreads * first * (1 - held)), first * (1 - chance)
+        down = np.maximum(shorter, failing * last * held), last * chance
+        sides = np.array([np.array(down), np.array(up) * self._asset_can_fall]) * is_random
+        return sides.T.reshape(-1, 2).clip(min=0)
+
+    def one_asset_hold(self) -> Floats:
+        """What one more takeover could add to each asset's two metrics."""
+        hold = self._by_asset(self._hold) * self._asset_can_fall
+        return np.column_stack([hold, hold > 0]).ravel()
+
+    def _by_asset(self, column: Any) -> Floats:
+        return np.array([column[asset.devices].max() for asset in self._scenario.assets], float)
+
+    @cached_property
+    def _asset_can_fall(self) -> Flags:
+        assets = self._scenario.assets
+        return np.array([self._can_fall[each.devices].sum() >= each.needs for each in assets], bool)
+
+    def _failing(self, means: Mapping[str, Floats]) -> Floats:
+        """An outbreak that hangs on a few breaches may also fail to come."""
+        if not self._spreads.any():
+            return np.zeros(len(self._spreads))
+        breaches = np.bincount(self._group, means["breaches"])[self._group]
+        return np.exp(1 - breaches.clip(min=1)) * self._spreads
 
     def one_hold(self, means: Mapping[str, Floats]) -> Surprise:
         """One more takeover, however many were seen."""
@@ -117,6 +167,7 @@ class Unseen:
             "margin": -2 * share * means["rounds"],
             "breaches": takeovers,
             "ticks_offline": takeovers * restoring,
+            "damage": takeovers * self._scenario.fleet.breach_cost.biased_mean,
         }
 
     @cached_property
@@ -171,7 +222,8 @@ class Unseen:
 
     @cached_property
     def _is_attacked(self) -> Flags:
-        return self._scales.least("attack_wait", "shortest") < self._restart
+        is_in_time = self._scales.least("attack_wait", "shortest") < self._restart
+        return is_in_time & self._scenario.fleet.is_entry
 
     @cached_property
     def _restart(self) -> Floats:

@@ -2,6 +2,7 @@
 
 import math
 
+from aptabm.rules.assets import count_for_assets
 from aptabm.rules.clocks import change_pace, is_endless, start, to_ticks
 from aptabm.rules.events import ATTACKED, HELD, ROUND, SAFE, SCRIPT
 from aptabm.rules.jit import rule
@@ -82,6 +83,7 @@ def contest(device: Device, now: int, defending: int, attacking: int, world: Wor
         if device.state == HELD:
             count_hold(device, now, world)
         device.state, device.held_since = state, now
+        count_for_assets(device, now, state == HELD, world)
         if device.logged:
             log(device, now, ROUND, ROUND, -1, world)
 

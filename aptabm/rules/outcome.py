@@ -29,5 +29,6 @@ class Outcome(NamedTuple):
     curve: Floats | None  # CURVE_COLUMNS, as far as every device and replication got
     curve_stride: int
     rounds: RoundLog | None
-    recorded: Mapping[str, float] = {}  # the user's own metrics, of one replication
+    assets: Ints | None  # replications × assets × ASSET_COLUMNS, from the batch that has them
+    recorded: Mapping[str, float] | None = None  # the user's own metrics, of one replication
     is_steered: bool = False  # whether the user's own code acted on it

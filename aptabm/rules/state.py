@@ -27,6 +27,7 @@ class Tally:
     breaches: int
     hops: int
     ticks_held_late: int  # in the second half
+    damage: float
     # Over the cycles that are scored.
     cycles: int
     cycle_ticks: int
@@ -78,6 +79,9 @@ class Device(Tally, Fields[Stream, int, float]):
     profile: Place  # of its present settings, in the strategies' tables
     first_arc: Place
     last_arc: Place
+    first_asset: Place  # in `World.asset_of`
+    last_asset: Place
+    replica: Place  # which of the table's replications it is in
     sees: Annotated[int, np.int8]
     deferred: Annotated[int, np.int8]  # the orders that came while it was offline
     offline: bool
@@ -85,6 +89,9 @@ class Device(Tally, Fields[Stream, int, float]):
     wait_due: bool
     coupled: bool  # others can affect it, so it runs in time order with them
     logged: bool
+    is_entry: bool
+    is_valued: bool  # it belongs to an asset, or its breaches cost money
+    is_counted: bool  # as held, by its assets
 
 
 class World(NamedTuple):
@@ -103,6 +110,8 @@ class World(NamedTuple):
     place: Ints  # by row: where a device stands among those of its replication
     arc_offset: Ints  # from a device's slot to the slot that each of its arcs reaches
     arc_cumulative: Floats  # hop rates summed over a device's arcs, up to and including each
+    asset_of: Ints  # the assets of each device in turn
+    assets: Ints  # replica × asset × ASSET_COLUMNS
     log: Any  # has `extend`
     held_totals: Ints  # slot × bin → ticks held from time 0 to the end of the bin
     bin_ticks: int
@@ -117,7 +126,7 @@ def _columns(members: type) -> list[tuple[str, Any]]:
 
 
 def _settings() -> list[tuple[str, Any]]:
-    types = {"random_time": STREAM, "time": np.int64}
+    types = {"random_time": STREAM, "random_number": STREAM, "time": np.int64}
     in_rules = {name: field for name, field in FIELDS.items() if field.in_rules}
     return [(name, types.get(field.quantity, np.float64)) for name, field in in_rules.items()]
 

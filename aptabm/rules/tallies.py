@@ -1,5 +1,6 @@
 """Tallies for the metrics, and the record behind the timeline."""
 
+from aptabm.rules.assets import count_for_assets
 from aptabm.rules.clocks import NEVER
 from aptabm.rules.events import HELD, OFFLINE, moment
 from aptabm.rules.jit import rarely, rule
@@ -30,6 +31,9 @@ def count_hold(device: Device, now: int, world: World) -> None:
     if device.bin_edge <= now:
         close_bins(device, since, now, world)
     device.all_ticks_held += now - since
+    if device.is_valued:
+        rarely()
+        count_for_assets(device, now, False, world)
 
 
 def ticks_held_by(device: Device, now: int, world: World) -> int:

@@ -7,6 +7,7 @@ due back at tick 0, so scripts and a round at that instant come before its first
 import math
 from typing import Any
 
+from aptabm.rules.assets import count_for_assets
 from aptabm.rules.clocks import NEVER, later, start, to_ticks
 from aptabm.rules.events import ATTACKED, BREACH, HELD, HOP, LAUNCH, RETURN, SAFE, SCAN
 from aptabm.rules.jit import rarely, rule, tuple_method
@@ -185,6 +186,9 @@ def plan_scan(device: Device, now: int, world: World) -> None:
 @rule
 def plan_launch(device: Device, now: int, since: int, world: World) -> None:
     """Ask the attacker for a wait, which runs from `since` unless that has already passed."""
+    if not device.is_entry:
+        device.wait_due = False
+        return
     seen = NO_WAIT_SEEN if world.blind_attacker else attacker_sees(device, now, world)
     wait = device.wait = world.attacker.next_wait(seen, draws_of(device.attack_wait))
     if device.launch_phase < 1.0 and wait < math.inf:
@@ -225,6 +229,9 @@ def _go_offline(device: Device, now: int, downtime: int, world: World) -> None:
 def _begin_cycle(device: Device, now: int, world: World) -> None:
     device.cycle_start = device.held_since = now
     device.launches_this_cycle = 0
+    if device.is_valued and device.state == HELD:
+        rarely()
+        count_for_assets(device, now, True, world)
     plan_scan(device, now, world)
     if device.wait_due:
         plan_launch(device, now, now, world)
@@ -236,6 +243,11 @@ def _take(device: Device, now: int, world: World) -> None:
     device.attack_clock.due = NEVER
     if device.sees <= EVICTIONS:
         device.launch_at, device.wait_due = NEVER, False
+    if device.is_valued:
+        rarely()
+        count_for_assets(device, now, True, world)
+        if now >= world.warmup:
+            device.damage += draw(device.breach_cost)
     if device.last_arc > device.first_arc:
         rarely()
         plan_hop(device, now, world)

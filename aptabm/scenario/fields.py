@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, fields
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
-Quantity = Literal["random_time", "time", "positive_time", "chance", "size", "number"]
+Quantity = Literal["random_time", "random_number", "time", "positive_time", "chance", "size", "number"]
 
 
 class Field(NamedTuple):
@@ -51,6 +51,9 @@ class Fields(Generic[Random, Time, Number]):
     data: Number = declare(
         "size", "The amount or worth of its data, such as 2 TB.", 1, in_rules=False
     )
+    breach_cost: Random = declare(
+        "random_number", "What each breach or hop costs, in money.", 0, stream=4
+    )
     max_interval: Number = declare(
         "positive_time", "The longest scan interval that a choosing defender considers."
     )
@@ -73,6 +76,6 @@ def fields_of(*quantities: Quantity) -> tuple[str, ...]:
     return tuple(name for name, each in FIELDS.items() if each.quantity in quantities)
 
 
-RANDOM_FIELDS = fields_of("random_time")
+RANDOM_FIELDS = fields_of("random_time", "random_number")
 TIME_FIELDS = fields_of("random_time", "time", "positive_time")
 CHANGEABLE_FIELDS = tuple(name for name, each in FIELDS.items() if each.can_change)

@@ -11,7 +11,8 @@ from aptabm.scenario.columns import Column, absent, column_of, filled, overlay, 
 from aptabm.scenario.devices import entries
 from aptabm.scenario.distributions import Distribution
 from aptabm.scenario.fields import FIELDS, RANDOM_FIELDS, TIME_FIELDS
-from aptabm.scenario.parts import Fleet
+from aptabm.scenario.parts import NEVER, Fleet
+from aptabm.scenario.targets import resolve_entry
 from aptabm.scenario.quantities import DAY
 from aptabm.scenario.roster import Roster, fold
 from aptabm.scenario.schema import Spec
@@ -47,7 +48,11 @@ def resolve_fleet(
     spec: Spec, roster: Roster, layered: Mapping[str, Column], contest: bool
 ) -> Fleet:
     _check_data_gaps(spec, roster)
-    columns = dict(layered)
+    columns, is_entry = dict(layered), resolve_entry(spec, roster)
+    if not is_entry.all():
+        columns["attack_wait"] = columns["attack_wait"].put(~is_entry, NEVER)
+        unattacked = absent(columns["attack_duration"]) & ~is_entry
+        columns["attack_duration"] = columns["attack_duration"].put(unattacked, NEVER)
     if contest:
         columns["attack_duration"] = filled(
             "attack_duration", Distribution.fixed(math.inf), len(roster)
@@ -69,7 +74,7 @@ def resolve_fleet(
     codes = roster.type_codes[1]
     types = roster.type[np.unique(codes, return_index=True)[1]][codes]  # as each was first spelt
     return Fleet(
-        roster.id, roster.name, types, early_follows=follows, extra=roster.extra, **columns
+        roster.id, roster.name, types, follows, is_entry, extra=roster.extra, **columns
     )
 
 

@@ -25,6 +25,8 @@ DESCRIPTIONS = {
     "devices": "The devices: a list, a count or the path of a CSV inventory.",
     "overrides": "Device fields for single devices, by id, above all other sources.",
     "network": "The links between devices.",
+    "entry": "The devices that are attacked from outside. Default: all of them.",
+    "assets": "Sets of devices that the attacker holds while it holds enough of them at once.",
     "defender": "The defender's strategy and its parameters.",
     "attacker": "The attacker's strategy and its parameters.",
     "script": "Changes and actions at set times.",
@@ -55,7 +57,11 @@ def json_schema() -> Json:
         _also(top, key, text)
     for key in ("types", "overrides"):
         _also(top[key], "additionalProperties", {"type": "null"})
-    _also(sections["Entry"]["properties"], "devices", {"type": ["string", "number", "boolean"]})
+    word = {"type": ["string", "number", "boolean"]}
+    _also(top, "entry", word, {"type": "array", "items": word})
+    for name in ("Selection", "Asset", "Entry"):
+        _also(sections[name]["properties"], "devices", word)
+        _also(sections[name]["properties"]["where"], "additionalProperties", word)
     top["$schema"] = text
     for section in (*sections.values(), schema):
         for key in section["properties"]:

@@ -84,8 +84,9 @@ def check_blotto(scenario: Scenario, spec: Spec, roster: Roster) -> None:
     if scenario.blotto.mode == "race":
         return
     cause = "a Blotto contest has no scans, attacks or hops. Remove this, or use `mode: race`."
-    if scenario.script:
-        raise Invalid(cause, "script")
+    for key in ("script", "entry"):
+        if spec.get(key):
+            raise Invalid(cause, key)
     for side in ("defender", "attacker"):
         if spec.get(side):
             raise Invalid(f"{cause} The contest's own {side} is `blotto.{side}`.", side)

@@ -18,6 +18,7 @@ Weighting = Literal["outcome", "cumulative"]
 
 EVERY_SCAN, EVICTIONS, LAST_SCAN, NOTHING = range(len(get_args(Sight)))
 DEFAULT_GRID = 10  # M and N
+NEVER = Distributions.fixed(np.array([np.inf]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +29,15 @@ class Fleet(Fields[Distributions, Floats, Floats]):
     name: Texts  # labels the pictures; the id where none was given
     type: Texts  # empty where none was given
     early_follows: Flags  # early_detection was not written, so it follows a scripted detection
+    is_entry: Flags  # it is attacked from outside
     extra: Mapping[str, Texts] = field(default_factory=dict)  # an inventory's other columns
 
     def __len__(self) -> int:
         return len(self.id)
+
+    def at_entries(self, waits: Distributions) -> Distributions:
+        """These waits, but `never` where no attack comes from outside."""
+        return waits if self.is_entry.all() else waits.put(~self.is_entry, NEVER)
 
     def take(self, rows: Ints) -> Fleet:
         """These devices alone, without the extra columns."""
@@ -79,6 +85,13 @@ class Links:
 
         ends = self.source[live], self.target[live]
         return csgraph.connected_components(coo_array((live[live], ends), (devices, devices)))[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Asset:
+    id: str
+    devices: Ints  # ascending rows of the fleet
+    needs: int  # how many of them the attacker must hold at once
 
 
 @dataclass(frozen=True, eq=False)

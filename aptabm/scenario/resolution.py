@@ -22,6 +22,7 @@ from aptabm.scenario.players import resolve_blotto, resolve_habits, resolve_play
 from aptabm.scenario.roster import Roster
 from aptabm.scenario.schema import Spec
 from aptabm.scenario.script import resolve_script
+from aptabm.scenario.targets import resolve_assets
 from aptabm.scenario.sources import Sources
 
 
@@ -85,7 +86,7 @@ def _resolve(
 
     earlier = before.attributes if before else {}
     blotto = resolve_blotto(spec, one_day(spec))
-    if unchanged("defaults", "types", "overrides", "blotto"):
+    if unchanged("defaults", "types", "overrides", "blotto", "entry"):
         fleet = earlier["fleet"]
     else:
         fleet = resolve_fleet(spec, roster, layered, bool(blotto and blotto.mode == "contest"))
@@ -106,6 +107,7 @@ def _resolve(
         "links": links,
         "defender": defender,
         "attacker": attacker,
+        "assets": earlier["assets"] if unchanged("assets") else resolve_assets(spec, roster),
         "script": script,
         "blotto": blotto,
         "habits": resolve_habits(roster, links, has_rate, defender, attacker),

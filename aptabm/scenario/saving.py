@@ -24,6 +24,7 @@ from aptabm.scenario.network import Wiring
 from aptabm.scenario.notation import FORMULAS, write_distribution
 from aptabm.scenario.quantities import unit_text
 from aptabm.scenario.roster import Roster
+from aptabm.scenario.selection import unmapped
 from aptabm.scenario.schema import Spec, Top
 
 if TYPE_CHECKING:
@@ -66,6 +67,11 @@ def save(scenario: Scenario, resolution: Resolution, folder: Path, prefix: str) 
             key: spec["network"][key] for key in ("hop_rate", "directed") if key in spec["network"]
         }
         spec["network"] = {"file": f"{prefix}network.json"} | kept
+    for key in ("assets", "script"):
+        if key in spec:
+            spec[key] = [_selecting(entry, resolution.spec) for entry in spec[key]]
+    if "entry" in spec:
+        spec["entry"] = _selecting(spec["entry"], resolution.spec)
     document = {key: _plain(spec[key]) for key in Top.__annotations__ if key in spec}
     text = yaml.dump(
         document,
@@ -78,6 +84,11 @@ def save(scenario: Scenario, resolution: Resolution, folder: Path, prefix: str) 
     path = folder / f"{prefix}scenario.yaml"
     path.write_text(text, encoding="utf-8")
     return path
+
+
+def _selecting(entry: Spec, spec: Spec) -> Spec:
+    """A saved inventory has its own headings for ids, names and types."""
+    return entry | {"where": unmapped(entry["where"], spec)} if "where" in entry else entry
 
 
 def _plain(value: Any, key: object = None) -> Any:

@@ -14,7 +14,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aptabm.arrays import Flags
+from aptabm.arrays import Flags, Texts
+from aptabm.io.table import squash
+from aptabm.scenario.selection import unmapped
 from aptabm.errors import InputError, Invalid, KeyPath, counted, hint
 from aptabm.files import replacing
 from aptabm.fingerprint import fingerprint
@@ -23,9 +25,10 @@ from aptabm.io.text import read_text
 from aptabm.scenario import clock, limits, quantities, schema
 from aptabm.scenario.bundled import bundled_names, bundled_path
 from aptabm.scenario.distributions import Distribution, Distributions
+from aptabm.scenario.fields import RANDOM_FIELDS
 from aptabm.scenario.horizon import LongRun, long_run
 from aptabm.scenario.overridden import open_devices, overridden_keys
-from aptabm.scenario.parts import Blotto, Fleet, Habits, Links, Player, Step
+from aptabm.scenario.parts import Asset, Blotto, Fleet, Habits, Links, Player, Step
 from aptabm.scenario.resolution import Resolution, resolve
 from aptabm.scenario.settings import apply_settings, replace_keys
 
@@ -54,6 +57,7 @@ class Scenario:
     seed: int
     fleet: Fleet
     links: Links
+    assets: tuple[Asset, ...]
     defender: Player
     attacker: Player
     script: tuple[Step, ...]  # by time, then as written
@@ -182,6 +186,22 @@ class Scenario:
     def overridden(self) -> tuple[str, ...]:
         """The written keys, such as `defaults.data`, that every device or link overrides."""
         return tuple(sorted(overridden_keys(self._resolution)))
+
+    def column(self, name: str) -> Texts:
+        """Each device's `type`, or its cell in a column of the inventory."""
+        columns = {**self.fleet.extra, "type": self.fleet.type, "id": self.fleet.id, "name": self.fleet.name}
+        [heading] = unmapped({str(name): []}, self._resolution.spec)
+        squashed = {squash(known): known for known in columns}
+        if (known := heading if heading in columns else squashed.get(squash(heading))) is None:
+            advice = hint(heading, columns) or f" They have {', '.join(columns)}."
+            raise InputError(f"The devices have no column {name!r}.{advice}")
+        return columns[known]
+
+    def uses(self, field: str) -> bool:
+        """Whether any device has, or is given by the script, a value above 0 in this field."""
+        column = getattr(self.fleet, field)
+        is_scripted = any(field in step.set for step in self.script)
+        return is_scripted or bool((column.mean if field in RANDOM_FIELDS else column).any())
 
     def left_to_default(self, field: str) -> Flags:
         """The devices for which nothing was written in this field."""

@@ -53,6 +53,7 @@ _open = with_config(ConfigDict(extra="allow"))
 
 _READERS = {
     "random_time": RandomTime,
+    "random_number": validators.RandomNumber,
     "time": Time,
     "positive_time": PositiveTime,
     "chance": Chance,
@@ -229,12 +230,49 @@ def _fixed_fields(value: object) -> object:
     return value
 
 
-class Entry(TypedDict, total=False):
+def _listed(value: object) -> object:
+    return value if is_list(value) else [value]
+
+
+def _cells(value: object) -> object:
+    """What a column may hold: one value or a list, as text."""
+    spelt = {True: "yes", False: "no"}
+    items: Any = _listed(value)
+    return [spelt[v] if isinstance(v, bool) else repr(v) if isinstance(v, float) else v for v in items]
+
+
+Where: Any = dict[Text, Annotated[list[Text], BeforeValidator(_cells)]]
+
+
+class Selection(TypedDict, total=False):
+    """Some devices: by their ids, or by their type and the columns of an inventory."""
+
+    devices: Annotated[list[Text], BeforeValidator(_listed)]
+    type: Text
+    where: Where
+
+
+def _as_selection(value: object) -> object:
+    """A lone id or a list of them stands for those devices."""
+    return value if isinstance(value, Mapping) or value == "" else {"devices": value}
+
+
+def _needs(value: object) -> object:
+    is_all = isinstance(value, str) and value.strip().lower() == "all"
+    return "all" if is_all else quantities.whole(value, 1, MAX_DEVICES)
+
+
+class Asset(Selection, total=False):
+    """Devices of which the attacker needs some number at once."""
+
+    id: Required[Text]
+    needs: validators.reader(_needs, {"anyOf": [{"type": "integer", "minimum": 1}, {"type": "string"}]})
+
+
+class Entry(Selection, total=False):
     """One entry of the script."""
 
     at: Required[Time]
-    devices: Annotated[list[Text], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
-    type: Text
     set: Annotated[section(Changes), BeforeValidator(_fixed_fields)]
     do: choice(Literal["scan", "breach"])
 
@@ -260,6 +298,8 @@ class Top(TypedDict, total=False):
     ]
     overrides: Annotated[dict[Text, section(Fields)], _or_empty(dict)]
     network: Annotated[section(Network), BeforeValidator(as_network)]
+    entry: Annotated[section(Selection), BeforeValidator(_as_selection)]
+    assets: Annotated[list[section(Asset)], _or_empty(list)]
     defender: _player(Defender)
     attacker: _player(Attacker)
     script: Annotated[list[section(Entry)], _or_empty(list)]

@@ -59,6 +59,7 @@ devices:         # CHECK: examples, to replace with your own
 """
 _NO_NETWORK = """\
 # network: {file: links.csv, hop_rate: 0.1}    # lets a breach spread to neighbours
+# entry: {devices: [gateway]}    # CHECK: where an attacker can get in; by default, everywhere
 """
 
 
@@ -90,6 +91,9 @@ def starter_scenario(
             f"  file: {_relative(network, folder)}{sheet}\n"
             "  # CHECK: hops per day along each link of a breached device. At 0 nothing spreads.\n"
             "  # hop_rate: 0\n"
+            "\n# CHECK: where can an attacker get in? Without `entry`, every device is attacked from\n"
+            "# outside. With it, the others fall only to hops. Select by `devices`, `type` or `where`.\n"
+            "# entry: {type: gateway}\n"
         )
     return "\n".join(parts)
 

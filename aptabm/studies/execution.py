@@ -160,7 +160,7 @@ class Job:
         for first in range(0, len(replications), together):
             some = replications[first : first + together]
             for start, stop in pairwise(edges):
-                if history and some[0] == 0:
+                if history and some[0] == history.replication:
                     yield Batch(some, start, stop, True, history.room)
                 else:
                     yield Batch(some, start, stop)

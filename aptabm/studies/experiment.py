@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from aptabm.errors import InputError, near_match
 from aptabm.results.metrics import METRICS
+from aptabm.results.outcomes import PERCENTILES
 from aptabm.results.statistics import Estimate
 from aptabm.results.store import Tables
 from aptabm.scenario.scenario import Scenario
@@ -112,7 +113,8 @@ def tidy(
 
 def of_metric(table: pd.DataFrame, metric: str) -> pd.DataFrame:
     """One metric's rows, with its name heading the means, and no empty columns."""
-    rows = table[table["metric"] == metric].drop(columns="metric").reset_index(drop=True)
+    rows = table[table["metric"] == metric].reset_index(drop=True)
+    rows = rows.drop(columns=["metric", *PERCENTILES], errors="ignore")
     heading = "mean" if metric in table else metric  # a user's metric may share a column's name
     return rows.dropna(axis="columns", how="all").rename(columns={"mean": heading})
 

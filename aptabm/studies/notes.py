@@ -51,7 +51,8 @@ def _assumptions(scenario: Scenario) -> Iterator[str]:
     else:
         yield from default("max_interval", "no interval is longer than `scan_interval`")
     if attacker.strategy == "scheduled":
-        yield from default("attack_wait", "the attacker strikes again as soon as it is evicted")
+        prompt = int((scenario.left_to_default("attack_wait") & scenario.fleet.is_entry).sum())
+        yield from some(prompt, "the attacker strikes again as soon as it is evicted", "attack_wait")
     yield from default("detection", "a scan finds every breach")
     yield from default("early_detection", "a scan ends an unfinished attack as often as a breach")
     if attacker.sees is None and (attacker.strategy != "scheduled" or "attack_wait" in written):
@@ -64,6 +65,8 @@ def _assumptions(scenario: Scenario) -> Iterator[str]:
         if getattr(scenario, side).phase is None:
             start = f"the {side} starts at a random phase"
             yield from some(int(is_random.sum()), start, f"{side}.phase")
+    if habits.linked.any() and "entry" not in written and "attack_wait" not in written:
+        yield "Every device can be attacked from outside (`entry`)."
     if len(scenario.links) and not habits.linked.any():
         yield "The attacker does not hop along links (`network.hop_rate`)."
 
@@ -94,6 +97,9 @@ def _on_length(scenario: Scenario, held: Estimate, rise: Estimate) -> Iterator[s
             "With no `horizon`, the metrics describe the long run after the script's last step. "
             "Write one to measure the script itself."
         )
+    if is_long_run and (scenario.assets or scenario.uses("breach_cost")):
+        span = _words(scenario, scenario.horizon - scenario.warmup)
+        yield f"`damage` and an asset's `chance_held` count over {span}. Write the `horizon` that you mean."
     if is_long_run and scenario.warmup < scenario.settling_time:
         yield (
             f"The long run may not begin for {_words(scenario, scenario.settling_time)}, so these "

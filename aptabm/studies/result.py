@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
@@ -13,12 +13,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from aptabm.arrays import Floats
-from aptabm.errors import InputError
+from aptabm.errors import InputError, near_match
 from aptabm.results.folder import read_summary
-from aptabm.results.metrics import METRICS
+from aptabm.results.metrics import Metric, metrics_of, says_something
+from aptabm.results.outcomes import PERCENTILES, BadRuns, bad_runs, percentile_interval
+from aptabm.rules.outcome import MAX_EVENTS
+from aptabm.studies.inputs import Extension, hash_of
+from numbers import Integral
 from aptabm.results.rounds import Rounds
 from aptabm.results.statistics import Estimate
-from aptabm.results.store import Tables, events_as_tables, events_from_tables
+from aptabm.results.store import Tables, timeline_as_tables, timeline_from_tables
 from aptabm.results.timeline import Timeline
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.base import Json, Picture, StudyResult
@@ -45,19 +49,22 @@ class Result(StudyResult):
     learning_columns: Mapping[str, Any] | None
     rounds: Rounds | None
     make_timeline: Callable[[], Timeline]  # sorting the events can outlast the run, so it waits
+    outcome_columns: Mapping[str, Any]
+    extension: Extension | None = None  # the code that it ran with; a folder does not keep that
+    stored_bad_run: Timeline | None = None
 
     @property
     def finding(self) -> str:
-        return findings.finding(self.scenario, self.estimates)
+        shares = self.device_columns["time_compromised"]
+        return findings.finding(self.scenario, self.estimates, shares, self._bad_runs)
 
     @property
     def details(self) -> list[str]:
-        shares = self.device_columns["time_compromised"]
-        return findings.details(self.scenario, self.estimates, shares, self.replications)
+        return findings.details(self.scenario, self.estimates, self.replications)
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
-        """A row per metric that applies: mean, stderr, ci_low, ci_high and theory."""
+        """A row per metric that applies: mean, stderr, ci_low, ci_high, theory and percentiles."""
         import pandas as pd
 
         defined = {name: each for name, each in self.estimates.items() if each.mean is not None}
@@ -68,6 +75,75 @@ class Result(StudyResult):
     def devices(self) -> pd.DataFrame:
         """A row per device, labelled by id, with its means over the replications."""
         return self._device_frame().copy().set_index("id", drop=False).rename_axis(None)
+
+    @cached_property
+    def outcomes(self) -> pd.DataFrame:
+        """A row per replication and a column per metric, and when each asset first fell."""
+        import pandas as pd
+
+        frame = pd.DataFrame(self.outcome_columns or {"replication": np.empty(0, int)})
+        return frame.set_index("replication", drop=False).rename_axis(None)
+
+    @cached_property
+    def percentiles(self) -> pd.DataFrame:
+        """A row per metric and percentile of the replications' values, with its 95% interval."""
+        import pandas as pd
+
+        rows = []
+        for name in self.metrics.index.intersection(self.outcomes.columns):
+            values, bounds = self.outcome_columns[name], self._metric(name).bounds
+            for label, share in PERCENTILES.items():
+                value = getattr(self.estimates[name], label)
+                rows.append((name, label, value, *percentile_interval(values, share, bounds)))
+        return pd.DataFrame(rows, columns=["metric", "percentile", "value", "ci_low", "ci_high"])
+
+    @property
+    def bad_run(self) -> int | None:
+        """A typical one of the few replications that carry the risk, if few do."""
+        return self._bad_runs.example if self._bad_runs else None
+
+    def replay(
+        self, replication: int, *, setup: Any = None, model: Any = None, max_events: int = MAX_EVENTS
+    ) -> Result:
+        """One replication alone, with its timeline.
+
+        Args:
+            replication: Its number, as in `outcomes`.
+            setup, model: As given to `run`. Only a result that was reopened needs them again.
+            max_events: Past these, the timeline is binned.
+        """
+        from aptabm.studies.conclusion import conclude, play_alone
+
+        first = self.timeline.replication if self.replications == 1 else 0
+        if not isinstance(replication, Integral) or not 0 <= replication - first < self.replications:
+            last = first + self.replications - 1
+            raise InputError(f"replication must be from {first} to {last}, not {replication!r}.")
+        extension = Extension(setup, model) or self.extension or Extension()
+        played = play_alone(self.scenario, int(replication), extension, max_events)
+        result = Result(**conclude(*played, []), inputs=hash_of(self.digest, int(replication)))
+        if replication in self.outcomes.index:
+            row, again = self.outcomes.loc[replication].dropna(), result.outcomes.iloc[0].dropna()
+            if not row.sort_index().equals(again.sort_index()):
+                raise InputError(
+                    f"Replication {replication} comes out differently now. Pass the `setup` and "
+                    "`model` that it ran with, and use the same strategies and aptabm."
+                )
+        return result
+
+    def by(self, column: str) -> pd.DataFrame:
+        """The risk by `type`, or by any column of the inventory, with the greatest first.
+
+        A group's `data_at_risk` is its part of the fleet's, so the column adds up to that.
+        """
+        devices = self._device_frame()
+        labels = self.scenario.column(column)
+        risk = devices["data"] * devices["time_compromised"] / (devices["data"].sum() or np.nan)
+        sums = [name for name in ("data", "breaches", "hops", "damage") if name in devices]
+        groups = devices[sums].assign(devices=1, data_at_risk=risk).groupby(labels, sort=False)
+        table = groups.sum()[["devices", *sums[:1], "data_at_risk", *sums[1:]]].rename_axis(column)
+        table.insert(3, "share_of_risk", table["data_at_risk"] / (risk.sum() or np.nan))
+        table.insert(4, "time_compromised", devices["time_compromised"].groupby(labels).mean())
+        return table.sort_values("data_at_risk", ascending=False, kind="stable")
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -133,6 +209,15 @@ class Result(StudyResult):
         exposure = self.device_columns["time_compromised"] if at is None else None
         return plot_graph(self.timeline, at, exposure, shown_axes(ax, GRAPH_SIZE))
 
+    def plot_exceedance(self, metric: str = "data_at_risk", ax: Axes | None = None) -> Axes:
+        """The chance that one replication's metric exceeds each value."""
+        from aptabm.viz.style import shown_axes
+
+        if metric not in (names := self.metrics.index.intersection(self.outcomes.columns).tolist()):
+            hint = near_match(str(metric), names) or f" Choose from: {', '.join(names) or 'none'}."
+            raise InputError(f"This result has no values of {metric!r} by replication.{hint}")
+        return self._exceedance(metric, shown_axes(ax, (8, 4)))
+
     def plot_learning(self, ax: Axes | None = None) -> Axes:
         from aptabm.viz.learning import plot_learning
         from aptabm.viz.style import shown_axes
@@ -154,6 +239,29 @@ class Result(StudyResult):
         from aptabm.viz.style import shown_axes
 
         return plot_allocations(self._played_rounds(), shown_axes(ax, (8, 5.5)))
+
+    def _exceedance(self, metric: str, ax: Axes | None = None) -> Axes:
+        from aptabm.viz.exceedance import plot_exceedance
+
+        is_share = self._metric(metric).bounds == (0, 1)
+        return plot_exceedance(self.outcome_columns[metric], metric, is_share, ax)
+
+    def _metric(self, name: str) -> Metric:
+        return metrics_of(self.scenario).get(name) or Metric("", None, bounds=(-np.inf, np.inf))
+
+    @cached_property
+    def _bad_runs(self) -> BadRuns | None:
+        """The length of a run for the long run is arbitrary, and so is the chance of a bad one."""
+        return None if self.scenario.settling_time else bad_runs(self.outcome_columns)
+
+    @cached_property
+    def _bad_timeline(self) -> Timeline | None:
+        if self.stored_bad_run or not self.bad_run:  # the first is shown anyway
+            return self.stored_bad_run
+        from aptabm.studies.conclusion import play_alone
+
+        extension = self.extension or Extension()
+        return play_alone(self.scenario, self.bad_run, extension, MAX_EVENTS)[2].timeline()
 
     def _device_frame(self) -> pd.DataFrame:
         """It shares the result's own arrays, so it is only for reading."""
@@ -202,10 +310,10 @@ class Result(StudyResult):
         return self.to_json() | {"binned": self.timeline.events is None}
 
     def _store(self) -> Tables:
-        timeline = self.timeline
         return {
-            "timeline": {"held": timeline.held, "bin_ticks": timeline.bin_ticks},
-            **events_as_tables(timeline.events),
+            **timeline_as_tables(self.timeline),
+            **(timeline_as_tables(self._bad_timeline, "bad_") if self._bad_timeline else {}),
+            "outcomes": self.outcome_columns,
             "devices": self.device_columns,
             "learning": self.learning_columns or {},
             "rounds": vars(self.rounds) | {"devices": None} if self.rounds else {},
@@ -214,40 +322,56 @@ class Result(StudyResult):
     @classmethod
     def _restore(cls, scenario: Scenario, summary: Json, tables: Tables) -> dict[str, Any]:
         rounds: dict[str, Any] = {"protection": None, "value": None, **tables.get("rounds", {})}
-        events = events_from_tables(tables)
+        timeline, has_bad_run = timeline_from_tables(scenario, tables), "bad_timeline" in tables
         return {
             **{key: summary[key] for key in ("engine", "replications", "counts")},
             "estimates": {name: Estimate(**each) for name, each in summary["metrics"].items()},
             "device_columns": tables["devices"],
             "learning_columns": tables.get("learning"),
             "rounds": Rounds(scenario.fleet.id, **rounds) if "rounds" in tables else None,
-            "make_timeline": partial(Timeline, scenario, events, **tables["timeline"]),
+            "make_timeline": partial(replace, timeline),
+            "stored_bad_run": timeline_from_tables(scenario, tables, "bad_") if has_bad_run else None,
+            "outcome_columns": tables.get("outcomes", {}),
         }
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         names = "intervals", "events", "learning", "allocations"
         tables = {"devices": self._device_frame()}
         tables |= {name: frame for name in names if (frame := getattr(self, name)) is not None}
+        if self.outcome_columns:
+            tables |= {"outcomes": self.outcomes, "percentiles": self.percentiles}
+        if bad := self._bad_timeline:
+            tables |= {"bad-run-intervals": bad.interval_frame(), "bad-run-events": bad.event_frame()}
         if self.rounds and self.rounds.protection is not None:
             tables["rounds"] = self.rounds.protection_frame()
         return tables
 
     def overviews(self) -> dict[str, pd.DataFrame]:
-        metrics = self.metrics.dropna(axis="columns", how="all")
-        return {
-            "Metrics": metrics.assign(
-                meaning=[METRICS[name].meaning if name in METRICS else "" for name in metrics.index]
-            ),
-            "The most exposed devices": findings.exposed_table(self.scenario, self.device_columns),
-        }
+        shown = [name for name in self.metrics.index if says_something(name, self.scenario)]
+        metrics = self.metrics.loc[shown].drop(columns=["p50", "p99"])
+        if self.replications < 100 or self.scenario.settling_time:  # too few, or of no set length
+            metrics = metrics.drop(columns="p95")
+        meanings = {name: metric.meaning for name, metric in metrics_of(self.scenario).items()}
+        metrics = metrics.dropna(axis="columns", how="all")
+        tables = {"Metrics": metrics.assign(meaning=[meanings.get(name, "") for name in shown])}
+        if 1 < len(set(self.scenario.fleet.type)) < len(self.scenario.fleet):
+            tables["The risk by type"] = self.by("type")
+        exposed = findings.exposed_table(self.scenario, self.device_columns)
+        return tables | {"The devices that carry the most risk": exposed}
 
     def _pictures(self) -> Iterator[Picture]:
         from aptabm.viz.graph import plot_graph
         from aptabm.viz.learning import plot_learning
+        from aptabm.viz.report import FIRST_RUN
         from aptabm.viz.rounds import plot_allocations, plot_protection
         from aptabm.viz.timeline import plot_timeline
 
-        yield Picture("timeline", None, plot_timeline(self.timeline))
+        if bad := self._bad_timeline:
+            yield Picture("bad-run", None, plot_timeline(bad))
+        yield Picture("timeline", FIRST_RUN if bad else None, plot_timeline(self.timeline))
+        if self._bad_runs:
+            metric = "damage" if "damage" in self.outcome_columns else self._bad_runs.metric
+            yield Picture("exceedance", "How bad it can be", self._exceedance(metric))
         if len(self.scenario.links):
             exposure = self.device_columns["time_compromised"]
             yield Picture("graph", None, plot_graph(self.timeline, exposure=exposure))
@@ -262,4 +386,4 @@ class Result(StudyResult):
         return [findings.provenance(self.scenario, self.replications, self.engine)]
 
     def _explorable(self) -> Timeline:
-        return self.timeline
+        return self._bad_timeline or self.timeline

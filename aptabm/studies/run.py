@@ -11,6 +11,7 @@ from aptabm.scenario.scenario import Source, as_scenario
 from aptabm.studies.base import Out, destination
 from aptabm.studies.choices import with_classes
 from aptabm.studies.closed_forms import beside_theory, closed_forms
+from aptabm.studies.conclusion import conclude
 from aptabm.studies.execution import Engine, Job, Progress
 from aptabm.studies.inputs import Extension, hash_of
 from aptabm.studies.notes import assumptions, notes_on
@@ -50,45 +51,8 @@ def run(
     simulated = simulate(
         [job], precision=goal, workers=workers, cluster=cluster, progress=progress, history=history
     )
-    result = replace(conclude(job, simulated.runs[0], history, simulated.notes), inputs=inputs)
+    result = Result(**conclude(job, simulated.runs[0], history, simulated.notes), inputs=inputs)
     del simulated  # saving a large fleet needs the room
     if folder:
         result.save(folder, force)
     return result
-
-
-def conclude(job: Job, run: Accumulator, history: History, notes: list[str]) -> Result:
-    scenario, allocators = job.scenario, job.players.allocators
-    fleet_theory, device_theory = ({}, {}) if run.is_steered else closed_forms(scenario)
-    held_theory = device_theory.get("time_compromised")
-    del device_theory  # its other columns would crowd a large fleet's own
-    estimates = beside_theory(run.estimates(), fleet_theory)
-    notes = [*notes_on(job, run, estimates), *notes]
-    if history.room < 0:
-        notes.append(
-            "The first replication has too many events to keep, so the timeline is binned and "
-            "the tables of intervals and events are empty. To keep them, shorten the `horizon` or "
-            "raise --max-events (max_events in Python)."
-        )
-    rounds = history.rounds(allocators.value if allocators else None)
-    if rounds and len(rounds.defender) * scenario.ticks(rounds.length) < job.setup.horizon:
-        notes.append(
-            f"Allocations are kept only for the first {len(rounds.defender):,} rounds, and "
-            "protection by round for at most a million. The metrics cover every round."
-        )
-    columns = run.device_means()
-    if held_theory is not None:
-        columns["time_compromised_theory"] = held_theory
-    return Result(
-        scenario=scenario,
-        engine=job.engine,
-        replications=run.replications,
-        estimates=estimates,
-        counts=run.counts,
-        device_columns=columns,
-        learning_columns=history.learning(),
-        rounds=rounds,
-        assumptions=tuple(assumptions(scenario)),
-        notes=tuple(notes),
-        make_timeline=history.timeline,
-    )

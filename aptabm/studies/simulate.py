@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from aptabm.errors import AptabmError
-from aptabm.results.accumulator import Accumulator, Difference
+from aptabm.results.accumulator import Accumulator
+from aptabm.results.summary import Difference
+from aptabm.results.outcomes import MAX_CELLS
 from aptabm.results.history import History
 from aptabm.results.statistics import Estimate
 from aptabm.studies import workers as pools
@@ -43,9 +45,10 @@ def simulate(
     job's timeline, and `labels` name the jobs in errors. Replications are numbered from `first`.
     """
     goal = Precision.of(precision)
-    runs = [Accumulator(job.scenario, job.unseen) for job in jobs]
+    cells = min(MAX_CELLS, 10 * MAX_CELLS // len(jobs))
+    runs = [Accumulator(job.scenario, job.unseen, cells) for job in jobs]
     differences = {
-        (a, b): Difference(runs[a], runs[b], not jobs[a].is_same_as(jobs[b])) for a, b in pairs
+        (a, b): Difference(runs[a].metrics, runs[b].metrics, not jobs[a].is_same_as(jobs[b])) for a, b in pairs
     }
     # Processes started for one job serve the rest, so it is their sum that must pay.
     seconds = sum(job.seconds_per_replication for job in jobs if not job.suits_threads)
@@ -76,7 +79,8 @@ def simulate(
                 if jobs[pair[0]].extension:  # then an outcome is one replication
                     for both in zip(recorded[pair[0]], recorded[pair[1]], strict=True):
                         difference.add_recorded(*both)
-    return Simulated(runs, [each.estimates() for each in differences.values()], goal.notes(runs))
+    gaps = [each.estimates(runs[a].summary, runs[b].summary) for (a, b), each in differences.items()]
+    return Simulated(runs, gaps, goal.notes(runs))
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from aptabm.studies.choices import with_classes
 from aptabm.studies.execution import Job
 from aptabm.studies.inputs import Extension
 from aptabm.studies.result import Result
-from aptabm.studies.run import conclude
+from aptabm.studies.conclusion import conclude
 
 
 class Simulation(Controls):
@@ -47,8 +47,8 @@ class Simulation(Controls):
         """Run on to the horizon."""
         if self._result is None:
             outcome = self.finish()
-            run, history = Accumulator(self.scenario, self._job.unseen), History(self.scenario)
+            run, history = Accumulator(self.scenario, self._job.unseen), History(self.scenario, replication=self.model.replication)
             run.add(outcome)
             history.add(outcome)
-            self._result = conclude(self._job, run, history, [])
+            self._result = Result(**conclude(self._job, run, history, []))
         return self._result

@@ -10,6 +10,7 @@ from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.distributions import Distributions, Kind
 from aptabm.scenario.parts import EVICTIONS, Fleet
 from aptabm.scenario.scenario import Scenario
+from aptabm.theory.assets import asset_shares
 from aptabm.theory.batching import batches
 from aptabm.theory.episodes import term_count, watched
 from aptabm.theory.laws import Law, limits_allowed
@@ -67,6 +68,12 @@ def predict(scenario: Scenario, split: tuple[Ints, Ints] | None = None) -> Predi
 
     devices = _device_metrics(fleet, rates)
     totals = _fleet_metrics(fleet, rates, devices, scanned=rates.scans != 0)
+    damage = (rates.takeovers * fleet.breach_cost.mean).sum() * (scenario.horizon - scenario.warmup)
+    others = {"damage": damage}
+    if scenario.assets:
+        shares = asset_shares(scenario, play, rates.held, group, spreads)
+        others |= {f"{a.id}.time_held": share for a, share in zip(scenario.assets, shares, strict=True)}
+    totals |= {name: float(value) if np.isfinite(value) else None for name, value in others.items()}
     return Prediction(devices, totals, gaps, rates, play, group, mixing_time)
 
 
@@ -112,7 +119,7 @@ def play_of(scenario: Scenario) -> Play:
     habits, per_unit = scenario.habits, scenario.ticks_per_unit
     return Play(
         Law.of(intervals).in_ticks(per_unit, fewest=1),
-        Law.of(waits).in_ticks(per_unit),
+        Law.of(fleet.at_entries(waits)).in_ticks(per_unit),
         Law.of(fleet.attack_duration).in_ticks(per_unit),
         fleet.detection,
         fleet.early_detection,

@@ -45,22 +45,37 @@ def chain_rates(play: Play, links: Links, group: Ints, rows: Ints) -> tuple[Rate
     for members in np.split(ordered, np.flatnonzero(np.diff(group[ordered])) + 1):
         number = group[members[0]]
         own = arcs[slice(*np.searchsorted(arc_group, [number, number + 1]))]
-        hops = np.zeros((len(members), len(members)))
-        hops[members.searchsorted(source[own]), members.searchsorted(target[own])] = rate[own]
+        hops = _hops(members, source[own], target[own], rate[own])
         key = np.vstack([launch[members], recovery[members], hops]).tobytes()
         if key not in solved:
             seconds += 5e-4 + 1e-11 * 8 ** len(members)
             if seconds > _MOST_SECONDS:
                 continue
-            solved[key] = _stationary(launch[members], recovery[members], hops)
+            chances, is_held = _stationary(launch[members], recovery[members], hops)
+            switching = (1 - chances[0]) / launch[members].sum()
+            solved[key] = chances @ is_held, 10 * switching + 7 / recovery[members].min()
         held[members], memory[members] = solved[key]
     launches = launch * np.where(play.sees == NOTHING, 1.0, 1 - held)
     columns = held, held * 0, scan, launches, held * recovery, held * np.nan
     return Rates(*(column[rows] for column in columns)), memory[rows]
 
 
-def _stationary(launch: Floats, recovery: Floats, hops: Floats) -> tuple[Floats, float]:
-    """Each device's share of time held, and a rough time for the chain to forget its start.
+def chain_states(play: Play, links: Links, members: Ints) -> tuple[Floats, Flags]:
+    """`_stationary` for one group."""
+    source, target, rate = links.arcs()
+    own, play = np.isin(source, members), play.take(members)
+    hops = _hops(members, source[own], target[own], rate[own])
+    return _stationary(1 / play.wait.first, play.detection / play.interval.first, hops)
+
+
+def _hops(members: Ints, source: Ints, target: Ints, rate: Floats) -> Floats:
+    hops = np.zeros((len(members), len(members)))
+    hops[members.searchsorted(source), members.searchsorted(target)] = rate
+    return hops
+
+
+def _stationary(launch: Floats, recovery: Floats, hops: Floats) -> tuple[Floats, Flags]:
+    """Each state's share of time, and which devices are held in it.
 
     One device changes at a time, so states with k held devices lead only to k ± 1, and the
     balance equations can be eliminated a level at a time.
@@ -90,6 +105,4 @@ def _stationary(launch: Floats, recovery: Floats, hops: Floats) -> tuple[Floats,
     odds = [np.ones(1)]
     for ratio in reversed(ratios):
         odds.append(odds[-1] @ ratio)
-    chances = np.concatenate(odds) / np.concatenate(odds).sum()
-    switching = (1 - chances[0]) / launch.sum()
-    return chances @ held, float(10 * switching + 7 / recovery.min())
+    return np.concatenate(odds) / np.concatenate(odds).sum(), held

@@ -2,66 +2,75 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from aptabm.arrays import Floats
 from aptabm.errors import counted
+from aptabm.results.outcomes import BadRuns, chance_interval
 from aptabm.results.statistics import Estimate
 from aptabm.scenario.scenario import Scenario
-from aptabm.viz.wording import duration_words, one_line, share_words
+from aptabm.viz.wording import duration_words, number_words, one_line, share_words
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Estimates = Mapping[str, Estimate]
 
+_MOST_NAMED = 3
 
-def finding(scenario: Scenario, estimates: Estimates) -> str:
+
+def finding(scenario: Scenario, estimates: Estimates, shares: Floats, bad: BadRuns | None) -> str:
+    """The mean or, where bad runs carry it, their chance and size. Then where the risk lies."""
     span = duration_words(scenario.horizon - scenario.warmup, scenario.time_unit)
     if scenario.warmup < scenario.settling_time:
         start = duration_words(scenario.warmup, scenario.time_unit)
         span += f" that begin after {start}, which may be too soon for the long run"
     headline, whole = _headline(estimates)
     if not headline.mean and headline.ci_high:
-        most = share_words(headline.ci_high)
         return (
             f"Over {span}, no replication saw the attacker hold any {whole}, but on average it "
-            f"may hold up to {most}."
+            f"may hold up to {share_words(headline.ci_high)}."
         )
     if not headline.mean:
         return f"Over {span}, the attacker held none of the {whole}."
-    return f"Over {span}, the attacker held {share_words(headline.mean)} of the {whole} on average."
+    lead = f"the attacker held {share_words(headline.mean)} of the {whole} on average"
+    if bad:
+        size = f"at least {share_words(bad.size).replace('.0%', '%')} of the data"
+        loss = f"{size} is reached" if bad.metric == "data_reached" else f"{size} is held on average"
+        chance = _with_interval(bad.hits / bad.trials, *chance_interval(bad.hits, bad.trials))
+        lead = f"there is a {chance} chance that {loss}. Counting the quiet runs too, {lead}"
+    return " ".join([f"Over {span}, {lead}.", *_carriers(scenario, shares)])
 
 
-def details(
-    scenario: Scenario, estimates: Estimates, shares: Floats, replications: int
-) -> list[str]:
-    """How sure the finding is, how long breaches last and which device is held the most."""
-    mean, _, ci_low, ci_high, theory = _headline(estimates)[0]
-    if mean is None or ci_low is None or ci_high is None:
+def details(scenario: Scenario, estimates: Estimates, replications: int) -> list[str]:
+    """How sure the mean is, what becomes of the assets, and what breaches cost in time and money."""
+    headline = _headline(estimates)[0]
+    if headline.ci_low is None or headline.ci_high is None:
         sentences = ["This is a single replication, so it has no confidence interval."]
+    elif headline.ci_low == headline.ci_high:
+        sentences = ["Chance plays no part in that."]
     else:
-        low, high = share_words(ci_low), share_words(ci_high)
-        reach = f"{low} to {high}"
+        low, high = share_words(headline.ci_low), share_words(headline.ci_high)
+        reach = f"± {100 * headline.reach:.2g} percentage points" if low == high else f"{low} to {high}"
         runs = counted(replications, "replication")
-        if low == high:
-            reach = f"± {100 * (ci_high - mean):.2g} percentage points"
-        sentences = [f"The 95% confidence interval from {runs} is {reach}."]
-        if ci_low == ci_high:
-            sentences = ["Chance plays no part in that."]
-    if theory is not None:
-        sentences.append(f"Theory gives {share_words(theory)} in the long run.")
+        sentences = [f"The mean's 95% confidence interval, from {runs}, is {reach}."]
+    if headline.theory is not None:
+        sentences.append(f"Theory gives {share_words(headline.theory)} in the long run.")
+    sentences += _assets(scenario, estimates)
+    damage = estimates.get("damage", Estimate())
+    if damage.mean is not None and scenario.settling_time:
+        yearly = damage.mean * scenario.duration("1y") / (scenario.horizon - scenario.warmup)
+        sentences.append(f"The damage averages {number_words(yearly, 3)} a year.")
+    elif damage.mean is not None:
+        sentences.append(f"The damage averages {number_words(damage.mean, 3)}.")
+        if replications >= 100 and damage.p95 is not None and damage.p99:
+            odds, level = ("twenty", damage.p95) if damage.p95 > damage.mean else ("a hundred", damage.p99)
+            sentences.append(f"In one run in {odds} it passes {number_words(level, 3)}.")
     if (dwell := estimates["dwell_time"].mean) is not None:
         sentences.append(f"A breach lasted {duration_words(dwell, scenario.time_unit)} on average.")
-    if len(shares) > 1 and shares.max() > 0:
-        sentences.append(
-            f"The most exposed of the {len(shares):,} devices is "
-            f"{one_line(scenario.fleet.name[shares.argmax()], 80)}, "
-            f"held {share_words(shares.max())} of the time."
-        )
     return sentences
 
 
@@ -79,12 +88,12 @@ def provenance(scenario: Scenario, replications: int, engine: str) -> str:
 def exposed_table(
     scenario: Scenario, columns: Mapping[str, Floats], most: int = 10
 ) -> pd.DataFrame:
-    """The devices that are held the most. `columns` are a result's, by device."""
+    """The devices that carry the most risk. `columns` are a result's, by device."""
     import pandas as pd
 
     fleet, shares = scenario.fleet, columns["time_compromised"]
-    rows = (-shares).argsort(kind="stable")[:most]
     at_risk = fleet.data * shares
+    rows = np.lexsort((-shares, -at_risk))[:most]
     intervals = None  # a contest has no scans
     if "mean_interval" in columns:
         intervals = [
@@ -103,6 +112,49 @@ def exposed_table(
             ],
         }
     ).dropna(axis="columns", how="all")
+
+
+def _carriers(scenario: Scenario, shares: Floats) -> Iterator[str]:
+    """The few devices, or else the type, that carry half of the risk and more than their number."""
+    import pandas as pd
+
+    fleet = scenario.fleet
+    if len(fleet) < 2 or not (risk := fleet.data * shares).any():
+        return
+    risk /= risk.sum()
+    top = np.argsort(-risk, kind="stable")[: min(_MOST_NAMED, len(fleet) - 1)]
+    top = top[: np.searchsorted(risk[top].cumsum(), 0.5) + 1]
+    if (part := risk[top].sum()) >= 0.5 and part > 1.2 * len(top) / len(fleet):
+        *others, last = (one_line(name, 60) for name in fleet.name[top])
+        names = f"{', '.join(others)} and {last} carry" if others else f"{last} carries"
+        yield f"Of that risk, {names} {share_words(part)}."
+        return
+    codes, types = pd.factorize(fleet.type)
+    by_type = np.bincount(codes, risk)
+    if len(types) > 1 and by_type.max() >= 0.5 and (kind := types[by_type.argmax()]):
+        devices = counted(int((fleet.type == kind).sum()), "device")
+        yield f"Of that risk, {share_words(by_type.max())} is on the {devices} of type {one_line(kind, 60)}."
+
+
+def _assets(scenario: Scenario, estimates: Estimates) -> Iterator[str]:
+    """In the long run every asset that can fall does, so there the share of time matters."""
+    metric = "time_held" if scenario.settling_time else "chance_held"
+    found = {asset.id: estimates[f"{asset.id}.{metric}"] for asset in scenario.assets}
+    ranked = sorted(found, key=lambda name: -(found[name].mean or 0))
+    for name in ranked[:_MOST_NAMED]:
+        figure = _with_interval(found[name].mean or 0, found[name].ci_low, found[name].ci_high)
+        if scenario.settling_time:
+            yield f"The attacker holds {one_line(name, 60)} for {figure} of the time."
+        else:
+            yield f"The chance that the attacker takes {one_line(name, 60)} is {figure}."
+    if len(ranked) > _MOST_NAMED:
+        yield f"The table of metrics has {counted(len(ranked) - _MOST_NAMED, 'safer asset')}."
+
+
+def _with_interval(share: float, low: float | None, high: float | None) -> str:
+    if low is None or high is None or low == high:
+        return share_words(share)
+    return f"{share_words(share)} ({share_words(low)} to {share_words(high)})"
 
 
 def _headline(estimates: Estimates) -> tuple[Estimate, str]:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _MOST_ROWS = 200
 _FIGURE = re.compile(r"-?\d|–$")  # a column of these is set to the right
 
+FIRST_RUN = "The first replication, for comparison"  # a heading, where a bad run leads
+
 
 def report_page(
     title: str,
@@ -45,7 +47,7 @@ def report_page(
         assumptions=assumptions,
         palette=palette,
         version=__version__,
-        **(_panels(timeline) if timeline else {}),
+        **(_panels(timeline, FIRST_RUN in pictures) if timeline else {}),
     )
 
 
@@ -62,7 +64,7 @@ def notebook_page(
     )
 
 
-def _panels(timeline: Timeline) -> dict[str, Any]:
+def _panels(timeline: Timeline, is_bad: bool) -> dict[str, Any]:
     from aptabm.viz.page.network import network_panel
     from aptabm.viz.page.plots import library
     from aptabm.viz.page.timeline import timeline_panel
@@ -71,6 +73,7 @@ def _panels(timeline: Timeline) -> dict[str, Any]:
 
     return {
         "timeline": timeline_panel(whole, opening),
+        "caption": timeline.caption + ", a typical bad run" * is_bad,
         "network": network_panel(timeline),
         "library": library(),
     }

@@ -122,7 +122,7 @@ def choose_view(
         group = crowded and 1 < len(set(scenario.fleet.type[rows])) <= _MOST_GROUPS
     groups: tuple[tuple[str, int], ...] = ()
     if group:
-        labels = _column(scenario, "type" if group is True else group)[rows]
+        labels = scenario.column("type" if group is True else group)[rows]
         number = {label: place for place, label in enumerate(dict.fromkeys(labels))}
         codes = np.array([number[label] for label in labels])
         order = np.argsort(codes, kind="stable")
@@ -158,16 +158,6 @@ def _rows(scenario: Scenario, devices: Iterable[str] | str) -> Ints:
     if not ids:
         raise InputError("devices is empty. Name at least one, or leave it out to show them all.")
     return np.array([scenario.row(device) for device in ids])
-
-
-def _column(scenario: Scenario, name: str) -> Texts:
-    columns = {**scenario.fleet.extra, "type": scenario.fleet.type}
-    if name not in columns:
-        raise InputError(
-            f"Cannot group by {name!r}: the devices have {', '.join(columns)}."
-            + near_match(name, columns)
-        )
-    return columns[name]
 
 
 def _natural(name: str) -> list[str | int]:

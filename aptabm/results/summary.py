@@ -1,0 +1,142 @@
+"""The estimates and intervals that a run's sums give, alone and beside another run's."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from aptabm.arrays import Floats
+from aptabm.results.metrics import METRICS, RISE, Metric, Tallies, fleet_terms, fleet_values
+from aptabm.results.recorded import Recorded
+from aptabm.results.statistics import Estimate, Moments, estimate, student
+from aptabm.results.unseen import MORE, Surprise, Unseen, scarcity
+from aptabm.scenario.scenario import Scenario
+
+_AT_ONCE = 50_000  # devices, which bounds the memory that their formulas take
+
+
+class Summary:
+    """Arrays have an entry per metric: first those with a formula, and then the assets'.
+
+    `means` has each device's mean tallies, and `assets` the means of the assets' metrics.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        metrics: Mapping[str, Metric],
+        replications: int,
+        means: dict[str, Floats],
+        assets: Floats,
+        moments: Moments,
+        unseen: Unseen,
+    ) -> None:
+        self.means, self._unseen, self._names = means, unseen, list(metrics)
+        self._scenario, self._replications = scenario, replications
+        self._formulas = [metric for metric in metrics.values() if metric.formula]
+        starts = range(0, len(scenario.fleet), _AT_ONCE)
+        self._sums = np.sum([self._terms(slice(at, at + _AT_ONCE)).sum(2) for at in starts], axis=0)
+        self._values = fleet_values(self._formulas, self._sums)
+        self.values = np.append(self._values, assets)
+
+        # How each value moves with its two parts, which gives a ratio its standard error.
+        is_ratio = np.array([bool(metric.per) for metric in metrics.values()])
+        below = np.append(self._sums[:, 1], np.ones(len(assets)))
+        below = np.where(is_ratio & (below > 0), below, 1.0)
+        self.slopes = np.column_stack([1 / below, -np.nan_to_num(self.values) / below * is_ratio])
+        only_below = np.column_stack([0 * below, 1 / below])
+        (stderrs, spread), counts = moments.stderrs(np.array([self.slopes, only_below]))
+
+        self.unseen = np.zeros((len(metrics), 2))  # how far each may be below and above
+        if replications > 1:
+            self._allow_for_unseen(assets)
+        # A ratio that rests on a few replications has a spread that they cannot show.
+        few = counts / (1 + np.nan_to_num(spread) ** 2 * (counts - 1).clip(min=0))
+        doubt = np.nan_to_num(self.values * scarcity(few, replications) / few.clip(min=1))
+        self.unseen = np.maximum(self.unseen, (doubt * is_ratio)[:, None])
+        columns = (each.tolist() for each in (self.values, stderrs, counts, self.unseen))
+        self.estimates = {
+            name: estimate(*row, metric.bounds)  # type: ignore[call-arg]
+            for (name, metric), *row in zip(metrics.items(), *columns, strict=True)
+        }
+
+    def is_mostly_unseen(self, metric: str) -> bool:
+        """Whether what was not seen makes up more of a metric's interval than the spread does."""
+        spread = (self.estimates[metric].stderr or 0.0) * student(max(self._replications, 2))
+        return bool(self.unseen[self._names.index(metric)].max() > spread)
+
+    def one_hold(self) -> Floats:
+        """How far a few more takeovers could move each metric, either way."""
+        devices = self._shift(self._unseen.one_hold(self.means)).max(axis=1)
+        return np.append(devices, self._unseen.one_asset_hold() * MORE / self._replications)
+
+    def _allow_for_unseen(self, assets: Floats) -> None:
+        shifts = self.unseen[: len(self._formulas)]
+        for surprise in self._unseen.surprises(self.means, self._replications):
+            if any(column.any() for column in surprise.tallies.values()):
+                np.maximum(shifts, self._shift(surprise), out=shifts)
+        if len(assets):
+            sides = self._unseen.of_assets(*assets.reshape(-1, 2).T, self.means, self._replications)
+            self.unseen[len(shifts) :] = sides * MORE / self._replications
+
+    def _terms(self, rows: Any, more: Mapping[str, Floats] | None = None) -> Floats:
+        tallies = {name: column[rows] for name, column in self.means.items()}
+        for name, column in (more or {}).items():
+            tallies[name] = tallies[name] + column[rows] * (MORE / self._replications)
+        return fleet_terms(self._formulas, Tallies(self._scenario, rows, tallies))
+
+    def _shift(self, surprise: Surprise) -> Floats:
+        """Metrics × how far down and up they move, if it comes where it matters the most."""
+        shift, more = np.zeros((len(self._formulas), 2)), surprise.tallies
+        rows = np.flatnonzero(np.any(list(more.values()), axis=0)) if more else np.empty(0, int)
+        parts = [slice(at, at + _AT_ONCE) for at in range(0, len(rows), _AT_ONCE)]
+        changes: Any = (self._terms(rows[part], more) - self._terms(rows[part]) for part in parts)
+        if surprise.group is not None and len(rows):
+            groups, place = np.unique(surprise.group[rows], return_inverse=True)
+            totals = np.zeros((len(groups), *self._sums.shape))
+            for part, change in zip(parts, changes, strict=True):
+                np.add.at(totals, place[part], np.moveaxis(change, 2, 0))
+            changes = [np.moveaxis(totals, 0, 2)]
+        for change in changes:
+            moved = fleet_values(self._formulas, self._sums[:, :, None] + change)
+            moved = np.nan_to_num(moved - self._values[:, None])
+            shift = np.maximum(shift, np.column_stack([-moved.min(axis=1), moved.max(axis=1)]))
+        return shift
+
+
+class Difference:
+    """One run less another, replication by replication, so that the luck they share cancels."""
+
+    def __init__(self, first: Mapping[str, Metric], second: Mapping[str, Metric], may_differ: bool) -> None:
+        self._shared = {name: each for name, each in first.items() if name in second and name != RISE}
+        self._places = [[list(side).index(name) for name in self._shared] for side in (first, second)]
+        self._may_differ, self._replications = may_differ, 0
+        self._moments, self._recorded = Moments(len(self._shared), 4), Recorded()
+        self._unequal = np.zeros(len(self._shared))
+
+    def add(self, first: Floats, second: Floats) -> None:
+        """Take in what `Accumulator.add` returned for the same replications."""
+        first, second = first[self._places[0]], second[self._places[1]]
+        self._moments.add(np.concatenate([first - second, second], axis=1))
+        self._unequal += (first != second).any(axis=1).sum(axis=1)
+        self._replications += first.shape[2]
+
+    def add_recorded(self, first: Mapping[str, float], second: Mapping[str, float]) -> None:
+        """Take in the user's own metrics of one replication."""
+        self._recorded.add({name: first[name] - second[name] for name in first if name in second})
+
+    def estimates(self, first: Summary, second: Summary) -> dict[str, Estimate]:
+        one, other = self._places
+        slopes = np.hstack([first.slopes[one], first.slopes[one] - second.slopes[other]])
+        stderrs, counts = self._moments.stderrs(slopes)
+        unseen = np.maximum(first.unseen[one], second.unseen[other, ::-1])
+        # Two runs may see plenty, and yet differ only in what is rare.
+        if (rare := scarcity(self._unequal, self._replications)).any():
+            rare *= np.maximum(first.one_hold()[one], second.one_hold()[other])
+            unseen = np.maximum(unseen, rare[:, None])
+        columns = first.values[one] - second.values[other], stderrs, counts, unseen * self._may_differ
+        found = dict.fromkeys(METRICS, Estimate())
+        for (name, metric), *row in zip(self._shared.items(), *(c.tolist() for c in columns), strict=True):
+            widest = metric.bounds[1] - metric.bounds[0]
+            found[name] = estimate(*row, (-widest, widest))  # type: ignore[call-arg]
+        return found | self._recorded.estimates(is_signed=True)
