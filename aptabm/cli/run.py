@@ -47,7 +47,13 @@ def _print_result(result: "Result") -> None:
     print_table(
         ("metric", "mean", "95% interval", "closed form", *["1 run in 20 above"] * len(tail)),
         (
-            (name, each.mean, span(each.ci_low, each.ci_high), each.theory, *[each.p95] * len(tail))
+            (
+                name,
+                each.mean,
+                span(each.ci_low, each.ci_high),
+                each.theory,
+                *metrics.loc[name, tail],
+            )
             for name, each in result.estimates.items()
             if name in metrics.index
         ),

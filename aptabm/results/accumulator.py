@@ -61,7 +61,10 @@ class Accumulator:
 
         The two are a ratio's numerator and denominator, and for any other metric its value and 1.
         """
-        self._summary, self._assets = None, self._assets if outcome.assets is None else outcome.assets
+        self._summary, self._assets = (
+            None,
+            self._assets if outcome.assets is None else outcome.assets,
+        )
         if outcome.is_steered and not self.is_steered:
             self.is_steered, self._unseen = True, self._unseen.steered()
         sums = self._add_devices(outcome)
@@ -130,7 +133,9 @@ class Accumulator:
             self.counts[name] += int(tallies[name].sum())
         if len(rows) == rows[-1] - rows[0] + 1 and (np.diff(rows) == 1).all():
             rows = slice(rows[0], rows[-1] + 1)  # the usual case, and several times faster
-        values = np.array([*(tallies[name] for name in _TOTALS[:-1]), tallies["ticks_held"] > 0], float)
+        values = np.array(
+            [*(tallies[name] for name in _TOTALS[:-1]), tallies["ticks_held"] > 0], float
+        )
         self._totals[:, rows] = running_sum(self._totals[:, rows], values.transpose(1, 0, 2))
         named = Tallies(self.scenario, rows, dict(zip(_TOTALS, values, strict=True)))
         terms = np.moveaxis(fleet_terms(self._formulas, named), -1, 0)
@@ -138,7 +143,7 @@ class Accumulator:
 
     def _add_assets(self) -> tuple[Floats, Floats]:
         """Returns each asset's two metrics, and when it first fell, by replication."""
-        scenario, ticks, first = self.scenario, *self._assets.T[[TICKS_HELD, FIRST_HELD]]
+        scenario, (ticks, first) = self.scenario, self._assets.T[[TICKS_HELD, FIRST_HELD]]
         span = scenario.ticks(scenario.horizon) - scenario.ticks(scenario.warmup)
         held = np.stack([ticks / span, ticks > 0], axis=1).reshape(2 * len(ticks), -1)
         self._asset_totals = running_sum(self._asset_totals, held.T)

@@ -14,7 +14,9 @@ from aptabm.scenario.scenario import Scenario
 
 
 class History:
-    def __init__(self, scenario: Scenario, max_events: int = MAX_EVENTS, replication: int = 0) -> None:
+    def __init__(
+        self, scenario: Scenario, max_events: int = MAX_EVENTS, replication: int = 0
+    ) -> None:
         self.scenario, self.replication = scenario, replication  # the one on the timeline
         self.room = max_events  # for more events; negative once there were too many
         self._events: list[Any] = []

@@ -170,7 +170,9 @@ METRICS = {
 
 _OF_ASSETS = {
     "time_held": Metric("share of time for which the attacker holds the asset", None),
-    "chance_held": Metric("chance that the attacker holds the asset at some time", None, is_total=True),
+    "chance_held": Metric(
+        "chance that the attacker holds the asset at some time", None, is_total=True
+    ),
 }
 
 
@@ -178,7 +180,9 @@ def check_own_name(name: object) -> None:
     """Refuse a name that a user's own metric cannot have."""
     if not isinstance(name, str) or not name.strip() or not name.isprintable():
         raise InputError(f"A metric's name is a line of text, not {name!r:.60}.")
-    if name in (*METRICS, "replication", RISE) or name.endswith((".time_held", ".chance_held", ".first_held")):
+    if name in (*METRICS, "replication", RISE) or name.endswith(
+        (".time_held", ".chance_held", ".first_held")
+    ):
         raise InputError(f"The name {name!r} is taken. Choose another for your own metric.")
 
 
@@ -201,7 +205,9 @@ def formulas_of(scenario: Scenario) -> dict[str, Metric]:
 
 def asset_metrics(scenario: Scenario) -> dict[str, Metric]:
     return {
-        f"{asset.id}.{name}": metric for asset in scenario.assets for name, metric in _OF_ASSETS.items()
+        f"{asset.id}.{name}": metric
+        for asset in scenario.assets
+        for name, metric in _OF_ASSETS.items()
     }
 
 

@@ -46,7 +46,9 @@ def percentiles(columns: Floats) -> Floats:
     ordered = np.sort(columns, axis=1)
     last = (~np.isnan(ordered)).sum(axis=1, keepdims=True).clip(min=1) - 1
     places = last * np.array([*PERCENTILES.values()])
-    low, high = (np.take_along_axis(ordered, end(places).astype(int), 1) for end in (np.floor, np.ceil))
+    low, high = (
+        np.take_along_axis(ordered, end(places).astype(int), 1) for end in (np.floor, np.ceil)
+    )
     return low + (high - low) * (places % 1)
 
 

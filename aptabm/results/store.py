@@ -8,8 +8,8 @@ from urllib.parse import quote, unquote
 import numpy as np
 
 from aptabm.results.timeline import Timeline
-from aptabm.scenario.scenario import Scenario
 from aptabm.rules.events import EVENT, EVENT_NAMES, SCAN, STATE_NAMES
+from aptabm.scenario.scenario import Scenario
 
 # The CSV files are for people, who sort and resave them. A result reopens from this file.
 ARRAYS = "arrays.npz"

@@ -76,7 +76,9 @@ class Summary:
             if any(column.any() for column in surprise.tallies.values()):
                 np.maximum(shifts, self._shift(surprise), out=shifts)
         if len(assets):
-            sides = self._unseen.of_assets(*assets.reshape(-1, 2).T, self.means, self._replications)
+            sides = self._unseen.of_assets(
+                assets[::2], assets[1::2], self.means, self._replications
+            )
             self.unseen[len(shifts) :] = sides * MORE / self._replications
 
     def _terms(self, rows: Any, more: Mapping[str, Floats] | None = None) -> Floats:
@@ -107,9 +109,15 @@ class Summary:
 class Difference:
     """One run less another, replication by replication, so that the luck they share cancels."""
 
-    def __init__(self, first: Mapping[str, Metric], second: Mapping[str, Metric], may_differ: bool) -> None:
-        self._shared = {name: each for name, each in first.items() if name in second and name != RISE}
-        self._places = [[list(side).index(name) for name in self._shared] for side in (first, second)]
+    def __init__(
+        self, first: Mapping[str, Metric], second: Mapping[str, Metric], may_differ: bool
+    ) -> None:
+        self._shared = {
+            name: each for name, each in first.items() if name in second and name != RISE
+        }
+        self._places = [
+            [list(side).index(name) for name in self._shared] for side in (first, second)
+        ]
         self._may_differ, self._replications = may_differ, 0
         self._moments, self._recorded = Moments(len(self._shared), 4), Recorded()
         self._unequal = np.zeros(len(self._shared))
@@ -134,9 +142,16 @@ class Difference:
         if (rare := scarcity(self._unequal, self._replications)).any():
             rare *= np.maximum(first.one_hold()[one], second.one_hold()[other])
             unseen = np.maximum(unseen, rare[:, None])
-        columns = first.values[one] - second.values[other], stderrs, counts, unseen * self._may_differ
+        columns = (
+            first.values[one] - second.values[other],
+            stderrs,
+            counts,
+            unseen * self._may_differ,
+        )
         found = dict.fromkeys(METRICS, Estimate())
-        for (name, metric), *row in zip(self._shared.items(), *(c.tolist() for c in columns), strict=True):
+        for (name, metric), *row in zip(
+            self._shared.items(), *(c.tolist() for c in columns), strict=True
+        ):
             widest = metric.bounds[1] - metric.bounds[0]
             found[name] = estimate(*row, (-widest, widest))  # type: ignore[call-arg]
         return found | self._recorded.estimates(is_signed=True)

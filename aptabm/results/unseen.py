@@ -73,7 +73,9 @@ class Unseen:
         # The more takeovers a replication has on average, the less likely is one without any.
         luck = np.exp(2 - (means["breaches"] + means["hops"]).clip(min=2)) * self._is_random
         if luck.max() > 1e-6:
-            yield Surprise({"with_hold": -luck * scarcity(spared * replications, replications) * reached})
+            yield Surprise(
+                {"with_hold": -luck * scarcity(spared * replications, replications) * reached}
+            )
         takeovers = means["breaches"] + means["hops"]
         if self._rarest:
             # The rarest outcome of a table, or of a scan, is known to be due about this often.
@@ -100,7 +102,9 @@ class Unseen:
         brief = scarce(takeovers, self._can_fall)
         downtime = self._scales.most("restore_downtime") * unit
         cost = self._scenario.fleet.breach_cost.biased_mean
-        yield Surprise({"breaches": brief, "ticks_offline": brief * downtime, "damage": brief * cost})
+        yield Surprise(
+            {"breaches": brief, "ticks_offline": brief * downtime, "damage": brief * cost}
+        )
         if self._spreads.any():
             first = scarcity(reached * replications, replications) * self._can_fall * self._spreads
             outbreak = self._holding(first * (1 - held), means) | {"with_hold": first * spared}
@@ -112,7 +116,7 @@ class Unseen:
     def of_assets(
         self, held: Floats, chance: Floats, means: Mapping[str, Floats], replications: int
     ) -> Floats:
-        """For each asset's two metrics, how far one unseen replication could lower and raise them."""
+        """How far one unseen replication could lower and raise each asset's two metrics."""
         hold, respite, spreads, failing, is_random = (
             self._by_asset(column)
             for column in (

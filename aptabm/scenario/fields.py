@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field, fields
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
-Quantity = Literal["random_time", "random_number", "time", "positive_time", "chance", "size", "number"]
+Quantity = Literal[
+    "random_time", "random_number", "time", "positive_time", "chance", "size", "number"
+]
 
 
 class Field(NamedTuple):

@@ -12,10 +12,10 @@ from aptabm.scenario.devices import entries
 from aptabm.scenario.distributions import Distribution
 from aptabm.scenario.fields import FIELDS, RANDOM_FIELDS, TIME_FIELDS
 from aptabm.scenario.parts import NEVER, Fleet
-from aptabm.scenario.targets import resolve_entry
 from aptabm.scenario.quantities import DAY
 from aptabm.scenario.roster import Roster, fold
 from aptabm.scenario.schema import Spec
+from aptabm.scenario.targets import resolve_entry
 
 _Changes = dict[str, dict[int, Any]]  # what `overrides` sets, by field and then by row
 
@@ -73,9 +73,7 @@ def resolve_fleet(
     columns["early_detection"] = overlay(columns["detection"], columns["early_detection"])
     codes = roster.type_codes[1]
     types = roster.type[np.unique(codes, return_index=True)[1]][codes]  # as each was first spelt
-    return Fleet(
-        roster.id, roster.name, types, follows, is_entry, extra=roster.extra, **columns
-    )
+    return Fleet(roster.id, roster.name, types, follows, is_entry, extra=roster.extra, **columns)
 
 
 def check_types(spec: Spec, roster: Roster) -> None:

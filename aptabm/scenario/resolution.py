@@ -22,8 +22,8 @@ from aptabm.scenario.players import resolve_blotto, resolve_habits, resolve_play
 from aptabm.scenario.roster import Roster
 from aptabm.scenario.schema import Spec
 from aptabm.scenario.script import resolve_script
-from aptabm.scenario.targets import resolve_assets
 from aptabm.scenario.sources import Sources
+from aptabm.scenario.targets import resolve_assets
 
 
 @dataclass(frozen=True, eq=False)

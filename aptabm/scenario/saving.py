@@ -24,8 +24,8 @@ from aptabm.scenario.network import Wiring
 from aptabm.scenario.notation import FORMULAS, write_distribution
 from aptabm.scenario.quantities import unit_text
 from aptabm.scenario.roster import Roster
-from aptabm.scenario.selection import unmapped
 from aptabm.scenario.schema import Spec, Top
+from aptabm.scenario.selection import unmapped
 
 if TYPE_CHECKING:
     from aptabm.scenario.resolution import Resolution

@@ -15,12 +15,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from aptabm.arrays import Flags, Texts
-from aptabm.io.table import squash
-from aptabm.scenario.selection import unmapped
 from aptabm.errors import InputError, Invalid, KeyPath, counted, hint
 from aptabm.files import replacing
 from aptabm.fingerprint import fingerprint
 from aptabm.io.document import MAX_BYTES, BadDocument, line_of, parse
+from aptabm.io.table import squash
 from aptabm.io.text import read_text
 from aptabm.scenario import clock, limits, quantities, schema
 from aptabm.scenario.bundled import bundled_names, bundled_path
@@ -30,6 +29,7 @@ from aptabm.scenario.horizon import LongRun, long_run
 from aptabm.scenario.overridden import open_devices, overridden_keys
 from aptabm.scenario.parts import Asset, Blotto, Fleet, Habits, Links, Player, Step
 from aptabm.scenario.resolution import Resolution, resolve
+from aptabm.scenario.selection import unmapped
 from aptabm.scenario.settings import apply_settings, replace_keys
 
 if TYPE_CHECKING:
@@ -189,7 +189,12 @@ class Scenario:
 
     def column(self, name: str) -> Texts:
         """Each device's `type`, or its cell in a column of the inventory."""
-        columns = {**self.fleet.extra, "type": self.fleet.type, "id": self.fleet.id, "name": self.fleet.name}
+        columns = {
+            **self.fleet.extra,
+            "type": self.fleet.type,
+            "id": self.fleet.id,
+            "name": self.fleet.name,
+        }
         [heading] = unmapped({str(name): []}, self._resolution.spec)
         squashed = {squash(known): known for known in columns}
         if (known := heading if heading in columns else squashed.get(squash(heading))) is None:

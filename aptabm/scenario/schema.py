@@ -238,7 +238,9 @@ def _cells(value: object) -> object:
     """What a column may hold: one value or a list, as text."""
     spelt = {True: "yes", False: "no"}
     items: Any = _listed(value)
-    return [spelt[v] if isinstance(v, bool) else repr(v) if isinstance(v, float) else v for v in items]
+    return [
+        spelt[v] if isinstance(v, bool) else repr(v) if isinstance(v, float) else v for v in items
+    ]
 
 
 Where: Any = dict[Text, Annotated[list[Text], BeforeValidator(_cells)]]
@@ -266,7 +268,9 @@ class Asset(Selection, total=False):
     """Devices of which the attacker needs some number at once."""
 
     id: Required[Text]
-    needs: validators.reader(_needs, {"anyOf": [{"type": "integer", "minimum": 1}, {"type": "string"}]})
+    needs: validators.reader(
+        _needs, {"anyOf": [{"type": "integer", "minimum": 1}, {"type": "string"}]}
+    )
 
 
 class Entry(Selection, total=False):

@@ -91,8 +91,8 @@ def starter_scenario(
             f"  file: {_relative(network, folder)}{sheet}\n"
             "  # CHECK: hops per day along each link of a breached device. At 0 nothing spreads.\n"
             "  # hop_rate: 0\n"
-            "\n# CHECK: where can an attacker get in? Without `entry`, every device is attacked from\n"
-            "# outside. With it, the others fall only to hops. Select by `devices`, `type` or `where`.\n"
+            "\n# CHECK: where can an attacker get in? Without `entry`, every device is attacked\n"
+            "# from outside. With it, the others fall only to hops.\n"
             "# entry: {type: gateway}\n"
         )
     return "\n".join(parts)

@@ -34,8 +34,9 @@ def conclude(job: Job, run: Accumulator, history: History, notes: list[str]) -> 
             f"Allocations are kept only for the first {len(rounds.defender):,} rounds, and "
             "protection by round for at most a million. The metrics cover every round."
         )
-    outcomes = {"replication": history.replication + np.arange(kept := len(run.outcomes()[run.headline]))}
-    outcomes |= run.outcomes()
+    outcomes: dict[str, Any] = run.outcomes()
+    kept = len(outcomes[run.headline])
+    outcomes = {"replication": history.replication + np.arange(kept), **outcomes}
     if kept < run.replications:
         notes.append(
             f"`outcomes` and the percentiles keep only the first {kept:,} of the "
@@ -44,21 +45,21 @@ def conclude(job: Job, run: Accumulator, history: History, notes: list[str]) -> 
     columns = run.device_means()
     if held_theory is not None:
         columns["time_compromised_theory"] = held_theory
-    return dict(
-        scenario=scenario,
-        engine=job.engine,
-        replications=run.replications,
-        estimates=estimates,
-        counts=run.counts,
-        device_columns=columns,
-        learning_columns=history.learning(),
-        rounds=rounds,
-        assumptions=tuple(assumptions(scenario)),
-        notes=tuple(notes),
-        make_timeline=history.timeline,
-        outcome_columns=outcomes,
-        extension=job.extension,
-    )
+    return {
+        "scenario": scenario,
+        "engine": job.engine,
+        "replications": run.replications,
+        "estimates": estimates,
+        "counts": run.counts,
+        "device_columns": columns,
+        "learning_columns": history.learning(),
+        "rounds": rounds,
+        "assumptions": tuple(assumptions(scenario)),
+        "notes": tuple(notes),
+        "make_timeline": history.timeline,
+        "outcome_columns": outcomes,
+        "extension": job.extension,
+    }
 
 
 def play_alone(
@@ -66,7 +67,10 @@ def play_alone(
 ) -> tuple[Job, Accumulator, History]:
     """One replication, with its timeline."""
     job = Job(with_classes(scenario.replace(replications=1)), "auto", extension)
-    run, history = Accumulator(job.scenario, job.unseen), History(job.scenario, max_events, replication)
+    run, history = (
+        Accumulator(job.scenario, job.unseen),
+        History(job.scenario, max_events, replication),
+    )
     for outcome in job.outcomes(range(replication, replication + 1), history=history):
         run.add(outcome)
         history.add(outcome)

@@ -52,7 +52,9 @@ def _assumptions(scenario: Scenario) -> Iterator[str]:
         yield from default("max_interval", "no interval is longer than `scan_interval`")
     if attacker.strategy == "scheduled":
         prompt = int((scenario.left_to_default("attack_wait") & scenario.fleet.is_entry).sum())
-        yield from some(prompt, "the attacker strikes again as soon as it is evicted", "attack_wait")
+        yield from some(
+            prompt, "the attacker strikes again as soon as it is evicted", "attack_wait"
+        )
     yield from default("detection", "a scan finds every breach")
     yield from default("early_detection", "a scan ends an unfinished attack as often as a breach")
     if attacker.sees is None and (attacker.strategy != "scheduled" or "attack_wait" in written):
@@ -99,7 +101,7 @@ def _on_length(scenario: Scenario, held: Estimate, rise: Estimate) -> Iterator[s
         )
     if is_long_run and (scenario.assets or scenario.uses("breach_cost")):
         span = _words(scenario, scenario.horizon - scenario.warmup)
-        yield f"`damage` and an asset's `chance_held` count over {span}. Write the `horizon` that you mean."
+        yield f"`damage` and `chance_held` count over {span}. Write the `horizon` that you mean."
     if is_long_run and scenario.warmup < scenario.settling_time:
         yield (
             f"The long run may not begin for {_words(scenario, scenario.settling_time)}, so these "

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,15 +18,14 @@ from aptabm.errors import InputError, near_match
 from aptabm.results.folder import read_summary
 from aptabm.results.metrics import Metric, metrics_of, says_something
 from aptabm.results.outcomes import PERCENTILES, BadRuns, bad_runs, percentile_interval
-from aptabm.rules.outcome import MAX_EVENTS
-from aptabm.studies.inputs import Extension, hash_of
-from numbers import Integral
 from aptabm.results.rounds import Rounds
 from aptabm.results.statistics import Estimate
 from aptabm.results.store import Tables, timeline_as_tables, timeline_from_tables
 from aptabm.results.timeline import Timeline
+from aptabm.rules.outcome import MAX_EVENTS
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.base import Json, Picture, StudyResult
+from aptabm.studies.inputs import Extension, hash_of
 from aptabm.viz import findings
 
 if TYPE_CHECKING:
@@ -103,7 +103,12 @@ class Result(StudyResult):
         return self._bad_runs.example if self._bad_runs else None
 
     def replay(
-        self, replication: int, *, setup: Any = None, model: Any = None, max_events: int = MAX_EVENTS
+        self,
+        replication: int,
+        *,
+        setup: Any = None,
+        model: Any = None,
+        max_events: int = MAX_EVENTS,
     ) -> Result:
         """One replication alone, with its timeline.
 
@@ -115,7 +120,10 @@ class Result(StudyResult):
         from aptabm.studies.conclusion import conclude, play_alone
 
         first = self.timeline.replication if self.replications == 1 else 0
-        if not isinstance(replication, Integral) or not 0 <= replication - first < self.replications:
+        if (
+            not isinstance(replication, Integral)
+            or not 0 <= replication - first < self.replications
+        ):
             last = first + self.replications - 1
             raise InputError(f"replication must be from {first} to {last}, not {replication!r}.")
         extension = Extension(setup, model) or self.extension or Extension()
@@ -330,7 +338,9 @@ class Result(StudyResult):
             "learning_columns": tables.get("learning"),
             "rounds": Rounds(scenario.fleet.id, **rounds) if "rounds" in tables else None,
             "make_timeline": partial(replace, timeline),
-            "stored_bad_run": timeline_from_tables(scenario, tables, "bad_") if has_bad_run else None,
+            "stored_bad_run": timeline_from_tables(scenario, tables, "bad_")
+            if has_bad_run
+            else None,
             "outcome_columns": tables.get("outcomes", {}),
         }
 
@@ -341,7 +351,10 @@ class Result(StudyResult):
         if self.outcome_columns:
             tables |= {"outcomes": self.outcomes, "percentiles": self.percentiles}
         if bad := self._bad_timeline:
-            tables |= {"bad-run-intervals": bad.interval_frame(), "bad-run-events": bad.event_frame()}
+            tables |= {
+                "bad-run-intervals": bad.interval_frame(),
+                "bad-run-events": bad.event_frame(),
+            }
         if self.rounds and self.rounds.protection is not None:
             tables["rounds"] = self.rounds.protection_frame()
         return tables
@@ -351,6 +364,8 @@ class Result(StudyResult):
         metrics = self.metrics.loc[shown].drop(columns=["p50", "p99"])
         if self.replications < 100 or self.scenario.settling_time:  # too few, or of no set length
             metrics = metrics.drop(columns="p95")
+        else:
+            metrics.loc[metrics.index.str.endswith(".chance_held"), "p95"] = np.nan
         meanings = {name: metric.meaning for name, metric in metrics_of(self.scenario).items()}
         metrics = metrics.dropna(axis="columns", how="all")
         tables = {"Metrics": metrics.assign(meaning=[meanings.get(name, "") for name in shown])}

@@ -1,20 +1,16 @@
 """`run`: simulate a scenario, and set each metric beside its closed form."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
-from aptabm.results.accumulator import Accumulator
 from aptabm.results.history import History
 from aptabm.rules.outcome import MAX_EVENTS
 from aptabm.scenario.scenario import Source, as_scenario
 from aptabm.studies.base import Out, destination
 from aptabm.studies.choices import with_classes
-from aptabm.studies.closed_forms import beside_theory, closed_forms
 from aptabm.studies.conclusion import conclude
 from aptabm.studies.execution import Engine, Job, Progress
 from aptabm.studies.inputs import Extension, hash_of
-from aptabm.studies.notes import assumptions, notes_on
 from aptabm.studies.precision import Precision
 from aptabm.studies.result import Result
 from aptabm.studies.simulate import simulate

@@ -9,10 +9,10 @@ import numpy as np
 
 from aptabm.errors import AptabmError
 from aptabm.results.accumulator import Accumulator
-from aptabm.results.summary import Difference
-from aptabm.results.outcomes import MAX_CELLS
 from aptabm.results.history import History
+from aptabm.results.outcomes import MAX_CELLS
 from aptabm.results.statistics import Estimate
+from aptabm.results.summary import Difference
 from aptabm.studies import workers as pools
 from aptabm.studies.execution import Job, Progress
 from aptabm.studies.precision import Precision
@@ -48,7 +48,8 @@ def simulate(
     cells = min(MAX_CELLS, 10 * MAX_CELLS // len(jobs))
     runs = [Accumulator(job.scenario, job.unseen, cells) for job in jobs]
     differences = {
-        (a, b): Difference(runs[a].metrics, runs[b].metrics, not jobs[a].is_same_as(jobs[b])) for a, b in pairs
+        (a, b): Difference(runs[a].metrics, runs[b].metrics, not jobs[a].is_same_as(jobs[b]))
+        for a, b in pairs
     }
     # Processes started for one job serve the rest, so it is their sum that must pay.
     seconds = sum(job.seconds_per_replication for job in jobs if not job.suits_threads)
@@ -79,7 +80,9 @@ def simulate(
                 if jobs[pair[0]].extension:  # then an outcome is one replication
                     for both in zip(recorded[pair[0]], recorded[pair[1]], strict=True):
                         difference.add_recorded(*both)
-    gaps = [each.estimates(runs[a].summary, runs[b].summary) for (a, b), each in differences.items()]
+    gaps = [
+        each.estimates(runs[a].summary, runs[b].summary) for (a, b), each in differences.items()
+    ]
     return Simulated(runs, gaps, goal.notes(runs))
 
 

@@ -8,10 +8,10 @@ from aptabm.results.history import History
 from aptabm.rules.events import END, moment
 from aptabm.scenario.scenario import Source, as_scenario
 from aptabm.studies.choices import with_classes
+from aptabm.studies.conclusion import conclude
 from aptabm.studies.execution import Job
 from aptabm.studies.inputs import Extension
 from aptabm.studies.result import Result
-from aptabm.studies.conclusion import conclude
 
 
 class Simulation(Controls):
@@ -47,7 +47,10 @@ class Simulation(Controls):
         """Run on to the horizon."""
         if self._result is None:
             outcome = self.finish()
-            run, history = Accumulator(self.scenario, self._job.unseen), History(self.scenario, replication=self.model.replication)
+            run, history = (
+                Accumulator(self.scenario, self._job.unseen),
+                History(self.scenario, replication=self.model.replication),
+            )
             run.add(outcome)
             history.add(outcome)
             self._result = Result(**conclude(self._job, run, history, []))

@@ -13,9 +13,13 @@ from aptabm.theory.spread import chain_states
 _MOST_MEMBERS = 5000
 
 
-def asset_shares(scenario: Scenario, play: Play, held: Floats, group: Ints, spreads: Flags) -> Floats:
+def asset_shares(
+    scenario: Scenario, play: Play, held: Floats, group: Ints, spreads: Flags
+) -> Floats:
     """NaN unless an asset's devices are independent and out of step, or share a solved chain."""
-    states = cache(lambda number: chain_states(play, scenario.links, np.flatnonzero(group == number)))
+    states = cache(
+        lambda number: chain_states(play, scenario.links, np.flatnonzero(group == number))
+    )
     in_step = ~_is_out_of_step(play) & (held > 0) & (held < 1)
     shares = np.full(len(scenario.assets), np.nan)
     for place, (_, rows, needs) in enumerate((a.id, a.devices, a.needs) for a in scenario.assets):
@@ -40,6 +44,8 @@ def asset_shares(scenario: Scenario, play: Play, held: Floats, group: Ints, spre
 def _is_out_of_step(play: Play) -> Flags:
     """Whether being held at a moment says nothing of the clock, once the start is forgotten."""
     # A random phase spreads a fixed interval over one cycle, so the game must repeat each cycle.
-    repeats = ~(play.spans_scans | play.survives) & (play.scan_downtime + play.restore_downtime == 0)
+    repeats = ~(play.spans_scans | play.survives) & (
+        play.scan_downtime + play.restore_downtime == 0
+    )
     scans = play.interval.continuous | (play.defender_random_phase & play.interval.fixed & repeats)
     return scans & ((play.sees <= EVICTIONS) | play.wait.continuous | play.attacker_random_phase)

@@ -72,7 +72,9 @@ def predict(scenario: Scenario, split: tuple[Ints, Ints] | None = None) -> Predi
     others = {"damage": damage}
     if scenario.assets:
         shares = asset_shares(scenario, play, rates.held, group, spreads)
-        others |= {f"{a.id}.time_held": share for a, share in zip(scenario.assets, shares, strict=True)}
+        others |= {
+            f"{a.id}.time_held": share for a, share in zip(scenario.assets, shares, strict=True)
+        }
     totals |= {name: float(value) if np.isfinite(value) else None for name, value in others.items()}
     return Prediction(devices, totals, gaps, rates, play, group, mixing_time)
 

@@ -39,14 +39,16 @@ def finding(scenario: Scenario, estimates: Estimates, shares: Floats, bad: BadRu
     lead = f"the attacker held {share_words(headline.mean)} of the {whole} on average"
     if bad:
         size = f"at least {share_words(bad.size).replace('.0%', '%')} of the data"
-        loss = f"{size} is reached" if bad.metric == "data_reached" else f"{size} is held on average"
+        loss = (
+            f"{size} is reached" if bad.metric == "data_reached" else f"{size} is held on average"
+        )
         chance = _with_interval(bad.hits / bad.trials, *chance_interval(bad.hits, bad.trials))
         lead = f"there is a {chance} chance that {loss}. Counting the quiet runs too, {lead}"
     return " ".join([f"Over {span}, {lead}.", *_carriers(scenario, shares)])
 
 
 def details(scenario: Scenario, estimates: Estimates, replications: int) -> list[str]:
-    """How sure the mean is, what becomes of the assets, and what breaches cost in time and money."""
+    """How sure the mean is, what becomes of the assets, and what breaches cost."""
     headline = _headline(estimates)[0]
     if headline.ci_low is None or headline.ci_high is None:
         sentences = ["This is a single replication, so it has no confidence interval."]
@@ -54,7 +56,9 @@ def details(scenario: Scenario, estimates: Estimates, replications: int) -> list
         sentences = ["Chance plays no part in that."]
     else:
         low, high = share_words(headline.ci_low), share_words(headline.ci_high)
-        reach = f"± {100 * headline.reach:.2g} percentage points" if low == high else f"{low} to {high}"
+        reach = (
+            f"± {100 * headline.reach:.2g} percentage points" if low == high else f"{low} to {high}"
+        )
         runs = counted(replications, "replication")
         sentences = [f"The mean's 95% confidence interval, from {runs}, is {reach}."]
     if headline.theory is not None:
@@ -67,7 +71,9 @@ def details(scenario: Scenario, estimates: Estimates, replications: int) -> list
     elif damage.mean is not None:
         sentences.append(f"The damage averages {number_words(damage.mean, 3)}.")
         if replications >= 100 and damage.p95 is not None and damage.p99:
-            odds, level = ("twenty", damage.p95) if damage.p95 > damage.mean else ("a hundred", damage.p99)
+            odds, level = (
+                ("twenty", damage.p95) if damage.p95 > damage.mean else ("a hundred", damage.p99)
+            )
             sentences.append(f"In one run in {odds} it passes {number_words(level, 3)}.")
     if (dwell := estimates["dwell_time"].mean) is not None:
         sentences.append(f"A breach lasted {duration_words(dwell, scenario.time_unit)} on average.")
@@ -133,7 +139,8 @@ def _carriers(scenario: Scenario, shares: Floats) -> Iterator[str]:
     by_type = np.bincount(codes, risk)
     if len(types) > 1 and by_type.max() >= 0.5 and (kind := types[by_type.argmax()]):
         devices = counted(int((fleet.type == kind).sum()), "device")
-        yield f"Of that risk, {share_words(by_type.max())} is on the {devices} of type {one_line(kind, 60)}."
+        where = f"the {devices} of type {one_line(kind, 60)}"
+        yield f"Of that risk, {share_words(by_type.max())} is on {where}."
 
 
 def _assets(scenario: Scenario, estimates: Estimates) -> Iterator[str]:

@@ -67,7 +67,9 @@ def draw_timeline(view: View, ax: Axes) -> Axes:
     style.add_title(ax, f"{scenario.name}: who holds each device")
     if style.inches(ax)[0] > 7:
         part = f", of {duration_words(scenario.horizon, scenario.time_unit)}"
-        note = view.timeline.caption + part * (view.end < scenario.horizon) + f"; {note}" * bool(note)
+        note = (
+            view.timeline.caption + part * (view.end < scenario.horizon) + f"; {note}" * bool(note)
+        )
         place: style.Look = {"xy": (1, 0), "xycoords": ("axes fraction", ax.xaxis.label)}
         ax.annotate(note, ha="right", va="bottom", size=8, color=palette.MUTED, **place)
     return ax

@@ -10,8 +10,8 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from aptabm.arrays import Floats, Ints, Texts
-from aptabm.errors import InputError, near_match
+from aptabm.arrays import Floats, Ints
+from aptabm.errors import InputError
 from aptabm.results.timeline import Timeline
 from aptabm.scenario.scenario import Scenario
 from aptabm.viz.wording import duration_words

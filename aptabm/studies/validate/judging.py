@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aptabm.arrays import Flags, Floats, Ints
+from aptabm.arrays import Flags, Floats, Ints, Texts
 from aptabm.results.metrics import Tallies, device_metrics
 from aptabm.results.statistics import running_sum
 from aptabm.scenario.scenario import Scenario
@@ -21,7 +21,9 @@ class Measured(NamedTuple):
     """One metric on some of a trial's devices."""
 
     metric: str
-    rows: Ints
+    rows: Ints  # which order the checks
+    ids: Texts
+    theory: Floats
     mean: Floats
     stderr: Floats
     bias: Floats  # the most that the ends of the run, or a rare event missed, can account for
@@ -57,7 +59,8 @@ def measure(
             kept &= takeovers[place] >= _FEWEST_BREACHES
             each = np.maximum(takeovers[place], 1) / count
             mean, stderr, bias = mean / each, stderr / each, 2 * bias * span / each
-        columns = rows, theory[name][place] + mean, stderr, bias
+        known = theory[name][place]
+        columns = rows, scenario.fleet.id[rows], known, known + mean, stderr, bias
         found.append(Measured._make([name, *(column[kept] for column in columns), count]))
     return found
 
@@ -83,17 +86,18 @@ def _metrics(
     }
 
 
-def judge(scenario: Scenario, prediction: Prediction, measured: list[Measured]) -> list[Check]:
+def judge(measured: list[Measured]) -> list[Check]:
     """Student's test with Bonferroni's correction, widened by the bias that cannot be ruled out."""
     from scipy.special import stdtrit
 
     tail = FALSE_ALARM / 2 / max(sum(len(each.rows) for each in measured), 1)
     found: list[tuple[int, Check]] = []
-    for metric, rows, mean, stderr, bias, replications in measured:
-        theory = prediction.devices[metric][rows]
+    for metric, rows, ids, theory, mean, stderr, bias, replications in measured:
         tolerance = -stdtrit(replications - 1, tail) * stderr + bias
         detectable = tolerance + 2.33 * stderr + bias  # fails the check 99 times in 100
         columns = theory, mean, stderr, np.abs(mean - theory) <= tolerance, tolerance, detectable
-        for row, *values in zip(rows.tolist(), *(c.tolist() for c in columns), strict=True):
-            found.append((row, Check(scenario.fleet.id[row], metric, *values)))
+        for row, name, *values in zip(
+            rows.tolist(), ids, *(c.tolist() for c in columns), strict=True
+        ):
+            found.append((row, Check(name, metric, *values)))
     return [check for _, check in sorted(found, key=lambda entry: entry[0])]

@@ -17,7 +17,14 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FALSE_ALARM = 1e-3  # the chance that any check of a correct scenario fails
-SHARES = ("attack_rate", "time_compromised", "time_offline", "data_at_risk", "protection_level")
+SHARES = (
+    "time_held",
+    "attack_rate",
+    "time_compromised",
+    "time_offline",
+    "data_at_risk",
+    "protection_level",
+)
 
 
 class Check(NamedTuple):

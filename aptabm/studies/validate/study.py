@@ -15,9 +15,10 @@ from aptabm.studies.choices import with_classes
 from aptabm.studies.execution import Engine, Job, Progress
 from aptabm.studies.inputs import hash_of
 from aptabm.studies.run import run
+from aptabm.studies.validate.assets import measure_assets
 from aptabm.studies.validate.judging import judge, measure
 from aptabm.studies.validate.result import Check, Skip, Validation
-from aptabm.studies.validate.trials import Trial, design
+from aptabm.studies.validate.trials import Trial, design, design_for_assets
 from aptabm.theory.predict import Prediction, predict
 
 _SIMPY_SLOWDOWN = 100
@@ -81,14 +82,19 @@ def _try_devices(
 
         split = fixed_split(scenario)
     prediction = predict(scenario, split)
-    trials = design(scenario, prediction, effort / (_SIMPY_SLOWDOWN if engine == "simpy" else 1))
+    effort /= _SIMPY_SLOWDOWN if engine == "simpy" else 1
+    trials = design(scenario, prediction, effort)
+    trials += design_for_assets(scenario, prediction, trials, effort)
     events = np.cumsum([0, *(t.scenario.expected_events * t.scenario.replications for t in trials)])
     measured = []
     for trial, *ends in zip(trials, events, events[1:], strict=False):
         step = progress and partial(_advance, progress, np.divide(ends, events[-1]))
         outcomes = Job(trial.scenario, engine).outcomes(None, workers, cluster, None, step)
-        measured += measure(scenario, prediction, trial, outcomes)
-    return judge(scenario, prediction, measured), _skips(scenario, prediction, trials), events[-1]
+        if trial.scenario.assets:
+            measured.append(measure_assets(prediction, trial, outcomes))
+        else:
+            measured += measure(scenario, prediction, trial, outcomes)
+    return judge(measured), _skips(scenario, prediction, trials), events[-1]
 
 
 def _advance(progress: Progress, ends: Floats, share: float) -> None:
@@ -100,7 +106,15 @@ def _skips(scenario: Scenario, prediction: Prediction, trials: list[Trial]) -> l
     for trial in trials:
         left_out[trial.rows] = False
     costly = "it has a closed form, but checking it would take more `effort`"
+    unknown = "an asset has a closed form only if its devices have one, and are out of step"
+    checked = {asset.id for trial in trials for asset in trial.scenario.assets}
     return [
         Skip(scenario.fleet.id[row], None, prediction.reason(row) or costly)
         for row in np.flatnonzero(left_out).tolist()
+    ] + [
+        Skip(
+            asset.id, "time_held", costly if prediction.fleet[f"{asset.id}.time_held"] else unknown
+        )
+        for asset in scenario.assets
+        if asset.id not in checked
     ]

@@ -56,10 +56,7 @@ class Trial:
 def design(scenario: Scenario, prediction: Prediction, effort: float) -> list[Trial]:
     """Trials for as many devices with a closed form as the effort allows, like ones together."""
     memory, style = _memory(prediction), _style(scenario, prediction)
-    rates, budget = prediction.rates, EVENTS * effort
-    source, _, hop_rate = scenario.links.arcs()
-    pace = rates.scans + rates.launches + rates.takeovers
-    pace = np.nan_to_num(pace + rates.held * np.bincount(source, hop_rate, len(pace)))
+    pace, budget = _pace(scenario, prediction), EVENTS * effort
     # Linked devices are simulated together, at the pace of the one that forgets most slowly.
     slowest = np.zeros(len(memory))
     np.maximum.at(slowest, prediction.group, np.nan_to_num(memory, posinf=1e100))
@@ -88,6 +85,40 @@ def design(scenario: Scenario, prediction: Prediction, effort: float) -> list[Tr
         excerpt = _excerpt(scenario, simulated, warmup, span, replications, pace[simulated].sum())
         trials.append(Trial(rows, simulated, excerpt, edge))
     return trials
+
+
+def design_for_assets(
+    scenario: Scenario, prediction: Prediction, trials: list[Trial], effort: float
+) -> list[Trial]:
+    """One more trial, of the assets that have a closed form and whose devices are being checked."""
+    is_checked = np.zeros(len(scenario.fleet), bool)
+    for trial in trials:
+        is_checked[trial.rows] = True
+    is_checked &= ~prediction.play.interval.always(np.inf)  # which has no long run
+    assets = [
+        asset
+        for asset in scenario.assets
+        if prediction.fleet[f"{asset.id}.time_held"] is not None and is_checked[asset.devices].all()
+    ]
+    if not assets:
+        return []
+    groups = prediction.group[np.concatenate([asset.devices for asset in assets])]
+    rows = np.flatnonzero(np.isin(prediction.group, groups) | bool(scenario.blotto))
+    memory, pace = np.nanmax(_memory(prediction)[rows]), _pace(scenario, prediction)[rows]
+    # Fixed intervals keep their phases for a whole run, so it takes many runs.
+    style = _STYLES[_MIXING if prediction.play.interval.continuous[rows].all() else _SLOW]
+    warmup, span, replications = _size(scenario, style, memory, pace, EVENTS * effort / 2)
+    excerpt = _excerpt(scenario, rows, warmup, span, replications, pace.sum())
+    moved = (replace(asset, devices=rows.searchsorted(asset.devices)) for asset in assets)
+    vars(excerpt)["assets"] = tuple(moved)
+    return [Trial(rows[:0], rows, excerpt, np.full(len(assets), _EDGE * memory / span))]
+
+
+def _pace(scenario: Scenario, prediction: Prediction) -> Floats:
+    """Each device's events per time unit."""
+    rates, (source, _, hop_rate) = prediction.rates, scenario.links.arcs()
+    pace = rates.scans + rates.launches + rates.takeovers
+    return np.nan_to_num(pace + rates.held * np.bincount(source, hop_rate, len(pace)))
 
 
 def _size(
@@ -174,6 +205,7 @@ def _excerpt(
         links=Links(*ends, links.hop_rate[inside], links.directed),
         habits=habits,
         script=(),
+        assets=(),
         blotto=scenario.blotto and replace(scenario.blotto, round=warmup + span),
         warmup=warmup,
         settling_time=warmup,
