@@ -1,5 +1,6 @@
 """The one way in which a scenario selects devices: by `devices`, `type` or `where`."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -13,6 +14,7 @@ from aptabm.scenario.roster import Roster, fold
 from aptabm.scenario.schema import Spec
 
 SELECTORS = ("devices", "type", "where")
+_PADDED = re.compile(r"0\d")  # 007 is a name, not a number
 _YES, _NO = {"yes", "true", "y"}, {"no", "false", "n"}
 
 
@@ -85,5 +87,5 @@ def _is_same(value: str, cell: str) -> bool:
     if value in _YES | _NO:  # spreadsheets spell these in many ways
         return cell in (_YES | {"1"} if value in _YES else _NO | {"0", ""})
     with suppress(ValueError):
-        return value[0] != "0" and float(value) == float(cell)  # 007 is a name
+        return float(value) == float(cell) and not any(map(_PADDED.match, (value, cell)))
     return False
