@@ -14,11 +14,15 @@ if TYPE_CHECKING:
     from aptabm.studies.compare.result import Comparison
     from aptabm.studies.compare.study import compare
     from aptabm.studies.conformance.check import check_strategy
+    from aptabm.studies.fit.result import Fit
+    from aptabm.studies.fit.study import fit
     from aptabm.studies.plan.result import Plan
     from aptabm.studies.plan.study import plan
     from aptabm.studies.precision import Precision
     from aptabm.studies.result import Result
     from aptabm.studies.run import run
+    from aptabm.studies.sensitivity.result import Sensitivity
+    from aptabm.studies.sensitivity.study import sensitivity
     from aptabm.studies.simulation import Simulation
     from aptabm.studies.solve.result import Solution
     from aptabm.studies.solve.study import solve
@@ -34,11 +38,13 @@ _HOMES = {
     "BlottoModel": "engine.simpy.model",
     "Comparison": "studies.compare.result",
     "Defender": "engine.simpy.agents",
+    "Fit": "studies.fit.result",
     "FleetModel": "engine.simpy.model",
     "Plan": "studies.plan.result",
     "Precision": "studies.precision",
     "Result": "studies.result",
     "Scenario": "scenario.scenario",
+    "Sensitivity": "studies.sensitivity.result",
     "Simulation": "studies.simulation",
     "Solution": "studies.solve.result",
     "StorageDevice": "engine.simpy.agents",
@@ -46,11 +52,13 @@ _HOMES = {
     "Validation": "studies.validate.result",
     "compare": "studies.compare.study",
     "check_strategy": "studies.conformance.check",
+    "fit": "studies.fit.study",
     "load": "scenario.scenario",
     "load_plugin": "strategies.plugins",
     "load_result": "studies.storage",
     "plan": "studies.plan.study",
     "run": "studies.run",
+    "sensitivity": "studies.sensitivity.study",
     "solve": "studies.solve.study",
     "sweep": "studies.sweep.study",
     "validate": "studies.validate.study",

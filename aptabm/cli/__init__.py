@@ -11,12 +11,14 @@ from typing import Annotated, Any
 import typer
 
 from aptabm.cli.compare import compare
+from aptabm.cli.fit import fit
 from aptabm.cli.init import init
 from aptabm.cli.options import with_shared_options
 from aptabm.cli.plan import plan
 from aptabm.cli.printing import prepare_streams, writing_output
 from aptabm.cli.report import report
 from aptabm.cli.run import run
+from aptabm.cli.sensitivity import sensitivity
 from aptabm.cli.solve import solve
 from aptabm.cli.sweep import sweep
 from aptabm.cli.validate import validate
@@ -31,8 +33,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for study in (run, validate, solve, sweep, compare, plan):
+for study in (run, validate, solve, sweep, compare, plan, sensitivity):
     app.command()(with_shared_options(study))
+app.command()(fit)
 app.command()(report)
 app.command()(init)
 

@@ -17,6 +17,13 @@ if TYPE_CHECKING:
     from aptabm.scenario.scenario import Scenario
     from aptabm.studies.base import StudyResult
 
+Folder = Annotated[
+    Path | None, Option(metavar="DIR", help="Results folder.  [default: results/NAME-HASH]")
+]
+Force = Annotated[bool, Option("--force", help="Replace different results in --out.")]
+AsJson = Annotated[
+    bool, Option("--json", help="Print one JSON object, and write files only with --out.")
+]
 Metric = Annotated[
     str | None, Option(metavar="NAME", help="The metric to print and draw. All are saved.")
 ]
@@ -36,13 +43,9 @@ class Common:
     plugins: Annotated[
         list[Path] | None, Option("--plugin", metavar="FILE.py", help="Load your own strategies.")
     ] = None
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="Results folder.  [default: results/NAME-HASH]")
-    ] = None
-    force: Annotated[bool, Option("--force", help="Replace different results in --out.")] = False
-    as_json: Annotated[
-        bool, Option("--json", help="Print one JSON object, and write files only with --out.")
-    ] = False
+    out: Folder = None
+    force: Force = False
+    as_json: AsJson = False
     seed: Annotated[int | None, Option(help="Replace the scenario's seed.")] = None
     replications: Annotated[int | None, Option(help="Replace the scenario's replications.")] = None
     engine: Annotated[
@@ -58,6 +61,13 @@ class Common:
         own = {"seed": self.seed, "replications": self.replications}
         given = {key: value for key, value in own.items() if value is not None}
         return {**pairs(self.settings, "--set"), **given}
+
+    def varied(self, texts: list[str] | None) -> dict[str, str]:
+        """The keys and values of --vary."""
+        varied = pairs(texts, "--vary")
+        if both := varied.keys() & self.changes().keys():
+            raise InputError(f"`{min(both)}` is both set and varied.")
+        return varied
 
     def load_plugins(self) -> None:
         from aptabm.strategies.plugins import load_plugin

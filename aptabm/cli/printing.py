@@ -22,8 +22,16 @@ _PATIENCE = 1.0  # seconds of work before a progress bar is worth showing
 _FIRST_WORD = 15.0  # and before a log is told how long the rest should take
 
 
-def print_result(result: "StudyResult", print_tables: Callable[[Any], None], as_json: bool) -> None:
-    """The notes come first, so that the finding is what stays on the screen."""
+def print_result(
+    result: "StudyResult",
+    print_tables: Callable[[Any], None],
+    as_json: bool,
+    ending: Sequence[str] = (),
+) -> None:
+    """The notes come first, so that the finding is what stays on the screen.
+
+    The lines of `ending` are meant to be copied, and so are not wrapped.
+    """
     print_notes(result.assumptions, "assumed")
     print_notes(result.notes)
     with redirect_stdout(StringIO()) as text:
@@ -33,6 +41,8 @@ def print_result(result: "StudyResult", print_tables: Callable[[Any], None], as_
             print_tables(result)
             for paragraph in filter(None, (result.finding, " ".join(result.details))):
                 print(textwrap.fill(figure(paragraph), 100, break_on_hyphens=False))
+            for line in ending:
+                print(figure(line))
     with writing_output():
         print(text.getvalue(), end="", flush=True)
 

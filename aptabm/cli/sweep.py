@@ -4,9 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
-from aptabm.cli.options import Metric, Refining, pairs
+from aptabm.cli.options import Metric, Refining
 from aptabm.cli.printing import print_notes
-from aptabm.errors import InputError
 
 Vary = Annotated[
     list[str] | None,
@@ -23,10 +22,7 @@ def sweep(options: Refining, vary: Vary = None, metric: Metric = None) -> None:
     from aptabm.studies.sweep.grid import SweepGrid, load_base
     from aptabm.studies.sweep.study import sweep
 
-    varied, fixed = pairs(vary, "--vary"), options.changes()
-    for key in varied:
-        if key in fixed:
-            raise InputError(f"`{key}` is both set and varied.")
+    varied, fixed = options.varied(vary), options.changes()
     options.load_plugins()
     scenario = load_base(options.source, varied, fixed)
     if options.settings:

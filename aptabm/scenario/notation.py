@@ -39,7 +39,7 @@ file_reader: ContextVar[Callable[[Mapping[str, Any], Unit], Floats]] = ContextVa
 
 # Past these bounds the mean rests on draws too rare to simulate, and soon overflows.
 _SHAPE = "The shape is no time: 1 is exponential, less spreads times out and more bunches them."
-_SPREADS = {
+SPREADS = {
     "gamma": (0.01, 10_000, _SHAPE),
     "weibull": (0.1, 100, _SHAPE),
     "pareto": (0.1, 100, "The shape is no time: the smaller it is, the heavier the tail."),
@@ -157,7 +157,7 @@ def parameter_reader(family: str, key: str, time_unit: Unit) -> Callable[[object
 
 
 def _spread(family: str, value: object) -> float:
-    low, high, meaning = _SPREADS[family]
+    low, high, meaning = SPREADS[family]
     try:
         amount = quantities.number(value)
     except Invalid as problem:
@@ -179,7 +179,7 @@ def _numbers(family: str, body: Any, keys: tuple[str, ...], time_unit: Unit) -> 
 def _lognormal_between(p5: float, p95: float) -> Distribution:
     if p5 > p95:
         raise Invalid("`p5` cannot be greater than `p95`.")
-    sigma, most = math.log(p95 / p5) / (2 * Z95), _SPREADS["lognormal"][1]
+    sigma, most = math.log(p95 / p5) / (2 * Z95), SPREADS["lognormal"][1]
     if sigma > most:
         raise Invalid(f"`p95` can be at most {math.exp(2 * Z95 * most):.2g} times `p5`.")
     return _law("lognormal", [p5 * math.sqrt(p95 / p5), sigma])

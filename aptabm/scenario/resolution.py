@@ -2,9 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from contextvars import copy_context
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +13,8 @@ from aptabm.io.document import is_null
 from aptabm.scenario import clock, limits, quantities, schema
 from aptabm.scenario.columns import Column
 from aptabm.scenario.fleet import check_types, layered_columns, one_day, resolve_fleet
-from aptabm.scenario.measurements import read_samples
+from aptabm.scenario.measurements import samples_from
 from aptabm.scenario.network import Wiring, wire, with_hop_rate
-from aptabm.scenario.notation import file_reader
 from aptabm.scenario.players import resolve_blotto, resolve_habits, resolve_player
 from aptabm.scenario.roster import Roster
 from aptabm.scenario.schema import Spec
@@ -49,9 +46,8 @@ def resolve(
     folder = before.sources.folder if before else (file.parent if file else Path()).absolute()
     known = before.samples.results if before else {}
     samples = Sources(folder, 0.0, known, dict(known))
-    context = copy_context()
-    context.run(file_reader.set, partial(read_samples, samples))
-    return context.run(_resolve, document, file, before, samples)
+    with samples_from(samples):
+        return _resolve(document, file, before, samples)
 
 
 def _resolve(

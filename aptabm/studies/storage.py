@@ -24,6 +24,8 @@ _CLASSES = {
     "sweep": "Sweep",
     "compare": "Comparison",
     "plan": "Plan",
+    "fit": "Fit",
+    "sensitivity": "Sensitivity",
 }
 
 

@@ -93,6 +93,10 @@ class SweepGrid:
         with self.naming(point):
             return Job(scenario, engine, self.extension, alike=len(self))
 
+    def first_replication(self, point: int) -> int:
+        """All points meet the same random numbers, so that their differences are clear."""
+        return 0
+
     def check_keys(self) -> None:
         """Refuse a key that can change nothing."""
         if "name" in self.values:

@@ -158,7 +158,12 @@ def _run_points(
             job = grid.job(point, engine)
             with grid.naming(point):
                 simulated = simulate(
-                    [job], precision=goal, workers=workers, cluster=cluster, progress=report
+                    [job],
+                    precision=goal,
+                    workers=workers,
+                    cluster=cluster,
+                    progress=report,
+                    first=grid.first_replication(point),
                 )
                 (run,), scenario = simulated.runs, job.scenario
                 estimates = estimates_of(run)

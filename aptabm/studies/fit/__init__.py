@@ -1,0 +1,1 @@
+"""`fit`: a distribution for the durations in a log."""

@@ -1,0 +1,1 @@
+"""`sensitivity`: how uncertain inputs carry into the answer."""
