@@ -9,8 +9,8 @@ from aptabm.version import __version__
 if TYPE_CHECKING:
     from aptabm.engine.simpy.agents import Attacker, Defender, StorageDevice
     from aptabm.engine.simpy.model import BlottoModel, FleetModel
+    from aptabm.io.plugins import load_plugin
     from aptabm.scenario.scenario import Scenario, load
-    from aptabm.strategies.plugins import load_plugin
     from aptabm.studies.compare.result import Comparison
     from aptabm.studies.compare.study import compare
     from aptabm.studies.conformance.check import check_strategy
@@ -54,7 +54,7 @@ _HOMES = {
     "check_strategy": "studies.conformance.check",
     "fit": "studies.fit.study",
     "load": "scenario.scenario",
-    "load_plugin": "strategies.plugins",
+    "load_plugin": "io.plugins",
     "load_result": "studies.storage",
     "plan": "studies.plan.study",
     "run": "studies.run",

@@ -70,7 +70,7 @@ class Common:
         return varied
 
     def load_plugins(self) -> None:
-        from aptabm.strategies.plugins import load_plugin
+        from aptabm.io.plugins import load_plugin
 
         for path in self.plugins or ():
             load_plugin(path)

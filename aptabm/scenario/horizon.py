@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _WARMUP = 10  # memories, of which the start's effect fades by a factor of about e in each
 _SPAN = 100  # holds, or Blotto rounds
-_LEARNERS, _LEARNER_MEMORY = ("q_learning", "q_learning_mixed", "adaptive"), 500  # cycles
+_LEARNER_MEMORY = 500  # cycles
 # Events in one replication. A small fleet gets no more than its timeline can keep.
 _FEWEST_EVENTS, _MOST_EVENTS, _EVENTS_PER_LANE, _EVENTS_PER_DEVICE = 9e5, 5e6, 15_000, 400
 _MOST_ROUNDS, _MOST_REPEATS = 2000, 30
@@ -38,7 +38,7 @@ def long_run(scenario: Scenario, warmup: float | None) -> LongRun:
     if blotto and blotto.mode == "contest":
         return LongRun(warmup or 0.0, (warmup or 0.0) + _SPAN * blotto.round, 0.0)
     intervals = fleet.scan_interval
-    if scenario.defender.strategy != "scheduled":
+    if not scenario.defender.traits.scheduled:
         intervals = Distributions.fixed(fleet.max_interval)
     scales = TimeScales(fleet, scenario.script, scan_interval=intervals)
     takeover = _takeover_time(scenario, scales)
@@ -77,7 +77,7 @@ def _memory(scenario: Scenario, scales: TimeScales, hold: Floats, takeover: Floa
     memory *= np.nan_to_num(memory**2 / variance / 20).clip(1, _MOST_REPEATS)
     # Where a takeover is for good, the long run begins only after the first.
     memory = np.where((scales.hold == np.inf) & (takeover < np.inf), takeover + memory, memory)
-    if scenario.defender.strategy in _LEARNERS:
+    if scenario.defender.traits.learns or scenario.attacker.traits.learns:
         memory = np.maximum(memory, _LEARNER_MEMORY * fleet.max_interval)
     if not habits.linked.any():
         return float(memory.max())
@@ -124,7 +124,7 @@ def _affordable(scenario: Scenario, scales: TimeScales) -> float:
     devices, blotto = len(scenario.fleet), scenario.blotto
     tick = 1 / scenario.ticks_per_unit
     scans = 1 / np.maximum(scales.least("scan_interval", "mean"), tick)
-    if scenario.defender.strategy != "scheduled":
+    if not scenario.defender.traits.scheduled:
         scans *= scenario.defender.grid or DEFAULT_GRID
     launches = 1 / np.maximum(scales.least("attack_wait", "mean"), tick)
     pace = (3 * scans + np.where(scenario.habits.sees >= LAST_SCAN, launches, 0)).sum()

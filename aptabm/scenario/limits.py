@@ -15,6 +15,7 @@ from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.fields import CHANGEABLE_FIELDS
 from aptabm.scenario.fleet import default_fields, where_written
 from aptabm.scenario.parts import DEFAULT_GRID, LAST_SCAN
+from aptabm.scenario.registry import traits_of
 from aptabm.scenario.roster import Roster, fold
 from aptabm.scenario.schema import Spec
 
@@ -31,7 +32,7 @@ def refuse_early(spec: Spec, ticks_per_unit: int) -> None:
     changeable = spec.get("script") or spec.get("overrides") or spec.get("blotto")
     from_file = {"file", "graph"} & set(spec.get("network", ()))
     defender = spec.get("defender", {}).get("strategy", "scheduled")
-    if changeable or from_file or not _scheduled(defender):
+    if changeable or from_file or not traits_of("defender", defender).scheduled:
         return
     types = {fold(name): fields for name, fields in spec.get("types", {}).items()}
     scans = 0.0
@@ -119,7 +120,7 @@ def count_events(
         counts["rounds"] = horizon / blotto.round * len(fleet)
     if not blotto or blotto.mode == "race":
         scans = _moves(scenario, spec, roster, "scan_interval")
-        if not _scheduled(scenario.defender.strategy):
+        if not scenario.defender.traits.scheduled:
             scans = horizon * (scenario.defender.grid or DEFAULT_GRID) / fleet.max_interval
         if intervals:
             scans = np.maximum(scans, horizon * _rates(intervals, scenario))
@@ -127,17 +128,13 @@ def count_events(
         counts["scans"] = float(scans.sum() + (blotto.defender.cpus * scans.max() if blotto else 0))
         unprompted = scenario.habits.sees >= LAST_SCAN
         counts["launches"] = counts["scans"]
-        if _scheduled(scenario.attacker.strategy) and unprompted.any():
+        if scenario.attacker.traits.scheduled and unprompted.any():
             counts["launches"] = _moves(scenario, spec, roster, "attack_wait").sum()
         counts["breaches"] = min(counts["scans"], counts["launches"])
         directions = 1 if scenario.links.directed else 2
         counts["hops"] = horizon * directions * float(scenario.links.hop_rate.sum())
     _check_events(counts, scenario.replications, "about")
     return float(sum(counts.values()))
-
-
-def _scheduled(strategy: object) -> bool:
-    return isinstance(strategy, str) and strategy == "scheduled"
 
 
 def _moves(scenario: Scenario, spec: Spec, roster: Roster, field: str) -> Floats:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints, Texts
 from aptabm.scenario.distributions import Distribution, Distributions
 from aptabm.scenario.fields import Fields
+from aptabm.scenario.registry import Traits, traits_of
 
 Sight = Literal["every_scan", "evictions", "last_scan", "nothing"]
 Phase = Literal["zero", "random"]
@@ -113,6 +114,7 @@ class Step:
 class Player:
     """A side in the timing game. `phase` and `sees` are None where they were not written."""
 
+    role: str  # defender or attacker
     strategy: Any  # a name, or a user's object
     alpha: float = 1.0
     weighting: Weighting = "outcome"
@@ -121,14 +123,23 @@ class Player:
     sees: Sight | Mapping[Sight, list[str]] | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)  # the other keys, unchecked
 
+    @property
+    def traits(self) -> Traits:
+        return traits_of(self.role, self.strategy)
+
 
 @dataclass(frozen=True)
 class Allocator:
     """A side in the Blotto rounds."""
 
+    role: ClassVar[str] = "allocator"
     cpus: int
     strategy: Any = "equilibrium"  # a name, or a user's object
     parameters: Mapping[str, Any] = field(default_factory=dict)  # the other keys, unchecked
+
+    @property
+    def traits(self) -> Traits:
+        return traits_of(self.role, self.strategy)
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,6 @@ from aptabm.arrays import Flags
 from aptabm.errors import Invalid, under
 from aptabm.io.document import typed
 from aptabm.scenario.parts import (
-    EVERY_SCAN,
-    EVICTIONS,
     LAST_SCAN,
     NOTHING,
     Allocator,
@@ -32,12 +30,15 @@ def resolve_player(spec: Spec, side: str) -> Player:
     if side == "defender" and "sees" in written:
         raise Invalid("only the attacker takes `sees`.", side, "sees")
     usual = "subjective" if side == "attacker" and "alpha" in written else "scheduled"
-    player = Player(**_split({"strategy": usual} | written, Attacker))
-    if _watches_every_scan(player) and player.sees not in (None, "every_scan"):
+    player = Player(side, **_split({"strategy": usual} | written, Attacker))
+    if (sees := player.traits.sees) and sees not in SIGHTS:
+        raise Invalid(f"its `sees` must be one of {', '.join(SIGHTS)}.", side, "strategy")
+    if sees and player.sees not in (None, sees):
+        name = getattr(player.strategy, "__name__", type(player.strategy).__name__)
         why = "" if "strategy" in written else " (the default once `alpha` is written)"
         raise Invalid(
-            f"the {player.strategy} strategy{why} sees every scan. "
-            f"Remove `sees`, or use `strategy: scheduled`.",
+            f"the {player.strategy if isinstance(player.strategy, str) else name} strategy{why} "
+            f"sees {sees.replace('_', ' ')}. Remove `sees`, or use `strategy: scheduled`.",
             side,
             "sees",
         )
@@ -59,9 +60,7 @@ def resolve_habits(
     linked, rated = np.zeros((2, len(roster)), bool)
     for devices, chosen in (linked, links.hop_rate > 0), (rated, has_rate):
         devices[links.source[chosen]] = devices[links.target[chosen]] = True
-    usual = np.full(
-        len(roster), EVERY_SCAN if _watches_every_scan(attacker) else EVICTIONS, np.int8
-    )
+    usual = np.full(len(roster), SIGHTS.index(attacker.traits.sees or "evictions"), np.int8)
     with under("attacker", "sees"):
         sees = _by_device(attacker.sees, SIGHTS, usual, roster)
     with under("defender", "phase"):
@@ -82,10 +81,6 @@ def _by_device(written: Any, choices: tuple[str, ...], usual: Any, roster: Roste
                     choice
                 )
     return usual
-
-
-def _watches_every_scan(player: Player) -> bool:
-    return isinstance(player.strategy, str) and player.strategy in ("subjective", "equilibrium")
 
 
 def _split(written: Spec, keys: Any) -> Spec:

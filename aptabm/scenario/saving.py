@@ -56,6 +56,8 @@ def save(scenario: Scenario, resolution: Resolution, folder: Path, prefix: str) 
     folder.mkdir(parents=True, exist_ok=True)
     spec: Spec = resolution.spec | {"name": scenario.name, "seed": scenario.seed}
     spec["time_unit"] = unit_text(scenario.time_unit)
+    if (traits := scenario.attacker.traits).own and traits.sees:  # it may reopen without the class
+        spec["attacker"] = spec["attacker"] | {"sees": traits.sees}
     if "devices" in spec:
         spec["devices"] = _save_devices(resolution, folder, prefix)
     if "edges" in spec.get("network", ()):

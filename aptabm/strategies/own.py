@@ -12,7 +12,7 @@ from aptabm.rules.observations import HIDDEN, ScanSeen, WaitSeen
 from aptabm.rules.requests import Requests
 from aptabm.scenario.parts import LAST_SCAN
 from aptabm.scenario.scenario import Scenario
-from aptabm.strategies.plugins import fresh_copy
+from aptabm.strategies.protocol import fresh_copy
 from aptabm.strategies.view import REQUESTS, Draws, ScanObservation, WaitObservation, neighbours
 
 # The pace is judged over laps of at least `LAP` moves. `MAX_MOVES` would take Python a day.

@@ -1,87 +1,38 @@
 """From a scenario's `defender` and `attacker` to strategies that an engine can be handed."""
 
-import inspect
 import math
-from collections.abc import Callable
-from functools import cache, cached_property, partial
-from numbers import Real
+from functools import cached_property
 from typing import Any
 
 from aptabm.arrays import Ints
-from aptabm.errors import InputError, near_match
+from aptabm.errors import InputError
 from aptabm.rules.requests import Requests, new_requests
 from aptabm.scenario.distributions import Distributions, Kind
 from aptabm.scenario.parts import DEFAULT_GRID, Player, Step
+from aptabm.scenario.players import SIGHTS
+from aptabm.scenario.registry import METHODS
 from aptabm.scenario.scenario import Scenario
-from aptabm.strategies import plugins
 from aptabm.strategies.own import Own, OwnStrategy
-from aptabm.strategies.timing import (
-    adaptive,
-    equilibrium,
-    greedy,
-    q_learning,
-    scheduled,
-    subjective,
-)
-from aptabm.strategies.timing.brief import Brief, Prepared
-
-# A strategy's own parameters are the keyword arguments of its function here.
-BUILT_IN: dict[str, dict[str, Any]] = {
-    "defender": {
-        "scheduled": scheduled.prepare_defender,
-        "equilibrium": equilibrium.prepare_defender,
-        "greedy": greedy.prepare_defender,
-        "q_learning": q_learning.prepare_defender,
-        "q_learning_mixed": partial(q_learning.prepare_defender, mixing=10),
-        "adaptive": adaptive.prepare_defender,
-    },
-    "attacker": {
-        "scheduled": scheduled.prepare_attacker,
-        "subjective": subjective.prepare_attacker,
-        "equilibrium": equilibrium.prepare_attacker,
-    },
-}
-METHODS = {"defender": "next_interval", "attacker": "next_wait"}
-
-_RANGES: dict[str, tuple[type, Callable[[Any], bool], str]] = {
-    "learning_rate": (float, lambda value: 0 < value <= 1, "above 0 and at most 1"),
-    "discount": (float, lambda value: 0 <= value < 1, "at least 0 and below 1"),
-    "exploration": (float, lambda value: 0 <= value <= 1, "from 0 to 1"),
-    "fade": (float, lambda value: 0 < value < math.inf, "a positive number of cycles"),
-    "mixing": (int, lambda value: value >= 1 and value % 1 == 0, "a whole number from 1"),
-}
-
-
-def is_built_in(side: str, player: Player) -> bool:
-    return isinstance(player.strategy, str) and player.strategy in BUILT_IN[side]
-
-
-@cache
-def own_parameters(side: str, strategy: str) -> tuple[str, ...]:
-    """The keys that a built-in strategy takes besides those of every player."""
-    parameters = inspect.signature(BUILT_IN[side][strategy]).parameters.values()
-    return tuple(each.name for each in parameters if each.default is not each.empty)
+from aptabm.strategies.protocol import prepare
+from aptabm.strategies.timing.context import Prepared, TimingContext
 
 
 class Players:
     """Both sides of a scenario, checked and prepared once for all of its replications."""
 
     def __init__(self, scenario: Scenario) -> None:
-        self.scenario = scenario
-        brief = Brief(scenario)
+        self.scenario, self._players = scenario, (scenario.defender, scenario.attacker)
+        context = TimingContext(scenario)
         self.own: dict[str, Own] = {}
-        self._defender = self._prepare("defender", scenario.defender, brief)
-        self._attacker = self._prepare("attacker", scenario.attacker, brief, self._defender)
+        self._defender = self._prepare(scenario.defender, context)
+        self._attacker = self._prepare(scenario.attacker, context, self._defender)
         self._programs: dict[str, Any] = {}
         self.refusal = self._translate() if self.own else None  # why they cannot be compiled
         memory = sum(program.memory.nbytes for program in self._programs.values())
         self.bytes_per_device = self._defender.bytes_per_device + memory // len(scenario.fleet)
 
-        self.blind = (
-            scenario.defender.strategy == "scheduled",
-            scenario.attacker.strategy == "scheduled",
-        )
-        self.profiles = brief.profiles.by_step if "profiles" in vars(brief) else {}
+        self.blind = scenario.defender.traits.scheduled, scenario.attacker.traits.scheduled
+        self.profiles = context.profiles.by_step if "profiles" in vars(context) else {}
         self.curve_cycles = 0
         if not self.blind[0]:
             shortest = scenario.fleet.max_interval.max() / (scenario.defender.grid or DEFAULT_GRID)
@@ -104,7 +55,7 @@ class Players:
             ("scan_interval", "defender", self._defender),
             ("attack_wait", "attacker", self._attacker),
         ):
-            if getattr(scenario, side).strategy == "scheduled":
+            if getattr(scenario, side).traits.scheduled:
                 continue
             if prepared.schedule and not self.profiles:
                 played[field] = prepared.schedule()
@@ -117,10 +68,8 @@ class Players:
     @property
     def by_chance(self) -> bool:
         """Whether a strategy may make random choices of its own."""
-        strategies = self.scenario.defender.strategy, self.scenario.attacker.strategy
         is_mixed = any((played.kind == Kind.DISCRETE).any() for played in self.played.values())
-        certain = ("scheduled", "greedy", "subjective", "equilibrium")
-        return is_mixed or any(strategy not in certain for strategy in strategies)
+        return is_mixed or any(player.traits.by_chance for player in self._players)
 
     @property
     def couples(self) -> bool:
@@ -129,13 +78,12 @@ class Players:
 
     def check_unscripted(self, step: Step) -> None:
         """Refuse a change that a strategy cannot follow, having worked out its moves before."""
-        strategies = self.scenario.defender.strategy, self.scenario.attacker.strategy
-        for name in ("subjective", "equilibrium"):
+        for player in self._players:
             for field in step.set.keys() & {"scan_interval", "attack_duration"}:
-                if name in strategies:
+                if player.traits.replies or player.traits.equilibrium:
                     raise InputError(
-                        f"`{name}` works out its moves before the run, so it cannot follow a new "
-                        f"`{field}`. Write the change in the scenario's `script`."
+                        f"`{player.strategy}` works out its moves before the run, so it cannot "
+                        f"follow a new `{field}`. Write the change in the scenario's `script`."
                     )
 
     def build(self, rows: Ints, replications: int, is_compiled: bool) -> tuple[Any, Any, Requests]:
@@ -162,12 +110,10 @@ class Players:
         from aptabm.strategies.compiler.program import Refusal, translate
 
         blotto = self.scenario.blotto
+        allocators = (blotto.defender, blotto.attacker) if blotto else ()
         for side, own in self.own.items():
             try:
-                if blotto and any(
-                    not isinstance(each.strategy, str)
-                    for each in (blotto.defender, blotto.attacker)
-                ):
+                if not all(each.traits.is_built_in for each in allocators):
                     raise Refusal("your allocator runs in Python, and could change what it reads")
                 self._programs[METHODS[side]] = translate(
                     own.strategy, METHODS[side], self.scenario
@@ -176,39 +122,14 @@ class Players:
                 return f"{type(own.strategy).__name__} cannot be compiled: {refusal}"
         return None
 
-    def _prepare(self, side: str, player: Player, *context: Any) -> Prepared:
-        if is_built_in(side, player):
-            return BUILT_IN[side][player.strategy](*context, **self._parameters(side, player))
-        strategy, method = player.strategy, METHODS[side]
-        if isinstance(strategy, str) and not (strategy := plugins.find(player.strategy, method)):
-            known = [*BUILT_IN[side], *plugins.names(method)]
-            raise self.scenario.error(
-                (side, "strategy"),
-                f"there is no {side} strategy {player.strategy!r}."
-                f"{near_match(player.strategy, known)} Choose from {', '.join(known)}, "
-                "or load your own with --plugin.",
-            )
-        parameters = dict(player.parameters)
-        for key in ("alpha", "grid", "weighting"):
-            if f"{side}.{key}" in self.scenario.written and plugins.takes(strategy, key):
-                parameters[key] = getattr(player, key)
-        made = plugins.instantiate(self.scenario, (side,), strategy, parameters, method)
-        self.own[side] = Own(made, self.scenario)
+    def _prepare(self, player: Player, *context: Any) -> Prepared:
+        made = prepare(self.scenario, player.role, player, *context)
+        if player.traits.is_built_in:
+            return made
+        # The scenario's defaults follow the sight, so it must have been known when that was read.
+        sees = getattr(made, "sees", None) if player.role == "attacker" else None
+        if sees in SIGHTS and (self.scenario.habits.sees != SIGHTS.index(sees)).any():
+            message = f"{type(made).__name__} needs `sees: {sees}`. Write it here."
+            raise self.scenario.error(("attacker", "sees"), message)
+        self.own[player.role] = Own(made, self.scenario)
         return Prepared(OwnStrategy)
-
-    def _parameters(self, side: str, player: Player) -> dict[str, Any]:
-        accepted, checked = own_parameters(side, player.strategy), {}
-        for key, value in player.parameters.items():
-            if key not in accepted:
-                users = [name for name in BUILT_IN[side] if key in own_parameters(side, name)]
-                common = ["strategy", "alpha", "weighting", "grid", "phase"]
-                hint = near_match(key, [*accepted, *common, *["sees"] * (side == "attacker")])
-                hint = f" It is for {', '.join(users)}." if users else hint
-                raise self.scenario.error(
-                    (side, key), f"`{player.strategy}` has no such key.{hint}"
-                )
-            convert, holds, wanted = _RANGES[key]
-            if isinstance(value, bool) or not isinstance(value, Real) or not holds(value):
-                raise self.scenario.error((side, key), f"must be {wanted}, not {value!r}.")
-            checked[key] = convert(value)
-        return checked

@@ -12,9 +12,8 @@ import numpy as np
 
 from aptabm.errors import InputError, Invalid
 from aptabm.io.document import parse, typed
+from aptabm.scenario.registry import METHODS, Traits, traits_of
 from aptabm.scenario.scenario import Scenario
-from aptabm.strategies import plugins
-from aptabm.strategies.players import BUILT_IN, METHODS
 
 MAX_POINTS = 1_000_000
 ROLES = ("defender", "attacker", "blotto.defender", "blotto.attacker")
@@ -59,22 +58,16 @@ def distinct(labels: list[Any]) -> list[Any]:
     return [each if totals[each] == 1 else f"{each} #{next(numbers[each])}" for each in labels]
 
 
-def built_in(role: str) -> Mapping[str, Any]:
-    """The strategies for one of the `ROLES`, by name."""
-    if role in BUILT_IN:
-        return BUILT_IN[role]
-    from aptabm.strategies.allocation.prepare import STRATEGIES
-
-    return STRATEGIES
+def traits(role: str, strategy: Any) -> Traits:
+    """Of a strategy in one of the `ROLES`."""
+    return traits_of(role if role in METHODS else "allocator", strategy)
 
 
 def as_class(role: str, strategy: Any) -> Any:
     """A plugin's class in place of its name, which means nothing in another process."""
     if isinstance(strategy, Mapping) and "strategy" in strategy:
         return {**strategy, "strategy": as_class(role, strategy["strategy"])}
-    if not isinstance(strategy, str) or strategy in built_in(role):
-        return strategy
-    return plugins.find(strategy, METHODS.get(role, "allocate")) or strategy
+    return (traits(role, strategy).own or strategy) if isinstance(strategy, str) else strategy
 
 
 def players_by_role(scenario: Scenario) -> dict[str, Any]:

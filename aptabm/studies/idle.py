@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from aptabm.errors import InputError
 from aptabm.scenario.distributions import Kind
 from aptabm.scenario.scenario import Scenario
-from aptabm.strategies import plugins
-from aptabm.strategies.players import METHODS, is_built_in
 
 _TIMING_KEYS = ("interval_gain", "attack_cost", "scan_price", "launch_price", "max_interval")
 
@@ -47,7 +45,7 @@ def _idle_name(key: str, idle: dict[str, str]) -> str | None:
 def _idle(scenario: Scenario) -> Iterator[tuple[str, str]]:
     """Each key that can change nothing in this scenario, and what would use it."""
     blotto = scenario.blotto
-    defender, attacker = scenario.defender.strategy, scenario.attacker.strategy
+    defender, attacker = scenario.defender.traits, scenario.attacker.traits
     for key in scenario.overridden:
         covered = "link" if key.startswith("network") else "device that it covers"
         hint = (
@@ -59,28 +57,30 @@ def _idle(scenario: Scenario) -> Iterator[tuple[str, str]]:
     if not len(scenario.links):
         for key in ("network.hop_rate", "network.directed"):
             yield key, "it applies to links, and there are none"
-    if blotto and "equilibrium" not in (blotto.defender.strategy, blotto.attacker.strategy):
+    if blotto and not (blotto.defender.traits.equilibrium or blotto.attacker.traits.equilibrium):
         yield "blotto.time_limit", "only the `equilibrium` strategy and `solve` use it"
     if scenario.is_contest:
         for key in _TIMING_KEYS:
             yield key, "a contest has no scans or attacks; `mode: race` does"
         return
 
-    solved = "equilibrium" in (defender, attacker)
+    solved = defender.equilibrium or attacker.equilibrium
     for key in ("alpha", "weighting", "grid"):
-        if not (solved or attacker == "subjective" or _own_takes(scenario, "attacker", key)):
+        if not (solved or key in attacker.uses):
             yield f"attacker.{key}", "only the `subjective` and `equilibrium` strategies use it"
     for key in ("alpha", "weighting"):
-        if not (solved or _own_takes(scenario, "defender", key)):
+        if not (solved or key in defender.uses):
             yield f"defender.{key}", "only the `equilibrium` strategy uses it"
-    chooses = is_built_in("defender", scenario.defender) and defender != "scheduled"
-    if not (solved or chooses or _own_takes(scenario, "defender", "grid")):
+    if not (solved or "grid" in defender.uses):
         yield "defender.grid", "only a defender that chooses its intervals uses it"
-    if attacker in ("subjective", "equilibrium"):
-        yield "attack_wait", f"a `{attacker}` attacker picks its own waits; `scheduled` uses it"
+    if attacker.is_built_in and not attacker.scheduled:
+        name = scenario.attacker.strategy
+        yield "attack_wait", f"a `{name}` attacker picks its own waits; `scheduled` uses it"
+    chooses = defender.is_built_in and not defender.scheduled
     if chooses and not scenario.left_to_default("max_interval").any():
-        yield "scan_interval", f"a `{defender}` defender picks its own; `scheduled` uses it"
-    if defender == attacker == "scheduled":
+        name = scenario.defender.strategy
+        yield "scan_interval", f"a `{name}` defender picks its own; `scheduled` uses it"
+    if defender.scheduled and attacker.scheduled:
         yield "max_interval", "only players that choose their moves use it"
 
 
@@ -94,22 +94,14 @@ def _moot(scenario: Scenario) -> Iterator[tuple[str, str]]:
     if is_known and not fleet.attack_duration.first.any():
         yield "early_detection", "attacks take no time, so no scan finds one under way"
     is_regular = (fleet.scan_interval.kind == Kind.FIXED).all() and "scan_interval" not in scripted
-    if defender.strategy == "scheduled" and attacker.strategy == "subjective" and is_regular:
+    if defender.traits.scheduled and attacker.traits.replies and is_regular:
         yield "attacker.grid", "against a fixed interval it strikes at once or never"
         if is_known:
             yield "attacker.alpha", "it weights chances, but durations and intervals are fixed"
     for side, player in ("defender", defender), ("attacker", attacker):
-        if player.alpha == 1 and is_built_in(side, player):
+        if player.alpha == 1 and player.traits.is_built_in:
             yield f"{side}.weighting", "with an `alpha` of 1 no chance is distorted"
-    if defender.parameters.get("exploration") == 0 and defender.strategy == "adaptive":
+    if defender.parameters.get("exploration") == 0 and defender.traits.is_built_in:
         yield "defender.fade", "there is no exploration to fade"
     if not scenario.habits.linked.any():
         yield "network.directed", "no link has a `hop_rate`"
-
-
-def _own_takes(scenario: Scenario, side: str, key: str) -> bool:
-    player = getattr(scenario, side)
-    if is_built_in(side, player):
-        return False
-    own = player.strategy
-    return plugins.takes(plugins.find(own, METHODS[side]) if isinstance(own, str) else own, key)

@@ -46,18 +46,25 @@ def _assumptions(scenario: Scenario) -> Iterator[str]:
     if scenario.is_contest:
         return
 
-    if defender.strategy == "scheduled":
+    if defender.traits.scheduled:
         yield from default("scan_interval", "scans are daily")
     else:
         yield from default("max_interval", "no interval is longer than `scan_interval`")
-    if attacker.strategy == "scheduled":
+    if attacker.traits.scheduled:
         prompt = int((scenario.left_to_default("attack_wait") & scenario.fleet.is_entry).sum())
         yield from some(
             prompt, "the attacker strikes again as soon as it is evicted", "attack_wait"
         )
     yield from default("detection", "a scan finds every breach")
+    scripted = (s.set.get("detection", 1) != 1 for s in scenario.script if s.at < scenario.horizon)
+    if defender.traits.trusts_scans and ((scenario.fleet.detection < 1).any() or any(scripted)):
+        yield (
+            f"`{defender.strategy}` takes a missed breach for a safe device, while `adaptive` "
+            "allows for missed scans (`defender.strategy`)."
+        )
     yield from default("early_detection", "a scan ends an unfinished attack as often as a breach")
-    if attacker.sees is None and (attacker.strategy != "scheduled" or "attack_wait" in written):
+    is_usual = attacker.sees is None and attacker.traits.sees is None
+    if is_usual and (not attacker.traits.scheduled or "attack_wait" in written):
         sight = "the attacker notices only the scans that catch it"
         yield from some(int((habits.sees == EVICTIONS).sum()), sight, "attacker.sees")
     for side, is_random in (

@@ -5,12 +5,9 @@ from aptabm.rules.rounds import RoundObservation
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.allocation import prepare_allocators
 from aptabm.strategies.allocation.best_response import mirrored
-from aptabm.strategies.allocation.seat import SIDES
+from aptabm.strategies.allocation.context import SIDES
 from aptabm.theory.blotto.game import MEMORY_LIMIT
 from aptabm.theory.blotto.scenarios import game_of, rounds_of
-
-# A best response is as steady as the strategy that it faces.
-_STEADY = ("fixed", "proportional", "random", "equilibrium", "theorem", "best_response")
 
 
 def expected_protection(scenario: Scenario) -> float | None:
@@ -32,7 +29,7 @@ def fixed_split(scenario: Scenario) -> tuple[Ints, Ints] | None:
 def _steady_marginals(scenario: Scenario) -> tuple[Floats, Floats] | None:
     blotto, fleet = rounds_of(scenario), scenario.fleet
     budgets = blotto.defender.cpus, blotto.attacker.cpus
-    steady = all(getattr(blotto, side).strategy in _STEADY for side in SIDES)
+    steady = all(getattr(blotto, side).traits.steady for side in SIDES)
     if not steady or 8 * 4 * len(fleet) * sum(budgets) > MEMORY_LIMIT:
         return None
     defender, attacker = prepare_allocators(scenario).build()

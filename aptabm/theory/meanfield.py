@@ -112,7 +112,7 @@ def _play_as_scripted(scenario: Scenario) -> Play:
                 column = column.put(rows, new.take(np.zeros(len(rows), int)))
         quickest[name] = Law.of(column)
     wait = quickest["attack_wait"].fixed_where(np.full(len(play), True), 0.0)
-    if scenario.attacker.strategy == "scheduled":
+    if scenario.attacker.traits.scheduled:
         wait = quickest["attack_wait"]
     return replace(play, wait=wait, duration=quickest["attack_duration"])
 
@@ -128,6 +128,6 @@ def _held_alone(scenario: Scenario, play: Play, levels: Floats) -> Floats:
     pairs = play.take(np.repeat(rows, len(levels)))
     pairs = replace(pairs, interval=Law.of(Distributions.fixed(np.tile(1 / levels, len(rows)))))
     held = long_run(pairs, np.full(len(pairs), True))[0].held.reshape(len(rows), -1)[index]
-    if scenario.attacker.strategy == "subjective":
+    if scenario.attacker.traits.replies:
         held[1 / levels <= deterring_intervals(scenario.fleet, scenario.attacker)[:, None]] = 0
     return held

@@ -86,7 +86,7 @@ def scenario_gaps(scenario: Scenario, group: Ints) -> Ints:
     gaps = np.zeros(len(group), np.int8)
     if scenario.blotto and _plays_equilibrium(scenario):
         gaps[:] = Gap.RACE
-    elif scenario.blotto and scenario.attacker.strategy == "subjective":
+    elif scenario.blotto and scenario.attacker.traits.replies:
         gaps[scenario.fleet.scan_interval.kind != Kind.FIXED.value] = Gap.RACE
     if scenario.script:
         scripted = np.zeros(len(group), bool)
@@ -107,9 +107,9 @@ def play_of(scenario: Scenario) -> Play:
         from aptabm.theory.equilibria import equilibrium_play
 
         scans, launches = equilibrium_play(fleet, defender, attacker)
-        intervals = scans if defender.strategy == "equilibrium" else intervals
-        waits = launches if attacker.strategy == "equilibrium" else waits
-    if _is_steady(scenario) and attacker.strategy == "subjective":
+        intervals = scans if defender.traits.equilibrium else intervals
+        waits = launches if attacker.traits.equilibrium else waits
+    if _is_steady(scenario) and attacker.traits.replies:
         from aptabm.theory.replies import deterring_intervals, subjective_waits
 
         if scenario.blotto:
@@ -151,14 +151,12 @@ def paced(play: Play, defender_cpus: Ints, attacker_cpus: Ints) -> Play:
 
 
 def _plays_equilibrium(scenario: Scenario) -> bool:
-    return "equilibrium" in (scenario.defender.strategy, scenario.attacker.strategy)
+    return scenario.defender.traits.equilibrium or scenario.attacker.traits.equilibrium
 
 
 def _is_steady(scenario: Scenario) -> bool:
     """Whether both players keep drawing from one distribution."""
-    steady = ("scheduled", "equilibrium")
-    defender, attacker = scenario.defender.strategy, scenario.attacker.strategy
-    return defender in steady and attacker in (*steady, "subjective")
+    return scenario.defender.traits.steady and scenario.attacker.traits.steady
 
 
 def _unscanned(play: Play, warmup: float, horizon: float) -> Rates:

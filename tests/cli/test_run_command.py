@@ -137,7 +137,7 @@ def test_ctrl_c_ends_an_endless_run_and_leaves_nothing(tmp_path, options):
 
 
 def test_what_a_strategy_prints_stays_out_of_the_json_and_it_cannot_exit(command, monkeypatch):
-    monkeypatch.setattr("aptabm.strategies.plugins._loaded", {})
+    monkeypatch.setattr("aptabm.io.plugins._loaded", {})
     Path("s.yaml").write_text(GOOD + "horizon: 2\ndefender: chatty\n")
     plugin = (
         "class Chatty:\n    def next_interval(self, seen, draws):\n        {}\n        return 1\n"

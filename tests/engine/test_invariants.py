@@ -60,14 +60,12 @@ SPLITTERS = st.fixed_dictionaries({"cpus": st.integers(0, 6), "strategy": st.jus
 def scenarios(draw, defender="scheduled", attacker="scheduled", races=False):
     ids = [f"d{number}" for number in range(draw(st.integers(1, 5)))]
     some = st.sampled_from(ids)
-    is_papers = defender.startswith(("greedy", "q_learning"))
-    settable = SETTABLE | ({"detection": st.just(1)} if is_papers else {})
-    fields = st.fixed_dictionaries({}, optional=settable | PRICES)
+    fields = st.fixed_dictionaries({}, optional=SETTABLE | PRICES)
     step = st.fixed_dictionaries(
         {"at": st.integers(0, 12), "devices": st.lists(some, min_size=1, unique=True)}
     )
     changes = (
-        st.fixed_dictionaries({}, optional=settable).filter(bool).map(lambda new: {"set": new})
+        st.fixed_dictionaries({}, optional=SETTABLE).filter(bool).map(lambda new: {"set": new})
     )
     actions = changes | st.sampled_from([{"do": "scan"}, {"do": "breach"}])
     keys = {

@@ -214,3 +214,23 @@ def test_draws_follow_their_distributions(draw, mean, deviation):
 
     values = [draw(Draws(Stream)) for _ in range(4000)]
     assert np.mean(values) == pytest.approx(mean, abs=4 * deviation / 4000**0.5)
+
+
+def test_a_class_declares_its_traits(tmp_path):
+    class Watchful(Drawn):
+        sees, learns, by_chance = "every_scan", True, False
+
+        def next_wait(self, seen, draws):
+            return seen.interval / 4
+
+    plain = Scenario(devices=1, defaults={"attack_duration": 0.5}, attacker=Drawn)
+    declared = plain.replace(attacker=Watchful)
+    assert declared.warmup > 10 * plain.warmup
+    assert aptabm.load(declared.save(tmp_path)).attacker.sees == "every_scan"
+    risk = aptabm.run(declared.replace(horizon=10, replications=2)).metrics.loc["data_at_risk"]
+    assert risk["ci_low"] == risk["mean"] == risk["ci_high"] == 0.25
+    with pytest.raises(InputError, match="Watchful strategy sees every scan"):
+        plain.replace(attacker={"strategy": Watchful, "sees": "nothing"})
+    Watchful.sees = "all"
+    with pytest.raises(InputError, match="`sees` must be one of every_scan"):
+        plain.replace(attacker=Watchful)

@@ -4,7 +4,7 @@ import pytest
 
 import aptabm
 from aptabm import InputError, Scenario
-from aptabm.strategies import plugins
+from aptabm.io import plugins
 
 SOURCE = """\
 from __future__ import annotations

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import aptabm
-from aptabm.strategies.allocation import STRATEGIES
+from aptabm.scenario.registry import BUILT_IN
 from aptabm.studies.solve.blotto import solve_blotto
 from aptabm.studies.steady_rounds import expected_protection, fixed_split
 from aptabm.studies.validate.blotto import blotto_checks
@@ -75,7 +75,7 @@ def test_impossible_contests_are_refused(data, cpus, message):
         aptabm.run(contest(data, (cpus, "random"), (3, "random")))
 
 
-@pytest.mark.parametrize("name", STRATEGIES)
+@pytest.mark.parametrize("name", BUILT_IN["allocator"])
 def test_every_strategy_meets_its_exact_expectation(name):
     attacker = "phc" if name == "best_response" else "best_response"
     # The warmup and horizon cut rounds short, which counts for time but not for R.

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import linprog
 
 import aptabm
-from aptabm.strategies.allocation import STRATEGIES
+from aptabm.scenario.registry import BUILT_IN
 from aptabm.studies.solve.blotto import solve_blotto
 from aptabm.studies.steady_rounds import fixed_split
 from aptabm.studies.validate.blotto import blotto_checks
@@ -92,7 +92,7 @@ def test_with_long_rounds_equilibrium_play_earns_the_value():
     assert risk.mean == pytest.approx(expected, abs=5 * risk.stderr + carried_over)
 
 
-@pytest.mark.parametrize("name", sorted(STRATEGIES.keys() - {"theorem"}))
+@pytest.mark.parametrize("name", sorted(BUILT_IN["allocator"].keys() - {"theorem"}))
 def test_both_engines_run_the_same_race(name):
     scenario = race(DEVICES, (5, name), (7, "hedge"), round=0.7, horizon=15, replications=2)
     simpy, compiled = (aptabm.run(scenario, engine) for engine in ("simpy", "compiled"))

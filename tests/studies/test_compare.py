@@ -121,7 +121,7 @@ def test_a_contest_keeps_its_cpus_and_a_race_takes_both_kinds_of_strategy():
         ([], "is empty"),
         ("greedy,greedy", "twice"),
         ("scheduled,gredy", "Did you mean 'greedy'"),
-        ([{"strategy": "greedy", "discount": 0.5}], "has no such key"),
+        ([{"strategy": "greedy", "discount": 0.5}], "takes no such parameter"),
         ([{"strategy": "scheduled", "grid": 5}], "can change nothing"),
         ([Late], "has no method next_interval"),
         ([Every(gap) for gap in range(1, 99)], "at most 30"),

@@ -8,14 +8,11 @@ import numpy as np
 import pytest
 
 from aptabm import InputError, Scenario, StrategyError, check_strategy
-from aptabm.strategies.allocation.prepare import STRATEGIES
-from aptabm.strategies.players import BUILT_IN
+from aptabm.scenario.registry import BUILT_IN
 from aptabm.studies.conformance.trials import trials
 
 ROLES = ["defender", "attacker", "allocator"]
-EVERY_BUILT_IN = [(role, name) for role in BUILT_IN for name in BUILT_IN[role]] + [
-    ("allocator", name) for name in STRATEGIES
-]
+EVERY_BUILT_IN = [(role, name) for role in BUILT_IN for name in BUILT_IN[role]]
 
 
 class Player:
@@ -36,13 +33,13 @@ class Player:
 @pytest.mark.parametrize(("role", "name"), EVERY_BUILT_IN)
 def test_a_built_in_strategy_conforms(role, name):
     # The theorems cover only some games, and the strategy refuses the others.
-    scenarios = list(trials(role, name))[:1] if name == "theorem" else None
+    scenarios = list(trials(role, None))[:1] if name == "theorem" else None
     assert len(check_strategy(name, role, scenarios=scenarios)) >= 2
 
 
 def test_a_sound_strategy_is_tried_in_every_role_that_it_can_play():
-    seats = {line.split(" in ")[0] for line in check_strategy(Player)}
-    assert len(seats) == 4
+    parts = {line.split(" in ")[0] for line in check_strategy(Player)}
+    assert len(parts) == 4
 
 
 def faults():

@@ -9,15 +9,15 @@ from aptabm.arrays import Floats
 from aptabm.errors import InputError, StrategyError
 from aptabm.rules.rounds import RoundObservation
 from aptabm.strategies.allocation.base import Adapting, Plan, Stationary
+from aptabm.strategies.allocation.context import AllocationContext, Maker
 from aptabm.strategies.allocation.fixed import Certain
-from aptabm.strategies.allocation.seat import Maker, Seat
 from aptabm.theory.blotto import Game
 from aptabm.theory.blotto.splits import certain_marginals, even_split, topped_up
 
 
-def prepare(seat: Seat) -> Maker:
-    seat.require_tables(6)
-    return partial(BestResponse, seat.game)
+def prepare(context: AllocationContext) -> Maker:
+    context.require_tables(6)
+    return partial(BestResponse, context.game)
 
 
 class BestResponse(Adapting):

@@ -3,8 +3,8 @@
 from functools import partial
 
 from aptabm.strategies.allocation.base import Stationary
-from aptabm.strategies.allocation.seat import Maker, Seat
+from aptabm.strategies.allocation.context import AllocationContext, Maker
 
 
-def prepare(seat: Seat) -> Maker:
-    return partial(Stationary, getattr(seat.match.solve(), seat.side))
+def prepare(context: AllocationContext) -> Maker:
+    return partial(Stationary, getattr(context.match.solve(), context.side))

@@ -9,15 +9,17 @@ from aptabm.arrays import Floats, Ints
 from aptabm.errors import InputError, Invalid, shown, under
 from aptabm.scenario.quantities import whole
 from aptabm.strategies.allocation.base import Stationary
-from aptabm.strategies.allocation.seat import Maker, Seat
+from aptabm.strategies.allocation.context import AllocationContext, Maker
 from aptabm.theory.blotto.splits import certain_marginals, even_split
 
 
-def prepare(seat: Seat, allocation: object = None) -> Maker:
+def prepare(context: AllocationContext, allocation: object) -> Maker:
     """`allocation` maps ids to CPUs, and other devices get none. Without it the split is even."""
     with under("allocation"):
         split = (
-            even_split(seat.cpus, seat.devices) if allocation is None else _read(seat, allocation)
+            even_split(context.cpus, context.devices)
+            if allocation is None
+            else _read(context, allocation)
         )
     return partial(Stationary, Certain(split))
 
@@ -36,19 +38,20 @@ class Certain:
         return self.split.copy()
 
 
-def _read(seat: Seat, allocation: object) -> Ints:
+def _read(context: AllocationContext, allocation: object) -> Ints:
     if not isinstance(allocation, Mapping):
         raise Invalid(
             f"expected CPUs by device id, such as {{orders: 4}}, not {shown(allocation)}."
         )
-    split = np.zeros(seat.devices, np.int64)
+    split = np.zeros(context.devices, np.int64)
     for device, cpus in allocation.items():
         try:
-            split[seat.scenario.row(device)] = whole(cpus, 0, 10**9)
+            split[context.scenario.row(device)] = whole(cpus, 0, 10**9)
         except InputError as error:
             raise Invalid(str(error), str(device)) from None
-    if split.sum() != seat.cpus:
+    if split.sum() != context.cpus:
         raise Invalid(
-            f"places {split.sum():,} CPUs, but must place all of the {seat.side}'s {seat.cpus:,}."
+            f"places {split.sum():,} CPUs, but must place all of the {context.side}'s "
+            f"{context.cpus:,}."
         )
     return split

@@ -1,34 +1,28 @@
 """`greedy`, Min et al.'s benchmark: the best reply to the opponent's last split."""
 
 from functools import cached_property, partial
-from typing import Literal, get_args
 
 import numpy as np
 
 from aptabm.arrays import Floats, Ints
-from aptabm.errors import Invalid, shown
 from aptabm.rules.rounds import RoundObservation
 from aptabm.strategies.allocation.base import Adapting, Plan
+from aptabm.strategies.allocation.context import AllocationContext, Maker
 from aptabm.strategies.allocation.fixed import Certain
 from aptabm.strategies.allocation.random import Uniform
-from aptabm.strategies.allocation.seat import Maker, Seat
 from aptabm.theory.blotto import Game
 from aptabm.theory.blotto.splits import topped_up
 
-Spare = Literal["even", "random"]
 
-
-def prepare(seat: Seat, spare: Spare = "even") -> Maker:
-    if spare not in get_args(Spare):
-        raise Invalid(f"expected even or random, not {shown(spare)}.", "spare")
-    seat.require_tables(4)
-    return partial(Greedy, seat.game, spare)
+def prepare(context: AllocationContext, spare: str) -> Maker:
+    context.require_tables(4)
+    return partial(Greedy, context.game, spare)
 
 
 class Greedy(Adapting):
     """`spare` places the CPUs that the reply does not need: in the first round, all of them."""
 
-    def __init__(self, game: Game, spare: Spare) -> None:
+    def __init__(self, game: Game, spare: str) -> None:
         self._game, self._spare = game, spare
 
     def replan(self, seen: RoundObservation) -> Plan:

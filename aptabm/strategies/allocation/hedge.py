@@ -7,7 +7,7 @@ import numpy as np
 
 from aptabm.rules.rounds import RoundObservation
 from aptabm.strategies.allocation.base import Adapting, Plan
-from aptabm.strategies.allocation.seat import Maker, Seat
+from aptabm.strategies.allocation.context import AllocationContext, Maker
 from aptabm.theory.blotto import Game
 from aptabm.theory.blotto.product import ProductForm, centred
 from aptabm.theory.blotto.splits import log_split_count
@@ -15,9 +15,9 @@ from aptabm.theory.blotto.splits import log_split_count
 _LEAST_LOG_WEIGHT = -230.0  # below this, splits that matter could be lost to underflow
 
 
-def prepare(seat: Seat) -> Maker:
-    seat.require_tables(6)
-    return partial(Hedge, seat.game)
+def prepare(context: AllocationContext) -> Maker:
+    context.require_tables(6)
+    return partial(Hedge, context.game)
 
 
 class Hedge(Adapting):

@@ -6,12 +6,10 @@ from functools import partial
 import numpy as np
 
 from aptabm.arrays import Floats, Ints
-from aptabm.errors import under
 from aptabm.rules.rounds import RoundObservation
-from aptabm.scenario import quantities
 from aptabm.strategies.allocation.base import Adapting
+from aptabm.strategies.allocation.context import AllocationContext, Maker
 from aptabm.strategies.allocation.random import Uniform
-from aptabm.strategies.allocation.seat import Maker, Seat
 from aptabm.theory.blotto import Game
 from aptabm.theory.blotto.game import require_memory
 from aptabm.theory.blotto.splits import log_split_count
@@ -20,19 +18,13 @@ Split = tuple[int, ...]
 
 
 def prepare(
-    seat: Seat, learning_rate: object = 0.5, discount: object = 0.9, step: object = 0.02
+    context: AllocationContext, learning_rate: float, discount: float, step: float
 ) -> Maker:
     """The parameters are the paper's α, γ and δ."""
-    with under("learning_rate"):
-        learning_rate = quantities.positive(quantities.chance(learning_rate))
-    with under("discount"):
-        discount = quantities.chance(discount)
-    with under("step"):
-        step = quantities.positive(quantities.chance(step))
     # Each round may store a state and two splits, and the dictionaries that hold them.
-    rounds = seat.scenario.horizon / seat.match.blotto.round
-    require_memory(rounds * (3 * seat.devices + 120), f"`phc` over {rounds:,.0f} rounds")
-    return partial(HillClimbing, seat.game, learning_rate, discount, step)
+    rounds = context.scenario.horizon / context.match.blotto.round
+    require_memory(rounds * (3 * context.devices + 120), f"`phc` over {rounds:,.0f} rounds")
+    return partial(HillClimbing, context.game, learning_rate, discount, step)
 
 
 class HillClimbing(Adapting):

@@ -6,12 +6,12 @@ import numpy as np
 
 from aptabm.arrays import Floats, Ints
 from aptabm.strategies.allocation.base import Stationary
-from aptabm.strategies.allocation.seat import Maker, Seat
+from aptabm.strategies.allocation.context import AllocationContext, Maker
 from aptabm.theory.blotto.splits import random_marginal, random_split
 
 
-def prepare(seat: Seat) -> Maker:
-    return partial(Stationary, Uniform(seat.cpus, seat.devices))
+def prepare(context: AllocationContext) -> Maker:
+    return partial(Stationary, Uniform(context.cpus, context.devices))
 
 
 class Uniform:

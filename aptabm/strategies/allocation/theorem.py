@@ -4,16 +4,16 @@ from functools import partial
 
 from aptabm.errors import Invalid
 from aptabm.strategies.allocation.base import Stationary
-from aptabm.strategies.allocation.seat import Maker, Seat
+from aptabm.strategies.allocation.context import AllocationContext, Maker
 from aptabm.theory.blotto import Contest
 from aptabm.theory.blotto.theorems import theorems, within_budget
 
 
-def prepare(seat: Seat) -> Maker:
-    if seat.match.blotto.mode == "race":
+def prepare(context: AllocationContext) -> Maker:
+    if context.match.blotto.mode == "race":
         raise Invalid("the theorems are about a contest. In a race, use `equilibrium`.", "strategy")
-    seat.require_tables(5)
-    game = Contest(seat.game.data, seat.cpus, seat.game.opponent_cpus)
+    context.require_tables(5)
+    game = Contest(context.game.data, context.cpus, context.game.opponent_cpus)
     both = theorems(game)
     for theorem in both:
         if theorem.applies:

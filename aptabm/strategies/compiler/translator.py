@@ -22,6 +22,7 @@ from numba.core.compiler import run_frontend
 from aptabm.strategies.compiler import arithmetic, containers, library
 from aptabm.strategies.compiler.storage import MISSING, Storage
 from aptabm.strategies.compiler.values import (
+    ABSENT,
     CONFLICT,
     FALSE,
     SCALARS,
@@ -264,7 +265,8 @@ class Translator(containers.Writer):
                 case ir.SetItem(target=whole, index=index, value=value):
                     containers.set_item(self, load(whole), load(index), load(value))
                 case ir.DelItem(target=whole, index=key):
-                    self.call(Value("object", library.remove), load(whole), load(key))
+                    containers.get_item(self, load(whole), load(key))
+                    containers.mark(ABSENT, self, load(whole), load(key))
                 case ir.SetAttr(target=owner, attr=name, value=value):
                     self._set_attribute(load(owner), name, load(value))
                 case ir.Return(value=value):

@@ -7,13 +7,13 @@ import numpy as np
 
 from aptabm.arrays import Floats, Ints
 from aptabm.rules.jit import rule
+from aptabm.strategies.timing.actions import TIE, Actions, hindsight, play, prepare_learner
 from aptabm.strategies.timing.bandit import BYTES_PER_ACTION, Bandit, new_bandit, next_action
-from aptabm.strategies.timing.brief import Brief, Prepared
-from aptabm.strategies.timing.menu import TIE, Menu, hindsight, play, prepare_learner
+from aptabm.strategies.timing.context import Prepared, TimingContext
 
 
 class Adaptive(NamedTuple):
-    menu: Menu
+    actions: Actions
     discount: float
     exploration: float  # the chance in the first cycle
     fade: float  # cycles over which that chance falls by a factor of e
@@ -25,35 +25,31 @@ class Adaptive(NamedTuple):
 
     def next_interval(self, seen: Any, draws: Any) -> float:
         if seen.detection < 1:
-            return play(self.menu, next_action(self.bandit, seen), seen, draws)
+            return play(self.actions, next_action(self.bandit, seen), seen, draws)
         slot = seen.slot
-        state = self.menu.action[slot]
+        state = self.actions.action[slot]
         if seen.cycle:
-            _learn(self, seen, self.menu.revealed[slot] + 0, state + 0)
+            _learn(self, seen, self.actions.revealed[slot] + 0, state + 0)
         action, self.value[slot, state] = _best_action(self, slot, state)
         if draws.random() < self.exploration * math.exp(-seen.cycle / self.fade):
             action = int(draws.random() * self.value.shape[1])
-        return play(self.menu, action, seen, draws)
+        return play(self.actions, action, seen, draws)
 
 
 def prepare_defender(
-    brief: Brief,
-    discount: float = 0.95,  # at Q-learning's 0.7 it is too short-sighted for some games
-    exploration: float = 1.0,
-    fade: float = 800.0,
-    mixing: int | None = None,
+    context: TimingContext, discount: float, exploration: float, fade: float, mixing: int | None
 ) -> Prepared:
-    def make(menu: Menu, count: int, actions: int) -> Adaptive:
-        shape = count, actions, actions
-        tables = np.zeros(shape), np.zeros(shape, np.int64), np.zeros((count, actions))
-        tick = 1 / brief.scenario.ticks_per_unit
-        bandit = new_bandit(menu, count, actions, exploration)
-        return Adaptive(menu, discount, exploration, fade, *tables, tick, bandit)
+    def make(actions: Actions, count: int, choices: int) -> Adaptive:
+        shape = count, choices, choices
+        tables = np.zeros(shape), np.zeros(shape, np.int64), np.zeros((count, choices))
+        tick = 1 / context.scenario.ticks_per_unit
+        bandit = new_bandit(actions, count, choices, exploration)
+        return Adaptive(actions, discount, exploration, fade, *tables, tick, bandit)
 
-    def table_bytes(_: int, actions: int) -> int:
-        return actions * (16 * (actions + 1) + BYTES_PER_ACTION)
+    def table_bytes(_: int, choices: int) -> int:
+        return choices * (16 * (choices + 1) + BYTES_PER_ACTION)
 
-    return prepare_learner(brief, mixing, table_bytes, make)
+    return prepare_learner(context, mixing, table_bytes, make)
 
 
 @rule
@@ -62,17 +58,17 @@ def _learn(learner: Adaptive, seen: Any, state: int, action: int) -> None:
 
     Going by its own few tries alone, an action that was unlucky is never taken again.
     """
-    slot, menu = seen.slot, learner.menu
+    slot, actions = seen.slot, learner.actions
     rounding = 2 * seen.cpus * learner.tick + TIE * seen.interval
-    if len(menu.cumulative) or abs(seen.elapsed * seen.cpus - seen.interval) > rounding:
+    if len(actions.cumulative) or abs(seen.elapsed * seen.cpus - seen.interval) > rounding:
         _average_in(learner, (slot, state, action), seen.utility)
         return
     # A clean scan says nothing of later ones. Once one has left them out in this state, scoring
     # them from the other cycles alone would be unfair to them.
-    is_unbiased = learner.tries[slot, state, menu.grid - 1] == learner.tries[slot, state, 0]
-    known = menu.grid if (seen.breached or seen.attacked) and is_unbiased else action + 1
+    is_unbiased = learner.tries[slot, state, actions.grid - 1] == learner.tries[slot, state, 0]
+    known = actions.grid if (seen.breached or seen.attacked) and is_unbiased else action + 1
     for level in range(known):
-        utility = hindsight(seen, menu.levels[level] * seen.max_interval)
+        utility = hindsight(seen, actions.levels[level] * seen.max_interval)
         _average_in(learner, (slot, state, level), utility)
 
 

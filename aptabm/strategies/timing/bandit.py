@@ -13,7 +13,7 @@ import numpy as np
 
 from aptabm.arrays import Floats, Ints
 from aptabm.rules.jit import rule
-from aptabm.strategies.timing.menu import TIE, Menu
+from aptabm.strategies.timing.actions import TIE, Actions
 
 BYTES_PER_ACTION = 48
 _DOUBT = 0.01  # a run ends in a catch, or once a breach would have been missed with this chance
@@ -33,9 +33,9 @@ class Bandit(NamedTuple):
     run_cycles: Ints
 
 
-def new_bandit(menu: Menu, count: int, actions: int, exploration: float) -> Bandit:
-    longest = 0 if len(menu.cumulative) else actions - 1
-    sums, places = np.zeros((3, count, 2 * actions)), np.zeros((3, count), np.int64)
+def new_bandit(actions: Actions, count: int, choices: int, exploration: float) -> Bandit:
+    longest = 0 if len(actions.cumulative) else choices - 1
+    sums, places = np.zeros((3, count, 2 * choices)), np.zeros((3, count), np.int64)
     return Bandit(exploration, longest, *sums, *places)
 
 
@@ -45,8 +45,8 @@ def next_action(bandit: Bandit, seen: Any) -> int:
         return bandit.longest
     if seen.elapsed > 0:
         _learn(bandit, seen.slot, seen)
-    arm, actions = bandit.arm[seen.slot], bandit.cycles.shape[1] // 2
-    return bandit.longest if arm >= actions and seen.cycle % 2 else arm % actions
+    arm, choices = bandit.arm[seen.slot], bandit.cycles.shape[1] // 2
+    return bandit.longest if arm >= choices and seen.cycle % 2 else arm % choices
 
 
 @rule

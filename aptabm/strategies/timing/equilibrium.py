@@ -8,7 +8,7 @@ from aptabm.arrays import Floats, Ints
 from aptabm.rules.jit import rule
 from aptabm.rules.random.sampling import pick
 from aptabm.scenario.distributions import Distributions, Kind
-from aptabm.strategies.timing.brief import Brief, Prepared
+from aptabm.strategies.timing.context import Prepared, TimingContext
 
 
 class Equilibrium(NamedTuple):
@@ -31,16 +31,16 @@ def _draw(play: Equilibrium, profile: int, draws: Any) -> float:
     return play.gaps[pick(play.cumulative, play.start[profile], play.stop[profile], draws.random())]
 
 
-def prepare_defender(brief: Brief) -> Prepared:
-    brief.refuse_race("defender", "`equilibrium`")
-    intervals = brief.equilibrium[0]
+def prepare_defender(context: TimingContext) -> Prepared:
+    context.refuse_race("defender", "`equilibrium`")
+    intervals = context.equilibrium[0]
     strategy = _playing(intervals)
     return Prepared(lambda *_: strategy, schedule=lambda: intervals)
 
 
-def prepare_attacker(brief: Brief, defender: Prepared) -> Prepared:
-    brief.refuse_race("attacker", "`equilibrium`")
-    waits = brief.equilibrium[1]
+def prepare_attacker(context: TimingContext, defender: Prepared) -> Prepared:
+    context.refuse_race("attacker", "`equilibrium`")
+    waits = context.equilibrium[1]
     strategy = _playing(waits)
     return Prepared(lambda *_: strategy, schedule=lambda: waits)
 

@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from aptabm.scenario.parts import DEFAULT_GRID
-from aptabm.strategies.timing.brief import Brief, Prepared
-from aptabm.strategies.timing.menu import TIE, hindsight
+from aptabm.strategies.timing.actions import TIE, hindsight
+from aptabm.strategies.timing.context import Prepared, TimingContext
 
 
 class Greedy(NamedTuple):
@@ -22,7 +22,6 @@ class Greedy(NamedTuple):
         return best
 
 
-def prepare_defender(brief: Brief) -> Prepared:
-    brief.refuse_missed_scans()
-    strategy = Greedy(brief.scenario.defender.grid or DEFAULT_GRID)
+def prepare_defender(context: TimingContext) -> Prepared:
+    strategy = Greedy(context.scenario.defender.grid or DEFAULT_GRID)
     return Prepared(lambda _: strategy)

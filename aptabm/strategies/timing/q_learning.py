@@ -7,14 +7,14 @@ import numpy as np
 
 from aptabm.arrays import Floats, Ints
 from aptabm.rules.jit import rule
-from aptabm.strategies.timing.brief import Brief, Prepared
-from aptabm.strategies.timing.menu import Menu, play, prepare_learner
+from aptabm.strategies.timing.actions import Actions, play, prepare_learner
+from aptabm.strategies.timing.context import Prepared, TimingContext
 
 
 class QLearning(NamedTuple):
     """Its state is the last y + z rounded up to a level, with one more for a clean scan."""
 
-    menu: Menu
+    actions: Actions
     learning_rate: float  # γ
     discount: float  # δ
     exploration: float  # ε
@@ -24,7 +24,7 @@ class QLearning(NamedTuple):
     state: Ints  # by slot
 
     def next_interval(self, seen: Any, draws: Any) -> float:
-        slot, grid = seen.slot, self.menu.grid
+        slot, grid = seen.slot, self.actions.grid
         # The allowance keeps a time that is exactly on a level from rounding past it.
         level = math.ceil(min(seen.breach_time / seen.max_interval, 1.0) * grid - 1e-9)
         state = level + int(not (seen.breached or seen.attacked))
@@ -32,39 +32,33 @@ class QLearning(NamedTuple):
             _learn(self, slot, seen.utility + self.discount * self.value[slot, state])
         self.state[slot] = state
 
-        action, actions = self.favourite[slot, state], self.quality.shape[2]
+        action, choices = self.favourite[slot, state], self.quality.shape[2]
         if action < 0:
             action = _break_tie(self.quality[slot, state], self.value[slot, state], draws.random())
-        if draws.random() < self.exploration and actions > 1:  # equation (54)
-            action = (action + 1 + int(draws.random() * (actions - 1))) % actions
-        return play(self.menu, action, seen, draws)
+        if draws.random() < self.exploration and choices > 1:  # equation (54)
+            action = (action + 1 + int(draws.random() * (choices - 1))) % choices
+        return play(self.actions, action, seen, draws)
 
 
 def prepare_defender(
-    brief: Brief,
-    learning_rate: float = 0.7,
-    discount: float = 0.7,
-    exploration: float = 0.1,
-    mixing: int | None = None,
+    context: TimingContext, learning_rate: float, discount: float, exploration: float, mixing: Any
 ) -> Prepared:
-    brief.refuse_missed_scans()
-
-    def make(menu: Menu, count: int, actions: int) -> QLearning:
-        states = count, menu.grid + 2
-        tables = np.zeros((*states, actions)), np.zeros(states), np.full(states, -1)
+    def make(actions: Actions, count: int, choices: int) -> QLearning:
+        states = count, actions.grid + 2
+        tables = np.zeros((*states, choices)), np.zeros(states), np.full(states, -1)
         return QLearning(
-            menu, learning_rate, discount, exploration, *tables, np.zeros(count, np.uint32)
+            actions, learning_rate, discount, exploration, *tables, np.zeros(count, np.uint32)
         )
 
     return prepare_learner(
-        brief, mixing, lambda grid, actions: 8 * (grid + 2) * (actions + 2), make
+        context, mixing, lambda grid, choices: 8 * (grid + 2) * (choices + 2), make
     )
 
 
 @rule
 def _learn(learner: QLearning, slot: int, target: float) -> None:
     """Equations (52) and (53), for the state and action of the cycle that has just ended."""
-    state, action = learner.state[slot], learner.menu.action[slot]
+    state, action = learner.state[slot], learner.actions.action[slot]
     row = learner.quality[slot, state]
     row[action] += learner.learning_rate * (target - row[action])
     best, favourite, is_tied = row[0], 0, False

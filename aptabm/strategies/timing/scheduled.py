@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from aptabm.strategies.timing.brief import Brief, Prepared
+from aptabm.strategies.timing.context import Prepared, TimingContext
 
 
 class Scheduled(NamedTuple):
@@ -15,11 +15,11 @@ class Scheduled(NamedTuple):
         return draws.draw()
 
 
-def prepare_defender(brief: Brief) -> Prepared:
-    return Prepared(_make, schedule=lambda: brief.profiles.fleet.scan_interval)
+def prepare_defender(context: TimingContext) -> Prepared:
+    return Prepared(_make, schedule=lambda: context.profiles.fleet.scan_interval)
 
 
-def prepare_attacker(brief: Brief, defender: Prepared) -> Prepared:
+def prepare_attacker(context: TimingContext, defender: Prepared) -> Prepared:
     return Prepared(_make)
 
 

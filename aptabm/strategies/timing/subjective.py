@@ -10,7 +10,7 @@ import numpy as np
 
 from aptabm.arrays import Floats, Ints
 from aptabm.scenario.distributions import Distributions, Kind
-from aptabm.strategies.timing.brief import MAX_TABLE_BYTES, Brief, Prepared
+from aptabm.strategies.timing.context import MAX_TABLE_BYTES, Prepared, TimingContext
 
 
 class Subjective(NamedTuple):
@@ -45,16 +45,16 @@ class SubjectiveToMixtures(NamedTuple):
         return self.replies[self.game[seen.profile], self.revealed[seen.slot]]
 
 
-def prepare_attacker(brief: Brief, defender: Prepared) -> Prepared:
+def prepare_attacker(context: TimingContext, defender: Prepared) -> Prepared:
     from aptabm.theory.replies import deterring_intervals, subjective_waits
 
     is_random = defender.schedule and (defender.schedule().kind != Kind.FIXED).any()
     if is_random or defender.mixtures is not None:
-        brief.refuse_race("attacker", "against random intervals, `subjective`")
+        context.refuse_race("attacker", "against random intervals, `subjective`")
     if defender.mixtures is not None:
-        return _prepare_for_mixtures(brief, defender.mixtures)
-    fleet, previous, _ = brief.profiles
-    attacker = brief.scenario.attacker
+        return _prepare_for_mixtures(context, defender.mixtures)
+    fleet, previous, _ = context.profiles
+    attacker = context.scenario.attacker
     deterring = deterring_intervals(fleet, attacker)
     replies = np.full((len(fleet), 2), np.nan)
     if defender.schedule:
@@ -67,24 +67,24 @@ def prepare_attacker(brief: Brief, defender: Prepared) -> Prepared:
                 waits = subjective_waits(fleet.take(rows), attacker, intervals.take(rows))
                 replies[rows, column] = waits
     prepared = Prepared(lambda count, _: Subjective(deterring, replies, np.full(count, -1)))
-    if not defender.schedule or brief.scenario.blotto:
+    if not defender.schedule or context.scenario.blotto:
         return prepared
     to_fixed = np.where(schedule.first > deterring, 0.0, np.inf)
     played = Distributions.fixed(np.where(np.isnan(replies[:, 0]), to_fixed, replies[:, 0]))
     return prepared._replace(schedule=lambda: played)
 
 
-def _prepare_for_mixtures(brief: Brief, mixtures: Floats) -> Prepared:
+def _prepare_for_mixtures(context: TimingContext, mixtures: Floats) -> Prepared:
     from aptabm.theory.game import distinct_games, scan_levels
     from aptabm.theory.replies import subjective_waits_to_mixtures
 
-    scenario = brief.scenario
-    games, game_of = distinct_games(brief.profiles.fleet, scenario.defender, scenario.attacker)
+    scenario = context.scenario
+    games, game_of = distinct_games(context.profiles.fleet, scenario.defender, scenario.attacker)
     if (size := 8 * len(games) * len(mixtures)) > MAX_TABLE_BYTES:
-        raise brief.too_large("mixing", "the attacker's replies", size)
+        raise context.too_large("mixing", "the attacker's replies", size)
     shares = scan_levels(1.0, mixtures.shape[1])
     replies = np.array(
         [subjective_waits_to_mixtures(game, shares * game.max_interval, mixtures) for game in games]
     )
     game_of = game_of.astype(np.int64)
-    return Prepared(lambda _, rival: SubjectiveToMixtures(game_of, replies, rival.menu.revealed))
+    return Prepared(lambda _, rival: SubjectiveToMixtures(game_of, replies, rival.actions.revealed))

@@ -1,13 +1,11 @@
 """The contenders of a tournament, and the scenario in which each two meet."""
 
-import inspect
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from aptabm.errors import InputError
+from aptabm.scenario.registry import METHODS
 from aptabm.scenario.scenario import Scenario
-from aptabm.strategies import plugins
-from aptabm.strategies.players import METHODS, own_parameters
 from aptabm.studies import choices
 from aptabm.studies.idle import refuse_idle
 
@@ -87,7 +85,8 @@ def _contender(scenario: Scenario, side: str, given: dict[str, Any]) -> Contende
     role = _role(scenario, side, given)
     player = choices.players_by_role(scenario)[role]
     given, move, fields = choices.as_class(role, given), _MOVES[side], {}
-    if move in given and not _takes(role, given.get("strategy", player.strategy), move):
+    accepted = choices.traits(role, given.get("strategy", player.strategy)).parameters
+    if move in given and move not in accepted:
         given = {"strategy": "scheduled", **given}
         fields[move] = given.pop(move)
     strategy = given.get("strategy", player.strategy)
@@ -99,7 +98,7 @@ def _contender(scenario: Scenario, side: str, given: dict[str, Any]) -> Contende
     if f"{role}.strategy" in scenario.written:
         keys["strategy"] = player.strategy
     for key, value in player.parameters.items():
-        if _takes(role, strategy, key) or strategy is player.strategy:
+        if key in choices.traits(role, strategy).parameters or strategy is player.strategy:
             keys[key] = value
     return Contender(role, keys | given, tuple(given), fields)
 
@@ -115,20 +114,10 @@ def _role(scenario: Scenario, side: str, given: Mapping[str, Any]) -> str:
         return side if given.keys() & {*_PLAYER_KEYS, _MOVES[side]} else rounds
 
     def plays(role: str) -> bool:
-        strategy = choices.as_class(role, given["strategy"])
-        if isinstance(strategy, str):
-            return strategy in choices.built_in(role)
-        return hasattr(strategy, METHODS.get(role, "allocate"))
+        traits = choices.traits(role, given["strategy"])
+        return traits.is_built_in or hasattr(traits.own, METHODS.get(role, "allocate"))
 
     return side if plays(side) and not plays(rounds) else rounds
-
-
-def _takes(role: str, strategy: Any, key: str) -> bool:
-    if not (isinstance(strategy, str) and strategy in choices.built_in(role)):
-        return plugins.takes(strategy, key)
-    if role in METHODS:
-        return key in own_parameters(role, strategy)
-    return key in inspect.signature(choices.built_in(role)[strategy]).parameters
 
 
 def _label(scenario: Scenario, contender: Contender, written: Mapping[str, Any]) -> str:

@@ -11,15 +11,11 @@ import numpy as np
 from aptabm.engine.setup import Batch
 from aptabm.errors import InputError, StrategyError, near_match
 from aptabm.rules.outcome import MAX_EVENTS
+from aptabm.scenario.registry import BUILT_IN, METHODS, traits_of
 from aptabm.scenario.scenario import Scenario, Source, as_scenario
-from aptabm.strategies import plugins
-from aptabm.strategies.allocation.prepare import STRATEGIES
-from aptabm.strategies.players import BUILT_IN, METHODS
 from aptabm.studies.conformance.trials import trials
 from aptabm.studies.execution import Job
 
-_METHODS = {**METHODS, "allocator": "allocate"}
-_NAMES: dict[str, Iterable[str]] = {**BUILT_IN, "allocator": STRATEGIES}
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
 _USE_DRAWS = "Take every random number from `draws`."
 
@@ -41,11 +37,12 @@ def check_strategy(
     own = None if scenarios is None else [as_scenario(each) for each in scenarios]
     passed = []
     for each_role in _roles(strategy, role):
-        for scenario in trials(each_role, strategy) if own is None else own:
-            for seat, seated in _seatings(scenario, each_role, player):
-                trial = f"as {seat} in {scenario.name!r}"
+        traits = traits_of(each_role, strategy)
+        for scenario in trials(each_role, traits.sees) if own is None else own:
+            for part, played in _with_player(scenario, each_role, player):
+                trial = f"as {part} in {scenario.name!r}"
                 try:
-                    _check(seated, _resolved(strategy, each_role), parameters or {})
+                    _check(played, traits.own or strategy, parameters or {})
                 except StrategyError as error:
                     raise StrategyError(f"{error} It was playing {trial}.") from error
                 passed.append(trial)
@@ -55,46 +52,35 @@ def check_strategy(
 
 
 def _roles(strategy: Any, role: str | None) -> list[str]:
-    if role is not None and role not in _METHODS:
-        hint = near_match(str(role), _METHODS)
+    if role is not None and role not in METHODS:
+        hint = near_match(str(role), METHODS)
         raise InputError(f"role must be defender, attacker or allocator, not {role!r}.{hint}")
     roles = [
         each
-        for each, method in _METHODS.items()
+        for each, method in METHODS.items()
         if role in (None, each)
-        and (_is_built_in(strategy, each) or hasattr(_resolved(strategy, each), method))
+        and ((traits := traits_of(each, strategy)).is_built_in or hasattr(traits.own, method))
     ]
     if not roles:
-        methods = _METHODS[role] if role else " or ".join(_METHODS.values())
-        known = [name for names in _NAMES.values() for name in names]
+        methods = METHODS[role] if role else " or ".join(METHODS.values())
+        known = [name for names in BUILT_IN.values() for name in names]
         hint = near_match(strategy, known) if isinstance(strategy, str) and not role else ""
         raise InputError(f"{strategy!r} is not a strategy with the method {methods}.{hint}")
     return roles
 
 
-def _is_built_in(strategy: Any, role: str) -> bool:
-    return isinstance(strategy, str) and strategy in _NAMES[role]
-
-
-def _resolved(strategy: Any, role: str) -> Any:
-    """The user's class where a name stands for one."""
-    if isinstance(strategy, str) and not _is_built_in(strategy, role):
-        return plugins.find(strategy, _METHODS[role])
-    return strategy
-
-
-def _seatings(
+def _with_player(
     scenario: Scenario, role: str, player: dict[str, Any]
 ) -> Iterator[tuple[str, Scenario]]:
-    """The scenario with the strategy in each seat that it can take, and that seat's name."""
+    """The scenario with the strategy in each part that it can take, and that part's name."""
     blotto = scenario.blotto
     if role == "allocator" and blotto:
-        for side in METHODS:
-            seated = {f"blotto.{side}": {"cpus": getattr(blotto, side).cpus, **player}}
-            yield f"the {side}'s allocator", scenario.with_settings(seated)
+        for side in ("defender", "attacker"):
+            settings = {f"blotto.{side}": {"cpus": getattr(blotto, side).cpus, **player}}
+            yield f"the {side}'s allocator", scenario.with_settings(settings)
     elif role != "allocator" and not (blotto and blotto.mode == "contest"):
-        habits = {key: getattr(getattr(scenario, role), key) for key in ("phase", "sees")}
-        kept = {key: value for key, value in habits.items() if value}
+        usual = {key: getattr(getattr(scenario, role), key) for key in ("phase", "sees")}
+        kept = {key: value for key, value in usual.items() if value}
         yield f"the {role}", scenario.replace(**{role: kept | player})
 
 

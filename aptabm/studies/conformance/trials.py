@@ -34,7 +34,6 @@ _TIMING: dict[str, dict[str, Any]] = {
         ],
     },
 }
-_PAPERS_LEARNERS = ("greedy", "q_learning", "q_learning_mixed")
 _FLIPIT = {"attack_duration": 0, "attack_wait": {"exponential": {"mean": 4}}}
 # Devices' data, the defender's CPUs and the attacker's.
 _CONTESTS = {
@@ -45,17 +44,14 @@ _CONTESTS = {
 }
 
 
-def trials(role: str, strategy: Any) -> Iterator[Scenario]:
+def trials(role: str, only_sight: str | None) -> Iterator[Scenario]:
     if role == "allocator":
         yield from _blotto_trials()
         return
     for name, keys in _TIMING.items():
-        # The paper's learners are defined for perfect scans.
-        if "detection" not in keys["defaults"] or strategy not in _PAPERS_LEARNERS:
-            yield Scenario(name=name, horizon=40, attacker={"sees": "every_scan"}, **keys)
-    # These two attackers are defined by seeing every scan.
-    if (role, strategy) not in (("attacker", "subjective"), ("attacker", "equilibrium")):
-        for sees in ("evictions", "last_scan", "nothing"):
+        yield Scenario(name=name, horizon=40, attacker={"sees": only_sight or "every_scan"}, **keys)
+    for sees in ("evictions", "last_scan", "nothing"):
+        if only_sight in (None, sees):
             keys = {"devices": 1, "defaults": _FLIPIT, "attacker": {"sees": sees}}
             yield Scenario(name=f"FlipIt, where the attacker sees {sees}", horizon=40, **keys)
 

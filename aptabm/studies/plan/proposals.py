@@ -47,7 +47,7 @@ class Proposer:
     def exposure(self) -> Exposure | None:
         """The closed form that `best_schedule` minimises, if it is this scenario's long run."""
         scenario, wait = self.scenario, Law.of(self.scenario.fleet.attack_wait)
-        is_plain = scenario.attacker.strategy == "scheduled" and not scenario.script
+        is_plain = scenario.attacker.traits.scheduled and not scenario.script
         strikes = (wait.always(0) | wait.always(np.inf)) & (scenario.habits.sees <= EVICTIONS)
         if not (is_plain and (strikes & ~scenario.habits.linked).all()):
             return None

@@ -117,14 +117,14 @@ def refuse_unused(keys: Iterable[str], worst_case: bool) -> None:
 
 def _is_fixed(scenario: Scenario) -> bool:
     is_regular = (scenario.fleet.scan_interval.kind == Kind.FIXED).all()
-    return bool(is_regular) and scenario.defender.strategy == "scheduled"
+    return bool(is_regular) and scenario.defender.traits.scheduled
 
 
 def _present_rates(scenario: Scenario, trials: Trials) -> tuple[Floats, float]:
     """Each device's scans per time unit, and the longest interval that any may get."""
     intervals = scenario.fleet.scan_interval
     may_stop = (intervals.mean == np.inf) & (intervals.kind != Kind.FIXED)
-    if scenario.defender.strategy == "scheduled" and not may_stop.any():
+    if scenario.defender.traits.scheduled and not may_stop.any():
         return 1 / intervals.mean, float(np.maximum(intervals.longest, intervals.mean).max())
     (trial,) = trials.run([scenario], scenario.replications)
     rates = trial.run.device_means()["scans"] / (scenario.horizon - scenario.warmup)

@@ -10,7 +10,6 @@ from aptabm.arrays import Floats
 from aptabm.results.accumulator import Accumulator
 from aptabm.results.statistics import Estimate
 from aptabm.scenario.scenario import Scenario
-from aptabm.strategies.players import is_built_in
 from aptabm.studies.execution import Engine, Job
 from aptabm.studies.simulate import simulate
 
@@ -100,7 +99,7 @@ def affordable(scenarios: Sequence[Scenario], rounds: int = 3) -> int:
     """How many replications of them all take about as many events as these rounds."""
     cost = 0.0
     for scenario in scenarios:
-        is_compiled = all(is_built_in(s, getattr(scenario, s)) for s in ("defender", "attacker"))
+        is_compiled = scenario.defender.traits.is_built_in and scenario.attacker.traits.is_built_in
         own = scenario.expected_events + _DEVICE_COST * len(scenario.fleet)
         cost += own * (1 if is_compiled else _PYTHON_COST)
     return int(rounds * _ROUND_EVENTS / cost)

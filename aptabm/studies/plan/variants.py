@@ -17,10 +17,10 @@ from aptabm.theory.laws import Law
 def scheduled(scenario: Scenario, intervals: Floats, phase: Any) -> Scenario:
     """With a defender that scans at these intervals."""
     fields: dict[str, Any] = {"scan_interval": intervals.tolist()}
-    if scenario.attacker.strategy != "scheduled":
+    if not scenario.attacker.traits.scheduled:
         # Its choice of waits hangs on `max_interval`, which by default follows `scan_interval`.
         fields["max_interval"] = scenario.fleet.max_interval.tolist()
-    kept = ["alpha", "weighting", "grid"] if scenario.attacker.strategy == "equilibrium" else []
+    kept = ["alpha", "weighting", "grid"] if scenario.attacker.traits.equilibrium else []
     defender = {
         k: getattr(scenario.defender, k) for k in kept if f"defender.{k}" in scenario.written
     }
@@ -30,7 +30,7 @@ def scheduled(scenario: Scenario, intervals: Floats, phase: Any) -> Scenario:
 
 def against_worst_case(scenario: Scenario) -> Scenario:
     """With an attacker who strikes right after each scan, wherever it attacks at all."""
-    follows_waits = scenario.attacker.strategy == "scheduled"
+    follows_waits = scenario.attacker.traits.scheduled
 
     def at_once(wait: Distribution) -> Distribution:
         is_never = follows_waits and wait == Distribution.fixed(np.inf)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from aptabm.arrays import Floats
 from aptabm.errors import Invalid, counted
 from aptabm.scenario.scenario import Scenario, Source, as_scenario
-from aptabm.strategies.allocation.seat import SIDES
+from aptabm.strategies.allocation.context import SIDES
 from aptabm.studies.base import Json
 from aptabm.theory.blotto import Contest, Equilibrium, Game, Theorem, exploitability, theorems
 from aptabm.theory.blotto.game import Side

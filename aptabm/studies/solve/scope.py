@@ -51,6 +51,6 @@ def replaced_moves(scenario: Scenario) -> list[str]:
     keys: list[str] = [key for key in ("scan_interval", "attack_wait") if key in scenario.written]
     for side in "defender", "attacker":
         player = getattr(scenario, side)
-        own = ["phase", *player.parameters, *["strategy"] * (player.strategy != "equilibrium")]
+        own = ["phase", *player.parameters, *["strategy"] * (not player.traits.equilibrium)]
         keys += [f"{side}.{key}" for key in own if f"{side}.{key}" in scenario.written]
     return keys

@@ -199,7 +199,7 @@ def _wishes(scenario: Scenario) -> Iterator[tuple[Any, ...]]:
     for role, player in choices.players_by_role(scenario).items():
         strategy = str(choices.label(player.strategy))
         yield role, strategy, getattr(player, "grid", None)
-        if strategy in ("fixed", "theorem"):
+        if player.traits.needs_budgets:
             yield (
                 role,
                 strategy,

@@ -7,8 +7,9 @@ import pytest
 
 from aptabm.errors import InputError, StrategyError
 from aptabm.rules.rounds import RoundObservation
+from aptabm.scenario.registry import BUILT_IN
 from aptabm.scenario.scenario import Scenario
-from aptabm.strategies.allocation import STRATEGIES, prepare_allocators
+from aptabm.strategies.allocation import prepare_allocators
 from aptabm.strategies.allocation.best_response import mirrored
 from aptabm.strategies.allocation.phc import Policy
 
@@ -59,7 +60,7 @@ GAMES = {
 
 
 @pytest.mark.parametrize("game", GAMES.values(), ids=GAMES)
-@pytest.mark.parametrize("name", sorted(STRATEGIES.keys() - {"theorem"}))
+@pytest.mark.parametrize("name", sorted(BUILT_IN["allocator"].keys() - {"theorem"}))
 def test_every_split_spends_the_budget_on_either_side(name, game):
     data, cpus, opposed = game
     for names in ((name, "random"), ("phc", name)):
@@ -74,7 +75,9 @@ def test_every_split_spends_the_budget_on_either_side(name, game):
 
 
 @pytest.mark.parametrize(
-    "side", [(8, name) for name in STRATEGIES] + [(8, "greedy", {"spare": "random"})], ids=str
+    "side",
+    [(8, name) for name in BUILT_IN["allocator"]] + [(8, "greedy", {"spare": "random"})],
+    ids=str,
 )
 def test_splits_follow_the_stated_marginals(side):
     scenario = contest([2, 3, 4], side, (8, "random") if side[1] == "theorem" else (2, "random"))
@@ -222,9 +225,9 @@ def test_the_value_is_known_once_solved():
 @pytest.mark.parametrize(
     ("side", "message"),
     [
-        ((5, "hedg"), "strategy: unknown strategy 'hedg'. Did you mean 'hedge'"),
+        ((5, "hedg"), "strategy: there is no allocator strategy 'hedg'. Did you mean 'hedge'"),
         ((5, "phc", {"stepp": 1}), "stepp: .* Did you mean 'step'"),
-        ((5, "hedge", {"allocation": {}}), "belongs to `strategy: fixed`"),
+        ((5, "hedge", {"allocation": {}}), "It is for fixed"),
         ((5, "phc", {"learning_rate": 0}), "learning_rate: must be greater than 0"),
         ((5, "phc", {"discount": 2}), "discount: must lie between 0 and 1"),
         ((5, "greedy", {"spare": "odd"}), "spare: expected even or random"),

@@ -60,7 +60,7 @@ FLEET = Scenario(
 
 def coupled(**attacker):
     scenario = aptabm.load("lateral-spread").replace(replications=3, defender=WaryTracer)
-    return scenario.replace(attacker={"strategy": Restless, "sees": "nothing", **attacker})
+    return scenario.replace(attacker={"strategy": Restless, **attacker})
 
 
 def assert_same(first, second):

@@ -3,9 +3,11 @@
 
 import math
 import random
+import re
 import textwrap
 from collections import Counter, defaultdict
 from copy import deepcopy
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +21,7 @@ from aptabm.rules.requests import new_requests
 from aptabm.strategies.compiler.program import translate
 from aptabm.strategies.compiler.values import Fault, Refusal
 from aptabm.strategies.own import Own, OwnStrategy
+from aptabm.strategies.players import Players
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -31,7 +34,7 @@ SCENARIO = Scenario(
 )
 ROWS = np.arange(3)
 SCANS = [
-    NO_SCAN_SEEN._replace(
+    NO_SCAN_SEEN._replace(max_interval=2.0)._replace(
         slot=n % 3, row=n % 3, now=n / 3, cycle=n // 3, interval=0.3 * n + 1, breached=n % 4 == 1
     )
     for n in range(12)
@@ -210,6 +213,17 @@ def test_what_cannot_be_made_equal_is_refused_at_its_line(case):
 def test_a_refusal_in_a_helper_names_the_helpers_line(call, cause):
     with pytest.raises(Refusal, match=f"^helpers.py, line {cause}"):
         translated(make(f"return {call}", module=HELPERS))
+
+
+def test_the_strategies_in_the_docs_translate_as_they_stand():
+    root, found = Path(__file__).parents[3], set()
+    for page in root / "README.md", root / "docs/strategies.md":
+        for text, name in re.findall(r"^(class (\w+):.*\n(?: .*\n|\n)+)", page.read_text(), re.M):
+            exec(text, names := {"np": np})
+            strategy = Players(SCENARIO.replace(defender=names[name])).own["defender"].strategy
+            assert moves(*translated(strategy)[1:]) == in_python(strategy)
+            found.add(name)
+    assert found >= {"Backoff", "Jitter", "Tracer", "Wary"}
 
 
 def test_an_edited_global_or_helper_takes_effect_and_only_new_code_is_a_new_kernel():

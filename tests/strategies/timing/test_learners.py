@@ -92,8 +92,8 @@ def test_a_learning_curve_is_bounded_and_agrees_with_the_metrics():
 @pytest.mark.parametrize(
     ("defender", "cause"),
     [
-        ({"strategy": "q_learning", "learning_rate": 0}, "learning_rate: must be above 0"),
-        ({"strategy": "q_learning", "discount": 1}, "discount: must be at least 0 and below 1"),
+        ({"strategy": "q_learning", "learning_rate": 0}, "learning_rate: must be greater than 0"),
+        ({"strategy": "q_learning", "discount": 1}, "discount: must be below 1"),
         ({"strategy": "adaptive", "exploration": float("nan")}, "exploration"),
         ({"strategy": "adaptive", "mixing": 2.5}, "whole number"),
         ({"strategy": "adaptive", "mixing": 10, "grid": 10}, "limit of 4 GB"),
@@ -162,14 +162,17 @@ def test_a_rare_miss_does_not_stop_adaptive_from_exploiting_the_attacker():
     assert late_utility(game(device, {"strategy": "adaptive"})) > 0.98 * (1 + 0.5 * 0.65)
 
 
-@pytest.mark.parametrize("strategy", ["greedy", "q_learning", "q_learning_mixed"])
-def test_the_papers_learners_are_refused_where_scans_miss(strategy):
+@pytest.mark.parametrize("strategy", ["greedy", "q_learning", "q_learning_mixed", "adaptive"])
+def test_a_run_says_when_its_learner_takes_a_missed_breach_for_a_safe_device(strategy):
+    def says(settings):
+        result = aptabm.run(scenario.with_settings(settings))
+        return any(f"`{strategy}` takes a missed breach" in each for each in result.assumptions)
+
     scenario = game(CASE_1, {"strategy": strategy}, horizon=10, replications=1)
     blinding = {"set": {"detection": 0.9}}
-    for settings in {"defaults.detection": 0.9}, {"script": [{"at": 5, **blinding}]}:
-        with pytest.raises(aptabm.InputError, match=f"`{strategy}` takes .* Use `adaptive`"):
-            aptabm.run(scenario.with_settings(settings))
-    aptabm.run(scenario.replace(script=[{"at": 11, **blinding}]))
+    assert says({"defaults.detection": 0.9}) == (strategy != "adaptive")
+    assert says({"script": [{"at": 5, **blinding}]}) == (strategy != "adaptive")
+    assert not says({"script": [{"at": 11, **blinding}]})
 
 
 @pytest.mark.parametrize("duration", ["5h", {"lognormal": {"median": "5h", "sigma": 1}}])

@@ -39,7 +39,7 @@ class Profiles(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Brief:
+class TimingContext:
     scenario: Scenario
 
     @cached_property
@@ -90,17 +90,6 @@ class Brief:
                 (side, "strategy"),
                 f"{strategy} works out its moves for one CPU a side, so it cannot play a race. "
                 "Choose another strategy, or leave out `blotto`.",
-            )
-
-    def refuse_missed_scans(self) -> None:
-        scenario = self.scenario
-        scripted = (s.set.get("detection", 1) for s in scenario.script if s.at < scenario.horizon)
-        if (scenario.fleet.detection < 1).any() or any(chance != 1 for chance in scripted):
-            raise scenario.error(
-                ("defender", "strategy"),
-                f"`{scenario.defender.strategy}` takes a clean scan for a safe device, so it "
-                "cannot play where `detection` is below 1. Use `adaptive`, which allows for the "
-                "breaches that scans miss.",
             )
 
     def too_large(self, key: str, what: str, size: float) -> InputError:

@@ -30,7 +30,7 @@ class Match:
         return self.equilibrium
 
 
-class Seat:
+class AllocationContext:
     def __init__(self, match: Match, side: str) -> None:
         self.match, self.side, self.scenario = match, side, match.scenario
         self.written: Allocator = getattr(match.blotto, side)

@@ -10,7 +10,7 @@ from aptabm.arrays import Floats, Ints
 from aptabm.rules.jit import rule
 from aptabm.rules.random.sampling import pick
 from aptabm.scenario.parts import DEFAULT_GRID
-from aptabm.strategies.timing.brief import MAX_TABLE_BYTES, Brief, Prepared
+from aptabm.strategies.timing.context import MAX_TABLE_BYTES, Prepared, TimingContext
 from aptabm.theory.game import scan_levels
 from aptabm.theory.optimum import MOST_ENTRIES, level_mixtures
 
@@ -18,7 +18,7 @@ DEFAULT_MIXING_GRID = 2
 TIE = 1e-12
 
 
-class Menu(NamedTuple):
+class Actions(NamedTuple):
     grid: int  # M
     levels: Floats  # m/M
     cumulative: Floats  # each distribution's in turn; empty where the actions are the levels
@@ -27,14 +27,14 @@ class Menu(NamedTuple):
 
 
 @rule
-def play(menu: Menu, action: int, seen: Any, draws: Any) -> float:
+def play(actions: Actions, action: int, seen: Any, draws: Any) -> float:
     """Take an action, and return the scan interval that comes of it."""
-    menu.revealed[seen.slot] = menu.action[seen.slot] if seen.cycle else action
-    menu.action[seen.slot] = level = action
-    if len(menu.cumulative):
-        start = action * menu.grid
-        level = pick(menu.cumulative, start, start + menu.grid, draws.random()) - start
-    return menu.levels[level] * seen.max_interval
+    actions.revealed[seen.slot] = actions.action[seen.slot] if seen.cycle else action
+    actions.action[seen.slot] = level = action
+    if len(actions.cumulative):
+        start = action * actions.grid
+        level = pick(actions.cumulative, start, start + actions.grid, draws.random()) - start
+    return actions.levels[level] * seen.max_interval
 
 
 @rule
@@ -45,25 +45,25 @@ def hindsight(seen: Any, interval: float) -> float:
 
 
 def prepare_learner(
-    brief: Brief,
+    context: TimingContext,
     mixing: int | None,
     table_bytes: Callable[[int, int], int],
-    make: Callable[[Menu, int, int], Any],
+    make: Callable[[Actions, int, int], Any],
 ) -> Prepared:
-    """`table_bytes` takes the grid and a count of actions; `make` a menu, devices and actions."""
-    scenario = brief.scenario
+    """`table_bytes` takes the grid and a count of actions; `make` them, devices and that count."""
+    scenario = context.scenario
     grid = scenario.defender.grid or (DEFAULT_MIXING_GRID if mixing else DEFAULT_GRID)
     # Past 64 either way the count is astronomical, and working it out exactly would be slow.
-    actions = comb(mixing + grid - 1, min(mixing, grid - 1, 64)) if mixing else grid
-    size = table_bytes(grid, min(actions, 10**100))
+    choices = comb(mixing + grid - 1, min(mixing, grid - 1, 64)) if mixing else grid
+    size = table_bytes(grid, min(choices, 10**100))
     together = (
         max(int(scenario.habits.linked.sum()), 1) if not scenario.blotto else len(scenario.fleet)
     )
     key = "mixing" if mixing else "grid"
     if size * together > MAX_TABLE_BYTES:
-        raise brief.too_large(key, "the learner's tables", size * together)
-    if mixing and actions * grid > MOST_ENTRIES:
-        message = f"{actions:,} distributions are too many to list. Lower `grid` or `mixing`."
+        raise context.too_large(key, "the learner's tables", size * together)
+    if mixing and choices * grid > MOST_ENTRIES:
+        message = f"{choices:,} distributions are too many to list. Lower `grid` or `mixing`."
         raise scenario.error(("defender", key), message)
 
     mixtures = level_mixtures(grid, mixing) if mixing else np.empty((0, grid))
@@ -71,7 +71,7 @@ def prepare_learner(
     cumulative = np.cumsum(mixtures, axis=1).ravel()
 
     def make_learner(count: int) -> Any:
-        menu = Menu(grid, levels, cumulative, *np.zeros((2, count), np.uint32))
-        return make(menu, count, actions)
+        actions = Actions(grid, levels, cumulative, *np.zeros((2, count), np.uint32))
+        return make(actions, count, choices)
 
     return Prepared(make_learner, size, mixtures=mixtures if mixing else None)
