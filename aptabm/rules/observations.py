@@ -68,8 +68,8 @@ def defender_sees(device: Device, now: int, world: World) -> ScanSeen:
         kept = float(device.breach_after) / device.elapsed
     return ScanSeen(
         device.slot + 0,  # widens the record's narrow integers
-        device.row + 0,
         device.profile + 0,
+        device.row + 0,
         now / unit,
         device.cycle,
         device.interval,
@@ -90,8 +90,8 @@ def attacker_sees(device: Device, now: int, world: World) -> WaitSeen:
     interval = device.last_interval if device.cycle > 0 else device.interval
     return WaitSeen(
         device.slot + 0,
-        device.row + 0,
         device.profile + 0,
+        device.row + 0,
         now / world.ticks_per_unit,
         device.wait,
         interval if device.sees == EVERY_SCAN else math.nan,
