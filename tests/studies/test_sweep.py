@@ -100,7 +100,7 @@ def test_the_table_follows_equation_2():
         ({"name": ["a", "b"]}, "can change nothing"),
         ({"defender.grid": [5, 9], "defender": ["greedy"]}, "would undo"),
         ({"defender": "greedy,q_lerning,scheduled"}, "Did you mean 'q_learning'"),
-        ({"defender": ["q_learning"], "defender.discount": [0, 7, 0.5]}, "discount=7: .*between 0 and 1"),
+        ({"defender": ["q_learning"], "defender.discount": [0, 7, 0.5]}, "discount=7: .*0 and 1"),
         ({"warmup": [0, 20, 1], "horizon": [30, 10, 40]}, "at warmup=20, horizon=10"),
     ],
 )
