@@ -14,7 +14,7 @@ _GAMES_SHOWN = _DEVICES_SHOWN = 12
 
 
 def solve(options: Common) -> None:
-    """Find the equilibria of the timing game or the Blotto game."""
+    """Find the equilibria of the timing game, FlipIt or the Blotto game."""
     scenario = options.scenario()
 
     from aptabm.studies.solve.study import refuse_unused, solve
@@ -31,9 +31,30 @@ def solve(options: Common) -> None:
 def _print_solution(solution: "Solution") -> None:
     if solution.blotto:
         _print_cpus(solution.blotto)
-    if solution.games:
+    if timing := [(n, game) for n, game in enumerate(solution.games) if game.flipit is None]:
         print("The timing games, with * on what the `equilibrium` strategy plays:\n")
-        _print_games(solution)
+        _print_games(solution, timing)
+    if len(timing) < len(solution.games):
+        _print_flipit(solution)
+
+
+def _print_flipit(solution: "Solution") -> None:
+    games = [(n, game.flipit) for n, game in enumerate(solution.games) if game.flipit]
+    hidden = len(games) - _GAMES_SHOWN
+    print("FlipIt. A defender who commits first deters with any interval up to the last column:\n")
+    print_table(
+        ("device", "scan interval", "attack wait", "held", "defender", "attacker", "deters"),
+        (
+            [_devices(solution, number), *(f"{x:.6g}".replace("inf", "never") for x in game)]
+            for number, game in games[:_GAMES_SHOWN]
+        ),
+        more=f"{hidden:,} more games, in devices.csv" if hidden > 0 else "",
+    )
+
+
+def _devices(solution: "Solution", game: int) -> str:
+    ids = solution.scenario.fleet.id[solution.game_of == game]
+    return figure(ids[0]) + f" and {len(ids) - 1:,} like it" * (len(ids) > 1)
 
 
 def _print_cpus(blotto: "BlottoSolution") -> None:
@@ -47,15 +68,14 @@ def _print_cpus(blotto: "BlottoSolution") -> None:
     )
 
 
-def _print_games(solution: "Solution") -> None:
-    for number, game in enumerate(solution.games[:_GAMES_SHOWN]):
-        ids = solution.scenario.fleet.id[solution.game_of == number]
-        others = f" and {len(ids) - 1:,} like it" if len(ids) > 1 else ""
+def _print_games(solution: "Solution", games: list[tuple[int, "SolvedGame"]]) -> None:
+    for number, game in games[:_GAMES_SHOWN]:
+        deterrence = _deterrence(game.pure.deterring_interval)
         purity = " There is no pure equilibrium." if game.selected.kind == "mixed" else ""
-        print(f"{figure(ids[0])}{others}: {_deterrence(game.pure.deterring_interval)}{purity}\n")
+        print(f"{_devices(solution, number)}: {deterrence}{purity}\n")
         times, worth = ("scan interval", "attack wait"), ("attack rate", "defender", "attacker")
         print_table(("equilibrium", *times, *worth), _rows(game), labels=3)
-    if (hidden := len(solution.games) - _GAMES_SHOWN) > 0:
+    if (hidden := len(games) - _GAMES_SHOWN) > 0:
         print(f"{hidden:,} more games are in equilibria.csv.")
 
 

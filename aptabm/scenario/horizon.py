@@ -11,6 +11,7 @@ from aptabm.arrays import Floats
 from aptabm.scenario.clock import TICK_LIMIT
 from aptabm.scenario.distributions import Distributions, Kind
 from aptabm.scenario.families import family_of
+from aptabm.scenario.flipit import with_periods
 from aptabm.scenario.parts import DEFAULT_GRID, EVERY_SCAN, LAST_SCAN
 from aptabm.scenario.timescales import TimeScales
 
@@ -39,8 +40,9 @@ def long_run(scenario: Scenario, warmup: float | None) -> LongRun:
         return LongRun(warmup or 0.0, (warmup or 0.0) + _SPAN * blotto.round, 0.0)
     intervals = fleet.scan_interval
     if not scenario.defender.traits.scheduled:
-        intervals = Distributions.fixed(fleet.max_interval)
-    scales = TimeScales(fleet, scenario.script, scan_interval=intervals)
+        intervals = with_periods(scenario, "defender", Distributions.fixed(fleet.max_interval))
+    waits = with_periods(scenario, "attacker", fleet.attack_wait)
+    scales = TimeScales(fleet, scenario.script, scan_interval=intervals, attack_wait=waits)
     takeover = _takeover_time(scenario, scales)
     can_fall = takeover < np.inf
     hold = np.where(can_fall & (scales.hold < np.inf), scales.hold, scales.cycle)

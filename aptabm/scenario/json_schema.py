@@ -33,7 +33,7 @@ DESCRIPTIONS = {
     "blotto": "Rounds in which both sides split CPUs over the devices.",
     **{name: field.meaning for name, field in FIELDS.items()},
     "hop_rate": "Hops per time unit along each link of a held device.",
-    "alpha": "Prelec's weighting of probabilities; 1 is objective.",
+    "alpha": "The parameter of the weighting of probabilities; 1 is objective.",
 }
 
 

@@ -14,6 +14,7 @@ from aptabm.scenario.devices import entries
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.fields import CHANGEABLE_FIELDS
 from aptabm.scenario.fleet import default_fields, where_written
+from aptabm.scenario.flipit import check_priced, periods, with_periods
 from aptabm.scenario.parts import DEFAULT_GRID, LAST_SCAN
 from aptabm.scenario.registry import traits_of
 from aptabm.scenario.roster import Roster, fold
@@ -121,7 +122,8 @@ def count_events(
     if not blotto or blotto.mode == "race":
         scans = _moves(scenario, spec, roster, "scan_interval")
         if not scenario.defender.traits.scheduled:
-            scans = horizon * (scenario.defender.grid or DEFAULT_GRID) / fleet.max_interval
+            level = fleet.max_interval / (scenario.defender.grid or DEFAULT_GRID)
+            scans = horizon / with_periods(scenario, "defender", Distributions.fixed(level)).first
         if intervals:
             scans = np.maximum(scans, horizon * _rates(intervals, scenario))
         # In a race the CPUs may all go to the device that is scanned most often.
@@ -130,6 +132,9 @@ def count_events(
         counts["launches"] = counts["scans"]
         if scenario.attacker.traits.scheduled and unprompted.any():
             counts["launches"] = _moves(scenario, spec, roster, "attack_wait").sum()
+        elif scenario.attacker.traits.equilibrium and unprompted.any():
+            check_priced(fleet, unprompted)
+            counts["launches"] += (horizon / periods(fleet)[1][unprompted]).sum()
         counts["breaches"] = min(counts["scans"], counts["launches"])
         directions = 1 if scenario.links.directed else 2
         counts["hops"] = horizon * directions * float(scenario.links.hop_rate.sum())

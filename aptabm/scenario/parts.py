@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Literal, get_args
 
@@ -15,7 +15,7 @@ from aptabm.scenario.registry import Traits, traits_of
 
 Sight = Literal["every_scan", "evictions", "last_scan", "nothing"]
 Phase = Literal["zero", "random"]
-Weighting = Literal["outcome", "cumulative"]
+Weighting = Literal["outcome", "cumulative", "tversky_kahneman"]
 
 EVERY_SCAN, EVICTIONS, LAST_SCAN, NOTHING = range(len(get_args(Sight)))
 DEFAULT_GRID = 10  # M and N
@@ -117,7 +117,7 @@ class Player:
     role: str  # defender or attacker
     strategy: Any  # a name, or a user's object
     alpha: float = 1.0
-    weighting: Weighting = "outcome"
+    weighting: Weighting | Callable[[float], float] = "outcome"
     grid: int | None = None  # None leaves it to the strategy
     phase: Phase | Mapping[Phase, list[str]] | None = None  # a mapping lists ids under each
     sees: Sight | Mapping[Sight, list[str]] | None = None

@@ -20,6 +20,7 @@ from aptabm.scenario.parts import (
 )
 from aptabm.scenario.roster import Roster
 from aptabm.scenario.schema import Attacker, Side, Spec
+from aptabm.scenario.weighting import check_alpha, is_function, name_of
 
 SIGHTS: tuple[str, ...] = get_args(Sight)
 PHASES: tuple[str, ...] = get_args(Phase)
@@ -29,16 +30,23 @@ def resolve_player(spec: Spec, side: str) -> Player:
     written = spec.get(side, {})
     if side == "defender" and "sees" in written:
         raise Invalid("only the attacker takes `sees`.", side, "sees")
-    usual = "subjective" if side == "attacker" and "alpha" in written else "scheduled"
+    weighs = "alpha" in written or is_function(written.get("weighting"))
+    usual = "subjective" if side == "attacker" and weighs else "scheduled"
     player = Player(side, **_split({"strategy": usual} | written, Attacker))
+    with under(side, "alpha"):
+        check_alpha(player.weighting, player.alpha)
     if (sees := player.traits.sees) and sees not in SIGHTS:
         raise Invalid(f"its `sees` must be one of {', '.join(SIGHTS)}.", side, "strategy")
-    if sees and player.sees not in (None, sees):
-        name = getattr(player.strategy, "__name__", type(player.strategy).__name__)
-        why = "" if "strategy" in written else " (the default once `alpha` is written)"
+    allowed = [sees, *["nothing"] * player.traits.equilibrium]  # FlipIt has an equilibrium too
+    sights = [player.sees] if isinstance(player.sees, str) else player.sees or ()
+    if sees and any(sight not in allowed for sight in sights):
+        name = player.strategy if isinstance(player.strategy, str) else name_of(player.strategy)
+        why = (
+            "" if "strategy" in written else " (the default once `alpha` or a function is written)"
+        )
         raise Invalid(
-            f"the {player.strategy if isinstance(player.strategy, str) else name} strategy{why} "
-            f"sees {sees.replace('_', ' ')}. Remove `sees`, or use `strategy: scheduled`.",
+            f"the {name} strategy{why} sees {' or '.join(map(str, allowed)).replace('_', ' ')}. "
+            "Remove `sees`, or use `strategy: scheduled`.",
             side,
             "sees",
         )

@@ -26,6 +26,7 @@ from aptabm.scenario.quantities import unit_text
 from aptabm.scenario.roster import Roster
 from aptabm.scenario.schema import Spec, Top
 from aptabm.scenario.selection import unmapped
+from aptabm.scenario.weighting import UNSAVED, name_of
 
 if TYPE_CHECKING:
     from aptabm.scenario.resolution import Resolution
@@ -94,9 +95,11 @@ def _selecting(entry: Spec, spec: Spec) -> Spec:
 
 
 def _plain(value: Any, key: object = None) -> Any:
-    """Only what YAML can hold. A user's strategy becomes the name of its class."""
+    """Only what YAML can hold. A user's strategy or function becomes its name."""
     if key == "strategy" and not isinstance(value, str | int | Mapping):
-        return getattr(value, "__name__", type(value).__name__)
+        return name_of(value)
+    if key == "weighting" and callable(value):
+        return UNSAVED + name_of(value)
     if isinstance(value, Distribution):
         return write_distribution(value)
     if isinstance(value, Mapping):

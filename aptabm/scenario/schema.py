@@ -45,6 +45,7 @@ from aptabm.scenario.validators import (
     section,
     whole,
 )
+from aptabm.scenario.weighting import UNSAVED, is_function, on_arrays
 
 Spec = dict[str, Any]
 
@@ -175,13 +176,31 @@ def choice_by_device(literal: Any) -> Any:
     return validators.reader(read, {"anyOf": [word.json_schema(), {"type": "object"}]})
 
 
+def _weighting() -> Any:
+    """A name, a function, or what a saved scenario has in a function's place."""
+    word = TypeAdapter(choice(Weighting))
+
+    def read(value: Any) -> object:
+        if callable(value):
+            on_arrays(value)
+        elif not is_function(value):
+            try:
+                return word.validate_python(value)
+            except ValidationError as error:
+                raise first_problem(error) from None
+        return value
+
+    saved = {"type": "string", "pattern": f"^{UNSAVED}"}
+    return validators.reader(read, {"anyOf": [*word.json_schema()["anyOf"], saved]})
+
+
 @_open
 class Defender(TypedDict, total=False):
     """The defender in the timing game. Other keys go to its strategy."""
 
     strategy: Strategy
     alpha: Alpha
-    weighting: choice(Weighting)
+    weighting: _weighting()
     grid: whole(1, 1_000_000)
     phase: choice_by_device(Phase)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from aptabm.errors import InputError
 from aptabm.scenario.distributions import Kind
+from aptabm.scenario.flipit import plays_flipit
 from aptabm.scenario.scenario import Scenario
 
 _TIMING_KEYS = ("interval_gain", "attack_cost", "scan_price", "launch_price", "max_interval")
@@ -71,13 +72,17 @@ def _idle(scenario: Scenario) -> Iterator[tuple[str, str]]:
     for key in ("alpha", "weighting"):
         if not (solved or key in defender.uses):
             yield f"defender.{key}", "only the `equilibrium` strategy uses it"
+    for player in scenario.defender, scenario.attacker:
+        if callable(player.weighting) and player.traits.is_built_in:
+            yield f"{player.role}.alpha", "a `weighting` function takes only the chance"
     if not (solved or "grid" in defender.uses):
         yield "defender.grid", "only a defender that chooses its intervals uses it"
     if attacker.is_built_in and not attacker.scheduled:
         name = scenario.attacker.strategy
         yield "attack_wait", f"a `{name}` attacker picks its own waits; `scheduled` uses it"
     chooses = defender.is_built_in and not defender.scheduled
-    if chooses and not scenario.left_to_default("max_interval").any():
+    is_bounded = ~plays_flipit(scenario, "defender")
+    if chooses and not (is_bounded & scenario.left_to_default("max_interval")).any():
         name = scenario.defender.strategy
         yield "scan_interval", f"a `{name}` defender picks its own; `scheduled` uses it"
     if defender.scheduled and attacker.scheduled:
@@ -99,7 +104,7 @@ def _moot(scenario: Scenario) -> Iterator[tuple[str, str]]:
         if is_known:
             yield "attacker.alpha", "it weights chances, but durations and intervals are fixed"
     for side, player in ("defender", defender), ("attacker", attacker):
-        if player.alpha == 1 and player.traits.is_built_in:
+        if player.alpha == 1 and player.traits.is_built_in and not callable(player.weighting):
             yield f"{side}.weighting", "with an `alpha` of 1 no chance is distorted"
     if defender.parameters.get("exploration") == 0 and defender.traits.is_built_in:
         yield "defender.fade", "there is no exploration to fade"

@@ -10,10 +10,12 @@ import numpy as np
 from aptabm.results.accumulator import Accumulator
 from aptabm.results.metrics import RISE
 from aptabm.results.statistics import Estimate
+from aptabm.scenario.flipit import plays_flipit
 from aptabm.scenario.parts import EVICTIONS
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.execution import Job
 from aptabm.studies.idle import idle_notes
+from aptabm.studies.solve.scope import set_aside
 from aptabm.viz.wording import duration_words, share_words
 
 _CLEAR = 1.5  # times a 95% interval's reach, which chance passes about one time in 300
@@ -48,7 +50,7 @@ def _assumptions(scenario: Scenario) -> Iterator[str]:
 
     if defender.traits.scheduled:
         yield from default("scan_interval", "scans are daily")
-    else:
+    elif not plays_flipit(scenario, "defender").all():
         yield from default("max_interval", "no interval is longer than `scan_interval`")
     if attacker.traits.scheduled:
         prompt = int((scenario.left_to_default("attack_wait") & scenario.fleet.is_entry).sum())
@@ -86,6 +88,7 @@ def notes_on(job: Job, run: Accumulator, estimates: Mapping[str, Estimate]) -> l
     return [
         *scenario.notes,
         *idle_notes(scenario),
+        *_on_flipit(scenario),
         *job.choice.notes,
         *(allocators.notes if allocators else ()),
         *(
@@ -95,6 +98,12 @@ def notes_on(job: Job, run: Accumulator, estimates: Mapping[str, Estimate]) -> l
         ),
         *_on_length(scenario, estimates[run.headline], run.summary.estimates[RISE]),
     ]
+
+
+def _on_flipit(scenario: Scenario) -> Iterator[str]:
+    is_played = (plays_flipit(scenario, "defender") | plays_flipit(scenario, "attacker")).any()
+    if is_played and (keys := ", ".join(f"`{key}`" for key in set_aside(scenario))):
+        yield f"`equilibrium` plays for a simpler game than the scenario's: it sets aside {keys}."
 
 
 def _on_length(scenario: Scenario, held: Estimate, rise: Estimate) -> Iterator[str]:

@@ -21,7 +21,7 @@ def break_even(belief: Belief, cost: Floats) -> Floats:
     second = np.where(law.kind == Kind.LOGNORMAL, law.second, 1.0)
     rows, index = distinct(law.kind, first, second, cost)
     unit = Law(law.kind[rows], first[rows], second[rows], law.tables)
-    roots = _newton(Belief(unit, belief.alpha), cost[rows] + TIE)
+    roots = _newton(Belief(unit, belief.curve), cost[rows] + TIE)
     roots[unit.continuous & (roots < 1e-9)] = 0.0  # nothing but the allowance for ties
     return roots[index] * scale
 
@@ -31,7 +31,7 @@ def _newton(belief: Belief, cost: Floats) -> Floats:
     """x·g(x) − cost·x is convex, so Newton's steps fall steadily to its last root."""
     law = belief.law
     most, moment = law.below(np.full(len(law), np.inf))
-    surprisal = (-np.log((1 + np.clip(cost, 0, 1)) / 2))[:, None] ** (1 / belief.alpha)
+    surprisal = belief.curve.unbend(-np.log((1 + np.clip(cost, 0, 1)) / 2))[:, None]
     surprisal = np.maximum(surprisal, 1e-300)
     start = law.quantile(np.exp(-surprisal), -np.expm1(-surprisal))[:, 0]
     # Wherever the slope is positive, the first step lands beyond the root.

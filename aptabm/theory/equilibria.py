@@ -4,22 +4,36 @@ from __future__ import annotations
 
 import numpy as np
 
+from aptabm.arrays import Ints
 from aptabm.scenario.distributions import Distribution, Distributions
-from aptabm.scenario.parts import Fleet, Player
+from aptabm.scenario.flipit import periods
+from aptabm.scenario.parts import NOTHING, Fleet, Player
 from aptabm.theory.game import Games, View
 from aptabm.theory.mixed import solve_mixed
 from aptabm.theory.pure import solve_pure
 
 
 def equilibrium_play(
-    fleet: Fleet, defender: Player | View, attacker: Player | View
+    fleet: Fleet, defender: Player | View, attacker: Player | View, sees: Ints | None = None
 ) -> tuple[Distributions, Distributions]:
     """Each device's scan intervals and attack waits in its selected equilibrium.
 
     That is the pure one with an attack and the longest interval, failing which the longest truce,
-    failing which the mixed one.
+    failing which the mixed one. It is FlipIt's where moves have a price and the attacker sees
+    nothing. `sees` gives each device's sight, as a scenario's `habits` do.
     """
-    games, index = Games.distinct(fleet, defender, attacker)
+    is_blind = getattr(attacker, "sees", None) == "nothing" if sees is None else sees == NOTHING
+    interval, wait, _ = periods(fleet)
+    rows = np.flatnonzero(~(is_blind & ~np.isnan(interval)))
+    intervals, waits = Distributions.fixed(interval), Distributions.fixed(wait)
+    if not len(rows):
+        return intervals, waits
+    games, index = Games.distinct(fleet, defender, attacker, rows)
+    scans, launches = _selected(games)
+    return intervals.put(rows, scans.take(index)), waits.put(rows, launches.take(index))
+
+
+def _selected(games: Games) -> tuple[Distributions, Distributions]:
     interval, wait = solve_pure(games).selected()
     intervals, waits = Distributions.fixed(interval), Distributions.fixed(wait)
     unsolved = np.flatnonzero(np.isnan(interval))
@@ -29,4 +43,4 @@ def equilibrium_play(
         launches = [Distribution.table(found.waits, found.attacker) for found in mixed]
         intervals = intervals.put(unsolved, Distributions.of(scans))
         waits = waits.put(unsolved, Distributions.of(launches))
-    return intervals.take(index), waits.take(index)
+    return intervals, waits

@@ -57,9 +57,11 @@ class Games:
 
     @classmethod
     def distinct(
-        cls, fleet: Fleet, defender: Player | View, attacker: Player | View
+        cls, fleet: Fleet, defender: Player | View, attacker: Player | View, of: Ints | None = None
     ) -> tuple[Games, Ints]:
-        """The different games in a fleet, and which of them each device plays."""
+        """The different games in a fleet, or `of` some rows, and which of them each plays."""
+        if of is not None and len(of) < len(fleet):
+            fleet = fleet.take(of)
         duration = fleet.attack_duration
         numbers = fleet.max_interval, fleet.interval_gain, fleet.attack_cost
         rows, index = distinct(duration.kind, duration.first, duration.second, *numbers)

@@ -19,6 +19,7 @@ from aptabm.theory.batching import batches
 from aptabm.theory.game import Game, Games, View, scan_levels, wait_levels
 from aptabm.theory.laws import TIE, limits_allowed
 from aptabm.theory.payoffs import Utilities, average, utilities_by_game
+from aptabm.theory.weighting import UNBENT
 
 MOST_LEVELS = 500
 _REGRET = 1e-11
@@ -167,25 +168,25 @@ def _unweigh(target: Floats, view: View) -> tuple[Floats, Floats, Floats]:
     The work is done on −ln p, and the weights come from that too: for a small α a chance can be
     too small for a float while its weight is not.
     """
-    if view.alpha == 1:
+    curve = view.curve
+    if curve == UNBENT:
         return target, -np.log(target), target
-    power = 1 / view.alpha
-    if view.weighting == "cumulative":
+    if not curve.by_outcome:
         running = np.cumsum(target, axis=1)
-        surprisal = (-np.log(running / running[:, -1:])) ** power
-        weights = np.diff(np.exp(-(surprisal**view.alpha)), prepend=0.0)
+        surprisal = curve.unbend(-np.log(running / running[:, -1:]))
+        weights = np.diff(np.exp(-curve.bend(surprisal)), prepend=0.0)
         own = surprisal - np.log(-np.expm1(np.diff(surprisal, prepend=np.inf)))
         return np.diff(np.exp(-surprisal), prepend=0.0), np.where(target > 0, own, np.inf), weights
     # With a = −ln w of the likeliest level, the others follow; find the a that makes Σp = 1.
     likeliest = np.arange(target.shape[1]) == target.argmax(axis=1, keepdims=True)
     behind = np.log(target.max(axis=1, keepdims=True) / target)
     low = np.zeros((len(target), 1))
-    width = max(1.0, np.log(target.shape[1]) ** view.alpha)
+    width = max(1.0, curve.bend(np.log(target.shape[1])))
     for halvings in range(1, 60):
         middle = low + width / 2**halvings
-        surprisal = (middle + behind) ** power
+        surprisal = curve.unbend(middle + behind)
         excess = np.where(likeliest, np.expm1(-surprisal), np.exp(-surprisal))
         low = np.where(excess.sum(axis=1, keepdims=True) > 0, middle, low)
-    surprisal = (low + behind) ** power
+    surprisal = curve.unbend(low + behind)
     chances = np.exp(-surprisal)
-    return chances / chances.sum(axis=1, keepdims=True), surprisal, np.exp(-(surprisal**view.alpha))
+    return chances / chances.sum(axis=1, keepdims=True), surprisal, np.exp(-curve.bend(surprisal))

@@ -54,17 +54,12 @@ def utilities_by_game(games: Games, interval: Floats, wait: Floats) -> Utilities
     shape, row, interval, wait = row.shape, row.ravel(), interval.ravel(), wait.ravel()
     left = time_left(interval, wait)
     gain, cost = interval * games.interval_gain[row], (left > 0) * games.attack_cost[row]
-    kept = {}
-    for view in {OBJECTIVE, games.defender, games.attacker}:
+    views, kept = (OBJECTIVE, games.defender, games.attacker), {}
+    for curve, view in {view.curve: view for view in views}.items():
         belief = view.belief(games.duration).take(row)
-        kept[view] = belief.law.total - belief.finished(left)[1] / interval
-    columns = (
-        1 - kept[OBJECTIVE],
-        kept[OBJECTIVE] + gain,
-        -kept[OBJECTIVE] - cost,
-        kept[games.defender] + gain,
-        -kept[games.attacker] - cost,
-    )
+        kept[curve] = belief.law.total - belief.finished(left)[1] / interval
+    true, defender, attacker = (kept[view.curve] for view in views)
+    columns = 1 - true, true + gain, -true - cost, defender + gain, -attacker - cost
     return Utilities(*(column.reshape(shape) for column in columns))
 
 

@@ -106,7 +106,7 @@ def play_of(scenario: Scenario) -> Play:
     if _is_steady(scenario) and _plays_equilibrium(scenario) and not scenario.blotto:
         from aptabm.theory.equilibria import equilibrium_play
 
-        scans, launches = equilibrium_play(fleet, defender, attacker)
+        scans, launches = equilibrium_play(fleet, defender, attacker, scenario.habits.sees)
         intervals = scans if defender.traits.equilibrium else intervals
         waits = launches if attacker.traits.equilibrium else waits
     if _is_steady(scenario) and attacker.traits.replies:

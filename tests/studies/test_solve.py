@@ -92,7 +92,7 @@ def test_moves_that_the_equilibrium_replaces_are_named():
 @pytest.mark.parametrize(
     ("sees", "fields", "message"),
     [
-        ("nothing", {"scan_price": 1, "launch_price": 1.5}, "attacker.sees: .*FlipIt"),
+        ("nothing", {}, "attacker.sees: FlipIt.*both sides move for free"),
         ("last_scan", {}, "attacker.sees: .*FlipIt"),
         ("every_scan", {"scan_price": 1, "attack_cost": 1}, "`scan_price`.*`interval_gain`"),
         ("every_scan", {"launch_price": 1}, "`launch_price`.*`attack_cost`"),

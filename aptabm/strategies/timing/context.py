@@ -36,6 +36,7 @@ class Profiles(NamedTuple):
     fleet: Fleet
     previous: Ints  # the profile that each one follows; itself at the start
     by_step: Mapping[int, Ints]
+    rows: Ints  # each one's device
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class TimingContext:
             )
         start = np.arange(len(fleet))
         if not steps:
-            return Profiles(fleet, start, {})
+            return Profiles(fleet, start, {}, start)
 
         # Number the distributions: the fleet's own by row, then the script's by step.
         current, count = start.copy(), len(fleet)
@@ -75,14 +76,18 @@ class TimingContext:
             pool = pool.put(len(fleet) + np.arange(len(steps)), Distributions.of(scripted))
             columns[name] = pool.take(np.concatenate(sources[name]))
         rows = np.concatenate([start, *(step.devices for step in steps)])
-        return Profiles(replace(fleet.take(rows), **columns), np.concatenate(previous), by_step)
+        return Profiles(
+            replace(fleet.take(rows), **columns), np.concatenate(previous), by_step, rows
+        )
 
     @cached_property
     def equilibrium(self) -> tuple[Distributions, Distributions]:
         """The intervals and waits that `equilibrium` plays in each profile."""
         from aptabm.theory.equilibria import equilibrium_play
 
-        return equilibrium_play(self.profiles.fleet, self.scenario.defender, self.scenario.attacker)
+        scenario, profiles = self.scenario, self.profiles
+        sees = scenario.habits.sees[profiles.rows]
+        return equilibrium_play(profiles.fleet, scenario.defender, scenario.attacker, sees)
 
     def refuse_race(self, side: str, strategy: str) -> None:
         if self.scenario.blotto:

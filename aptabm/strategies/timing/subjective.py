@@ -53,7 +53,7 @@ def prepare_attacker(context: TimingContext, defender: Prepared) -> Prepared:
         context.refuse_race("attacker", "against random intervals, `subjective`")
     if defender.mixtures is not None:
         return _prepare_for_mixtures(context, defender.mixtures)
-    fleet, previous, _ = context.profiles
+    fleet, previous, *_ = context.profiles
     attacker = context.scenario.attacker
     deterring = deterring_intervals(fleet, attacker)
     replies = np.full((len(fleet), 2), np.nan)

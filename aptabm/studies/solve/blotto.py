@@ -113,7 +113,7 @@ class BlottoSolution:
     @cached_property
     def theorems(self) -> tuple[TheoremReport, ...]:
         """Empty in a race."""
-        if not isinstance(self.game, Contest):
+        if not (self.scenario.is_contest and isinstance(self.game, Contest)):
             return ()
         return tuple(map(self._report, theorems(self.game)))
 

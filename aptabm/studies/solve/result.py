@@ -17,6 +17,7 @@ from aptabm.results.store import Tables
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.base import Json, Picture, StudyResult
 from aptabm.studies.solve import scope
+from aptabm.theory.flipit import FlipIt
 from aptabm.theory.mixed import MixedEquilibrium, Unrounded
 from aptabm.theory.payoffs import Utilities
 from aptabm.theory.pure import PureEquilibria
@@ -46,11 +47,16 @@ class SolvedGame:
     pure: PureEquilibria
     mixed: MixedEquilibrium
     outcomes: list[Outcome]  # the attacks, the truces and the mixed one, in that order
+    flipit = None
 
     @property
     def selected(self) -> Outcome:
         """The one that the `equilibrium` strategy plays."""
         return self.outcomes[(len(self.pure.attacks) or len(self.pure.truces) or 1) - 1]
+
+    @property
+    def row(self) -> dict[str, Any]:
+        return self.selected._asdict() | {"deterring_interval": self.pure.deterring_interval}
 
     def to_json(self) -> dict[str, Any]:
         deterring, mixed = self.pure.deterring_interval, self.mixed
@@ -88,17 +94,36 @@ class SolvedGame:
         return cls(pure, mixture, outcomes)
 
 
+@dataclass(frozen=True)
+class SolvedFlipIt:
+    flipit: FlipIt
+
+    @property
+    def row(self) -> dict[str, Any]:
+        return {"kind": "flipit", **self.flipit._asdict()}
+
+    def to_json(self) -> dict[str, Any]:
+        """JSON must give an infinite time as null."""
+        return {
+            "flipit": {k: v if v < math.inf else None for k, v in self.flipit._asdict().items()}
+        }
+
+    @classmethod
+    def from_json(cls, row: Json) -> SolvedFlipIt:
+        return cls(FlipIt(**{k: math.inf if v is None else v for k, v in row["flipit"].items()}))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Solution(StudyResult):
     """`solution[id]` is a device's game; `devices`, `equilibria` and `mixed` are pandas frames."""
 
     kind = "solve"
 
-    games: list[SolvedGame]  # the distinct ones; none in a Blotto contest
+    games: list[SolvedGame | SolvedFlipIt]  # the distinct ones; none in a Blotto contest
     game_of: Ints  # by device
     blotto: BlottoSolution | None
 
-    def __getitem__(self, device_id: str) -> SolvedGame:
+    def __getitem__(self, device_id: str) -> SolvedGame | SolvedFlipIt:
         if not self.games:
             raise InputError("No timing game was solved here. See the solution's `blotto`.")
         return self.games[self.game_of[self.scenario.row(device_id)]]
@@ -111,7 +136,7 @@ class Solution(StudyResult):
 
     @property
     def set_aside(self) -> list[str]:
-        """The scenario's keys that would change the timing game, which was solved without them."""
+        """The scenario's keys that would change the game, which was solved without them."""
         return scope.set_aside(self.scenario) if self.games else []
 
     @property
@@ -130,22 +155,25 @@ class Solution(StudyResult):
     def _kinds(self) -> str:
         kinds: Counter[str] = Counter()
         for game, devices in zip(self.games, np.bincount(self.game_of).tolist(), strict=True):
-            kinds[game.selected.kind] += devices
+            kinds[game.row["kind"]] += devices
         words = {"attack": "an attack", "truce": "a truce", "mixed": "only a mixed equilibrium"}
+        if "flipit" in kinds:
+            held = self.devices["time_compromised"].mean()
+            words["flipit"] = f"periodic FlipIt play, the attacker holding {held:.1%} of the time,"
         parts = [f"{words[kind]} on {counted(kinds[kind], 'device')}" for kind in kinds]
         return ", and ".join(parts)
 
     @cached_property
     def devices(self) -> pd.DataFrame:
         """A row per device: its selected equilibrium, and the longest interval that deters."""
-        rows = [[(*game.selected, game.pure.deterring_interval)] for game in self.games]
-        frame = self._by_device(rows, [*Outcome._fields, "deterring_interval"])
+        frame = self._by_device([[game.row] for game in self.games])
         return frame.set_index("id", drop=False).rename_axis(None)
 
     @cached_property
     def equilibria(self) -> pd.DataFrame:
-        """A row per device and equilibrium."""
-        return self._by_device([game.outcomes for game in self.games], list(Outcome._fields))
+        """A row per device and equilibrium of the timing game."""
+        rows = [game.outcomes if isinstance(game, SolvedGame) else [] for game in self.games]
+        return self._by_device(rows, list(Outcome._fields))
 
     @cached_property
     def mixed(self) -> pd.DataFrame:
@@ -153,6 +181,8 @@ class Solution(StudyResult):
         rows = [
             [("defender", *pair) for pair in played(game.mixed.intervals, game.mixed.defender)]
             + [("attacker", *pair) for pair in played(game.mixed.waits, game.mixed.attacker)]
+            if isinstance(game, SolvedGame)
+            else []
             for game in self.games
         ]
         return self._by_device(rows, ["side", "time", "chance"])
@@ -178,31 +208,36 @@ class Solution(StudyResult):
             from aptabm.studies.solve.blotto import BlottoSolution
 
             blotto = BlottoSolution.reopen(scenario, summary["blotto"], tables["marginals"])
-        games = [SolvedGame.from_json(summary["devices"][row]) for row in firsts]
+        rows = (summary["devices"][row] for row in firsts)
+        games = [(SolvedFlipIt if "flipit" in row else SolvedGame).from_json(row) for row in rows]
         return {"games": games, "game_of": game_of, "blotto": blotto}
 
-    def _by_device(self, rows_by_game: list[Any], columns: list[str]) -> pd.DataFrame:
+    def _by_device(self, rows_by_game: list[Any], columns: list[str] | None = None) -> pd.DataFrame:
         import pandas as pd
 
-        rows = [(game, *row) for game, rows in enumerate(rows_by_game) for row in rows]
+        games = np.array([game for game, rows in enumerate(rows_by_game) for _ in rows], int)
+        by_game = pd.DataFrame([row for rows in rows_by_game for row in rows], columns=columns)
         ids = self.scenario.fleet.id[: len(self.game_of)]
         devices = pd.DataFrame({"id": ids, "game": self.game_of})
-        by_game = pd.DataFrame(rows, columns=["game", *columns]).astype({"game": int})
-        return devices.merge(by_game, how="left").drop(columns="game")
+        return devices.merge(by_game.assign(game=games)).drop(columns="game")
 
     def _tables(self) -> dict[str, pd.DataFrame]:
-        tables = {"blotto": self.blotto.devices} if self.blotto else {}
-        if self.games:
-            tables |= {"devices": self.devices, "equilibria": self.equilibria, "mixed": self.mixed}
-        return tables
+        tables = {"devices": self.devices, "equilibria": self.equilibria, "mixed": self.mixed}
+        blotto = {"blotto": self.blotto.devices} if self.blotto else {}
+        return blotto | {name: frame for name, frame in tables.items() if len(frame)}
 
     def overviews(self) -> dict[str, pd.DataFrame]:
-        overviews = {"CPUs at equilibrium": self.blotto.devices} if self.blotto else {}
-        if self.games:
-            weighted = ["defender_weighted", "attacker_weighted"]
-            overviews["The selected equilibrium"] = self.devices.drop(columns=weighted)
-            overviews["Every equilibrium"] = self.equilibria.drop(columns=weighted)
-            overviews["What the mixed equilibrium plays"] = self.mixed
+        headings = {
+            "blotto": "CPUs at equilibrium",
+            "devices": "The selected equilibrium",
+            "equilibria": "Every equilibrium",
+            "mixed": "What the mixed equilibrium plays",
+        }
+        weighted = ["defender_weighted", "attacker_weighted"]
+        overviews = {
+            headings[name]: frame.drop(columns=weighted, errors="ignore")
+            for name, frame in self._tables().items()
+        }
         return {heading: frame.reset_index(drop=True) for heading, frame in overviews.items()}
 
     def _pictures(self) -> Iterator[Picture]:

@@ -1,46 +1,70 @@
-"""How a scenario differs from the timing game that `solve` knows."""
+"""How a scenario differs from the games that `solve` knows."""
 
-from aptabm.errors import KeyPath, shown
+import numpy as np
+
+from aptabm.arrays import Flags
+from aptabm.errors import Invalid, KeyPath, shown
+from aptabm.scenario.flipit import check_priced, periods
+from aptabm.scenario.parts import EVICTIONS, LAST_SCAN, NOTHING
 from aptabm.scenario.scenario import Scenario
+from aptabm.scenario.weighting import is_function
 
 # Any key that is not listed here counts as set aside, so that a new one cannot be dropped silently.
-_GAME = {"attack_duration", "max_interval", "interval_gain", "attack_cost", "data", "time_unit"}
+_GAME = {"data", "time_unit"}
 _LAYOUT = {"name", "devices", "defaults", "types", "overrides", "network", "blotto"}
 _SIMULATION = {"seed", "replications", "horizon", "warmup"}
 _MOVES = {"scan_interval", "attack_wait", "defender", "attacker"}
 
 
+def is_flipit(scenario: Scenario) -> Flags:
+    return scenario.habits.sees == NOTHING
+
+
 def obstacle(scenario: Scenario) -> tuple[KeyPath, str] | None:
-    """The key that makes the timing game no model of this scenario at all, and why."""
-    fleet, sees = scenario.fleet, scenario.attacker.sees
-    if sees in ("nothing", "last_scan"):
+    """The key that makes neither game a model of this scenario at all, and why."""
+    fleet, flipit = scenario.fleet, is_flipit(scenario)
+    if (scenario.habits.sees == LAST_SCAN).any():
         return ("attacker", "sees"), (
-            f"`solve` has no equilibrium for FlipIt (`sees: {sees}`): in its game the attacker "
-            "sees every scan. Use `run`, `sweep` or `compare`."
+            "`solve` has no equilibrium for FlipIt's last-move attacker (`sees: last_scan`). "
+            "Use `run`, `sweep` or `compare`."
         )
+    try:
+        check_priced(fleet, flipit)
+    except Invalid as problem:
+        return problem.path, problem.cause
     for price, cost in ("scan_price", "interval_gain"), ("launch_price", "attack_cost"):
-        if (free := (getattr(fleet, price) > 0) & (getattr(fleet, cost) == 0)).any():
+        if (free := (getattr(fleet, price) > 0) & (getattr(fleet, cost) == 0) & ~flipit).any():
             return (), (
-                f"`solve` has no equilibrium for FlipIt's `{price}`, and would take the moves on "
-                f"{shown(fleet.id[free.argmax()])} to be free. Its game charges `{cost}`."
+                f"FlipIt's `{price}` counts only under `sees: nothing`, so `solve` would take the "
+                f"moves on {shown(fleet.id[free.argmax()])} to be free. Otherwise write `{cost}`."
             )
     return None
 
 
 def set_aside(scenario: Scenario) -> list[str]:
     """The written keys that would change the game, and that it leaves out."""
-    fleet = scenario.fleet
-    matters = {
+    fleet, flipit = scenario.fleet, is_flipit(scenario)
+    interval, _, deterring = periods(fleet)
+    contested = flipit & (deterring < np.inf)
+    matters: dict[str, object] = {
+        "attack_duration": fleet.attack_duration.mean[contested].any(),
+        "max_interval": (flipit & (interval > fleet.max_interval * (1 + 1e-12))).any(),
+        "interval_gain": fleet.interval_gain[flipit].any(),
+        "attack_cost": fleet.attack_cost[flipit].any(),
+        "entry": not (fleet.is_entry | flipit).all(),
         "detection": (fleet.detection < 1).any(),
         "early_detection": (fleet.early_detection < 1).any(),
         "scan_downtime": fleet.scan_downtime.any(),
         "restore_downtime": fleet.restore_downtime.any(),
-        "scan_price": fleet.scan_price.any(),
-        "launch_price": fleet.launch_price.any(),
+        "scan_price": fleet.scan_price[~flipit].any(),
+        "launch_price": fleet.launch_price[~flipit].any(),
         "hop_rate": scenario.habits.linked.any(),
         "script": bool(scenario.script),
-        "attacker.sees": scenario.attacker.sees not in (None, "every_scan"),
+        "attacker.sees": (scenario.habits.sees == EVICTIONS).any(),
     }
+    for side, player in ("defender", scenario.defender), ("attacker", scenario.attacker):
+        matters[f"{side}.alpha"] = flipit.any() and player.alpha != 1
+        matters[f"{side}.weighting"] = flipit.any() and is_function(player.weighting)
     known = _GAME | _LAYOUT | _SIMULATION | _MOVES
     written = scenario.written | {"hop_rate"}  # the network's own is written `network.hop_rate`
     return sorted(key for key in written if matters.get(key, key.partition(".")[0] not in known))
