@@ -19,6 +19,7 @@ _SOURCES = {
     "theory": ("compiling.py", "theory/blotto/*.py"),
     "simulation": (
         "compiling.py",
+        "scenario/calendar.py",
         "scenario/clock.py",
         "scenario/distributions.py",
         "scenario/parts.py",

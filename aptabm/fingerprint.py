@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from copyreg import dispatch_table
 from dataclasses import fields, is_dataclass
+from datetime import datetime
 from functools import cache, cached_property, reduce
 from hashlib import sha256
 from pathlib import Path
@@ -29,7 +30,7 @@ _OPAQUE = re.compile(
     r"|fromregex|memmap|mmread|ExcelFile|HDFStore|SystemRandom"
 )
 _IMMUTABLE_TYPE = 1 << 8  # the flag of a class that is written in C
-_PLAIN = (type(None), bool, int, float, complex, str, bytes)
+_PLAIN = (type(None), bool, int, float, complex, str, bytes, datetime)
 _NUMPY_PLAIN = (np.bool_, np.int64, np.float64, np.str_)
 
 

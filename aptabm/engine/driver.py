@@ -4,15 +4,21 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from aptabm.arrays import Ints
 from aptabm.engine.links import Arcs
+from aptabm.engine.operations import new_operations
 from aptabm.engine.recorder import Recorder
 from aptabm.engine.rounds import Rounds
 from aptabm.engine.setup import Batch, Change, Setup
 from aptabm.engine.table import new_table
 from aptabm.rules.events import END, moment, tick_of
 from aptabm.rules.outcome import Outcome
+from aptabm.rules.random.sampling import EXPONENTIAL
+from aptabm.rules.requests import NEW_LINKS
 from aptabm.rules.state import World
+from aptabm.scenario.parts import Step
 
 # Told what share of the work is done. It may raise, to stop the run.
 Progress = Callable[[float], None]
@@ -56,12 +62,24 @@ class Run(ABC):
 
     def perform(self, when: int, change: Change | None) -> None:
         """Do an item of `Setup.agenda`."""
-        if change:
+        if change and change.step.links is not None:
+            source, target, _ = self.setup.scenario.links.take(change.step.links).both_ways()
+            self.set_rate(source, target, change.step.hop_rate, tick_of(when))
+        elif change:
             self.apply(change, tick_of(when))
         elif rounds := self.rounds:
             rounds.play()
             self.recorder.keep_round(rounds.protection_level, *rounds.splits)
             self.follow_round(tick_of(when), *rounds.splits)
+
+    def set_rate(self, sources: Ints, targets: Ints, rate: float, now: int) -> None:
+        """Change the rate of hops from these rows to those."""
+        place = self.setup.place
+        places, totals = self.arcs.set_rate(place[sources], place[targets], rate)
+        with np.errstate(divide="ignore", over="ignore"):
+            gaps = {"hop_gaps": (EXPONENTIAL, 1 / totals, 0.0, 0)}
+        step = Step(0.0, self.setup.order[places], {}, None, -1)
+        self.apply(Change(places, {}, gaps, None, NEW_LINKS, step), now)
 
     def begin(self, log: Any, is_compiled: bool) -> tuple[Any, World]:
         """The devices as they stand at time 0, and their world, with a fresh pair of players."""
@@ -81,6 +99,8 @@ class Run(ABC):
             self.arcs.cumulative,
             setup.memberships[0],
             recorder.assets,
+            new_operations(setup.scenario, len(batch.replications)),
+            setup.traced,
             log,
             recorder.held_totals,
             setup.bin_ticks,

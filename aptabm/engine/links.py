@@ -4,7 +4,7 @@ import copy
 
 import numpy as np
 
-from aptabm.arrays import Flags, Ints
+from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.parts import Links
 
 
@@ -13,19 +13,16 @@ class Arcs:
 
     def __init__(self, links: Links, place: Ints, included: Flags) -> None:
         kept = included[links.source] & included[links.target]
-        source, target = place[links.source[kept]], place[links.target[kept]]
-        rate = links.hop_rate[kept]
-        if not links.directed:
-            source, target = np.append(source, target), np.append(target, source)
-            rate = np.append(rate, rate)
-        order = np.lexsort((target, source))
-        source, self.rate = source[order], rate[order]
-        self.offset = (target[order] - source).astype(np.int32)
-        degree = np.bincount(source, minlength=int(included.sum()))
-        self.bounds = np.append(0, np.cumsum(degree))  # of each device's arcs
-        running = np.append(0.0, np.cumsum(self.rate))
-        self.cumulative = running[1:] - running[self.bounds[source]]
-        self.total = np.bincount(source, self.rate, len(degree))
+        source, target, self.rate = links.take(kept).both_ways()
+        self._devices = len(place)
+        keys = place[source] * self._devices + place[target]
+        order = np.argsort(keys)
+        self._keys, self.rate = keys[order], self.rate[order]
+        source, target = np.divmod(self._keys, self._devices)
+        self.offset = (target - source).astype(np.int32)
+        self.bounds = np.searchsorted(source, np.arange(included.sum() + 1))  # of each one's arcs
+        self.cumulative = np.empty(len(keys))
+        self.total = self._add_up(np.arange(len(self.bounds) - 1))
 
     def copy(self) -> "Arcs":
         """One whose rates may be changed."""
@@ -33,14 +30,25 @@ class Arcs:
         other.rate, other.cumulative = self.rate.copy(), self.cumulative.copy()
         return other
 
-    def find(self, source: int, target: int) -> int | None:
-        first, last = self.bounds[source : source + 2]
-        found = np.flatnonzero(self.offset[first:last] == target - source)
-        return int(first + found[0]) if len(found) else None
+    def has(self, source: int, target: int) -> bool:
+        key = source * self._devices + target
+        return (
+            bool(self._keys[self._keys.searchsorted(key) :][:1] == [key])
+            if len(self._keys)
+            else False
+        )
 
-    def set_rate(self, source: int, arc: int, rate: float) -> float:
-        """Returns the sum of the source's rates."""
-        first, last = self.bounds[source : source + 2]
-        self.rate[arc] = rate
-        self.cumulative[first:last] = np.cumsum(self.rate[first:last])
-        return float(self.cumulative[last - 1])
+    def set_rate(self, sources: Ints, targets: Ints, rate: float) -> tuple[Ints, Floats]:
+        """Returns the distinct sources, and the sum of each one's rates."""
+        self.rate[self._keys.searchsorted(sources * self._devices + targets)] = rate
+        sources = np.unique(sources)
+        return sources, self._add_up(sources)
+
+    def _add_up(self, sources: Ints) -> Floats:
+        first, degree = self.bounds[sources], self.bounds[sources + 1] - self.bounds[sources]
+        before = np.cumsum(degree) - degree
+        arcs = np.repeat(first - before, degree) + np.arange(degree.sum())
+        running = np.append(0.0, np.cumsum(self.rate[arcs]))
+        self.cumulative[arcs] = running[1:] - np.repeat(running[before], degree)
+        owner = np.repeat(np.arange(len(sources)), degree)
+        return np.bincount(owner, self.rate[arcs], len(sources)).astype(float)

@@ -19,16 +19,20 @@ from aptabm.rules.clocks import NEVER
 from aptabm.rules.events import ROUND, SCRIPT, moment
 from aptabm.rules.outcome import MAX_EVENTS
 from aptabm.rules.random.sampling import packed
+from aptabm.rules.state import Neighbours
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.fields import FIELDS
 from aptabm.scenario.parts import Step
 from aptabm.scenario.scenario import Scenario
+from aptabm.scenario.timescales import TimeScales
 from aptabm.strategies.players import Players
+from aptabm.strategies.view import neighbours
 
 MIN_BINS, MAX_BINS, MAX_BIN_CELLS = 100, 1024, 10_000_000
 _AGENT_BYTES, _MAX_MODEL_BYTES = 10_000, 4e9
 _ORDERS = {
     "scan_interval": requests.NEW_INTERVALS,
+    "scan_at": requests.NEW_INTERVALS,
     "attack_wait": requests.NEW_WAITS,
     "attack_duration": requests.NEW_DURATIONS,
     "scan": requests.DO_SCAN,
@@ -70,8 +74,10 @@ class Setup:
         self.warmup = scenario.ticks(scenario.warmup)
         # Devices that can affect each other must run together, in time order, so they come first.
         self.coupled = scenario.habits.linked | players.couples
-        for asset in scenario.assets:
-            self.coupled[asset.devices] = True
+        rewired = [step.devices for step in scenario.script if step.links is not None]
+        self.changes_links = bool(rewired)
+        for devices in rewired + [asset.devices for asset in scenario.assets]:
+            self.coupled[devices] = True
         self.coupled_count = int(self.coupled.sum())
         self.order = np.argsort(~self.coupled, kind="stable")
         self.place = np.empty_like(self.order)
@@ -104,6 +110,26 @@ class Setup:
         numbers = np.repeat(np.arange(len(assets)), [len(each.devices) for each in assets])
         counts = np.bincount(places, minlength=self.coupled_count)
         return numbers[np.argsort(places, kind="stable")], np.append(0, np.cumsum(counts))
+
+    @cached_property
+    def traced(self) -> Neighbours | None:
+        if not self.scenario.defender.traits.traces:
+            return None
+        rows, bounds = neighbours(self.scenario.links, len(self.order))
+        return Neighbours(bounds, rows)
+
+    @cached_property
+    def flags(self) -> dict[str, Any]:
+        """By row, which of the rules' slower paths each device needs, now or by the script."""
+        scenario = self.scenario
+        scales = TimeScales(scenario.fleet, scenario.script)
+        return {
+            "is_staged": (scales.most("scan_duration", "mean") > 0) | scenario.has_pools,
+            "has_restore": scenario.fleet.restore_downtime.mean > 0,
+            "is_valued": scenario.fleet.breach_cost.mean > 0,
+            "is_entry": scenario.fleet.is_entry,
+            "coupled": self.coupled,
+        }
 
     def whole(self, replication: int, timeline: bool = False) -> Batch:
         """One replication of every device."""
@@ -146,10 +172,13 @@ class Setup:
                 second = float(len(value.values) or value.second)
                 shapes[name] = (int(value.kind), value.first, second, address)
             elif FIELDS[name].in_rules:
-                settings[name] = (
-                    int(self.ticks(value)) if FIELDS[name].quantity == "time" else value
-                )
-        orders = sum(_ORDERS.get(name or "", 0) for name in (*step.set, step.do))
+                quantity = FIELDS[name].quantity
+                settings[name] = self.ticks(value) if quantity == "time" else value
+                if quantity in ("time", "calendar"):
+                    settings[name] = int(settings[name])
+        if "restore_downtime" in shapes:
+            settings["has_restore"] = True
+        orders = sum({_ORDERS.get(name or "", 0) for name in (*step.set, step.do)})
         places = self.place[step.devices] if places is None else places
         return Change(
             places, settings, shapes, self.players.profiles.get(step.position), orders, step

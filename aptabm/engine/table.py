@@ -7,6 +7,7 @@ import numpy as np
 from aptabm.engine.links import Arcs
 from aptabm.engine.setup import Batch, Setup
 from aptabm.rules.clocks import NEVER
+from aptabm.rules.events import DUE, SCAN
 from aptabm.rules.jit import kernel
 from aptabm.rules.random.bits import STEP, mix, uniform
 from aptabm.rules.random.sampling import EXPONENTIAL
@@ -45,7 +46,7 @@ def _first_replication(setup: Setup, batch: Batch, arcs: Arcs) -> Any:
     table["early_detection"][fleet.early_follows[rows]] = -1
     table["row"] = table["profile"] = rows
     table["interval"], table["wait"] = fleet.scan_interval.mean[rows], fleet.attack_wait.mean[rows]
-    table["sees"], table["coupled"] = habits.sees[rows], setup.coupled[rows]
+    table["sees"] = habits.sees[rows]
     table["scan_phase"] = ~habits.defender_random_phase[rows]  # 0 asks for a random one
     table["launch_phase"] = ~habits.attacker_random_phase[rows]
 
@@ -56,7 +57,9 @@ def _first_replication(setup: Setup, batch: Batch, arcs: Arcs) -> Any:
     table["wait_due"] = True
     table["offline"] = not setup.scenario.is_contest  # where no cycle ever begins
 
-    table["is_entry"], table["is_valued"] = fleet.is_entry[rows], fleet.breach_cost.mean[rows] > 0
+    for name, flags in setup.flags.items():
+        table[name] = flags[rows]
+    table["step"] = np.where(table["is_staged"], DUE, SCAN)
     if setup.scenario.assets and batch.start == 0:
         members, bounds = table[: setup.coupled_count], setup.memberships[1]
         members["first_asset"], members["last_asset"] = bounds[:-1], bounds[1:]

@@ -59,6 +59,10 @@ def read_edge_list(
     cells = {key: block[place] for key, place in places.items()}
     topology = _link_up(table, cells["source"], cells["target"])
 
+    others = {
+        h: block[i] for i, h in enumerate(layout.header) if h and i not in layout.places.values()
+    }
+    topology = replace(topology, others=others)
     notes = list(layout.notes)
     if "hop_rate" in cells and cells["hop_rate"].astype(bool).any():
         heading = layout.header[places["hop_rate"]] if layout.header else "hop_rate"

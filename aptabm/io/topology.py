@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 
-from aptabm.arrays import Flags, Ints
+from aptabm.arrays import Flags, Ints, Texts
 from aptabm.errors import Invalid, shown
 from aptabm.io.table import MAX_DEVICES, MAX_LINKS, Table, of_records, packed, squash, unpack
 
@@ -28,6 +28,7 @@ class Topology:
     keys_are_serial: bool = False  # the format numbers its nodes, so labels make better ids
     declares_nodes: bool = True
     notes: tuple[str, ...] = ()
+    others: Mapping[str, Texts] = field(default_factory=dict)  # the links' other columns
     doubt: str = ""  # why the first link may be a header, which a list of devices would settle
 
     def with_directions(self, one_way: Flags) -> Topology:
@@ -92,7 +93,11 @@ def of_elements(
         )
         raise link_table.error(row, f"this link {cause}.")
     keys = unpack(packed(places))
-    return Topology(keys, node_table, ends.reshape(-1, 2), link_table, **others)
+    columns = {
+        str(name): np.array([str(link[2].get(name, "")) for link in links], object)
+        for name in dict.fromkeys(name for link in links for name in link[2])
+    }
+    return Topology(keys, node_table, ends.reshape(-1, 2), link_table, others=columns, **others)
 
 
 def of_graph(graph: Any) -> Topology:

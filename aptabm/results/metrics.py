@@ -8,6 +8,7 @@ import numpy as np
 
 from aptabm.arrays import Floats
 from aptabm.errors import InputError
+from aptabm.rules.calendars import hours_in_ticks, ticks_open, week_of
 from aptabm.scenario.scenario import Scenario
 
 COUNTS = ("scans", "launches", "breaches", "hops")
@@ -86,6 +87,22 @@ def _margin(t: Tallies) -> Floats:
     return t["margin"] / t["rounds"]
 
 
+def _delay(meaning: str, pool: str, ticks: str, count: str) -> Metric:
+    metric = Metric(f"mean time {meaning}", lambda t: t.time(ticks), "sum", (0.0, np.inf))
+    return metric._replace(per=lambda t: t[count], needs=(pool,), is_optional=True)
+
+
+def _busy(pool: str, ticks: str) -> Metric:
+    def formula(t: Tallies) -> Floats:
+        scenario, servers, week = t.scenario, getattr(t.scenario, pool), week_of(t.scenario)
+        ends = scenario.ticks(scenario.warmup), scenario.ticks(scenario.horizon)
+        hours = ticks_open(hours_in_ticks(servers.hours, week), *ends, week)
+        return t[ticks] / (servers.count * float(hours))
+
+    meaning = f"share of their hours for which the {pool} are at work"
+    return Metric(meaning, formula, "sum", needs=(pool,), is_optional=True)
+
+
 _ANY = -np.inf, np.inf
 METRICS = {
     "attack_rate": Metric(
@@ -102,7 +119,7 @@ METRICS = {
     "time_offline": Metric(
         "share of time offline for scans and restores",
         lambda t: t.offline,
-        needs=("scan_downtime", "restore_downtime"),
+        needs=("scan_downtime", "restore_downtime", "responders"),
     ),
     "defender_utility": Metric(
         "the defender's utility per cycle or round",
@@ -165,6 +182,17 @@ METRICS = {
         is_optional=True,
         is_total=True,
     ),
+    "scan_delay": _delay(
+        "from when a scan is due to its start", "scanners", "ticks_queued", "scans_started"
+    ),
+    "scanners_busy": _busy("scanners", "ticks_scanning"),
+    "response_delay": _delay(
+        "from finding a breach to a responder's start",
+        "responders",
+        "ticks_unanswered",
+        "responses",
+    ),
+    "responders_busy": _busy("responders", "ticks_responding"),
 }
 
 

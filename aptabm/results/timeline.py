@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +13,15 @@ from aptabm.arrays import Floats, Ints, Texts
 from aptabm.rules.events import (
     ATTACKED,
     CAUGHT_NAMES,
+    DUE,
     EVENT,
     EVENT_NAMES,
     HELD,
     HOP,
+    RESPOND,
     SAFE,
     SCAN,
+    START,
     STATE_NAMES,
 )
 
@@ -28,6 +31,8 @@ if TYPE_CHECKING:
     from aptabm.scenario.scenario import Scenario
 
 _HOLDERS = ("defender", "defender", "attacker", "offline")  # by state
+ACTIVITIES = ("waiting for a scanner", "being scanned", "waiting for a responder", "isolated")
+WAITING, SCANNING, OPEN_CASE, ISOLATED = range(len(ACTIVITIES))
 
 
 class Spans(NamedTuple):
@@ -98,6 +103,18 @@ class Timeline:
     def spans(self) -> Spans:
         """The whole run cut wherever a state changes. Empty if only bins were kept."""
         return self._spans(self._log["state"])
+
+    @cached_property
+    def activity(self) -> Spans:
+        """What scanners and responders were doing. A span's `state` is a place in ACTIVITIES."""
+        log, responders = self._log, self.scenario.responders
+        doing = np.select([log["kind"] == DUE, log["kind"] == START], [WAITING, SCANNING], -1)
+        if responders:
+            is_case = (log["kind"] == SCAN) & (log["detail"] == HELD)
+            doing[is_case] = ISOLATED if responders.isolate else OPEN_CASE
+        spans = self._spans(doing + 1, np.isin(log["kind"], (DUE, START, SCAN, RESPOND)))
+        spans = spans.take(spans.state > 0)
+        return spans._replace(state=spans.state - 1)
 
     @cached_property
     def bin_edges(self) -> Floats:
@@ -172,14 +189,14 @@ class Timeline:
     def _last_tick(self) -> int:
         return self.scenario.ticks(self.scenario.horizon)
 
-    def _spans(self, states: Ints) -> Spans:
-        """Cut the run by `states`, which has the state after each event."""
-        count = 0 if self.events is None else len(self.held)
-        device = np.append(np.arange(count), self._log["device"])
+    def _spans(self, states: Ints, counted: Any = slice(None)) -> Spans:
+        """Cut the run by `states`, which has the state after each event. It begins in state 0."""
+        count, log = 0 if self.events is None else len(self.held), self._log[counted]
+        device = np.append(np.arange(count), log["device"])
         order = np.argsort(device, kind="stable")
         device = device[order]
-        start = np.append(np.zeros(count, np.int64), self._log["tick"])[order]
-        state = np.append(np.full(count, SAFE, np.int8), states)[order]
+        start = np.append(np.zeros(count, np.int64), log["tick"])[order]
+        state = np.append(np.zeros(count, np.int8), states[counted])[order]
 
         lasts = self._ends(device, start) > start
         device, start, state = device[lasts], start[lasts], state[lasts]

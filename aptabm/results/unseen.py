@@ -19,7 +19,7 @@ from aptabm.scenario.timescales import TimeScales
 MORE = 3.69  # events: with this mean, a count is 0 one time in forty
 ENOUGH = 30  # events, from which the spread can be trusted
 _CRITICAL = 0.9  # hops per takeover, from which an outbreak may reach a whole group
-_TIMES = "scan_interval", "attack_wait", "attack_duration"
+_TIMES = "scan_interval", "attack_wait", "attack_duration", "scan_duration", "restore_downtime"
 _CHANCES = "detection", "early_detection"
 
 
@@ -44,7 +44,7 @@ class Unseen:
         self._scenario, self._played, self._by_chance = scenario, played, by_chance
         self._ticks = scenario.ticks(scenario.horizon) - scenario.ticks(scenario.warmup)
         self._span = self._ticks / scenario.ticks_per_unit
-        self._scales = TimeScales(scenario.fleet, scenario.script, **played)
+        self._scales = TimeScales.of(scenario, **played)
 
     def steered(self) -> "Unseen":
         """The same for a run in which a user's code may do anything, to any device."""
@@ -79,7 +79,8 @@ class Unseen:
         takeovers = means["breaches"] + means["hops"]
         if self._rarest:
             # The rarest outcome of a table, or of a scan, is known to be due about this often.
-            draws = {"scan_interval": means["scans"], "detection": takeovers}
+            draws = dict.fromkeys(("scan_interval", "scan_duration"), means["scans"])
+            draws |= dict.fromkeys(("detection", "restore_downtime"), takeovers)
             due = [
                 each * draws.get(field, means["launches"]) for field, each in self._rarest.items()
             ]
@@ -100,7 +101,7 @@ class Unseen:
         launches = scarce(means["launches"], self._is_attacked)
         yield Surprise({"launches": launches, "cycle_launches": launches})
         brief = scarce(takeovers, self._can_fall)
-        downtime = self._scales.most("restore_downtime") * unit
+        downtime = self._scales.most("restore_downtime", "biased_mean") * unit
         cost = self._scenario.fleet.breach_cost.biased_mean
         yield Surprise(
             {"breaches": brief, "ticks_offline": brief * downtime, "damage": brief * cost}
@@ -164,13 +165,16 @@ class Unseen:
         if not share.any():
             return {}
         takeovers = np.maximum(share, 0) / np.where(self._hold > 0, self._hold, 1)
-        restoring = self._scales.most("restore_downtime") * self._scenario.ticks_per_unit
+        restoring = (
+            self._scales.most("restore_downtime", "biased_mean") * self._scenario.ticks_per_unit
+        )
         return {
             "ticks_held": share * self._ticks,
             "loss": share * means["cycles"],
             "margin": -2 * share * means["rounds"],
             "breaches": takeovers,
             "ticks_offline": takeovers * restoring,
+            "ticks_responding": takeovers * restoring,
             "damage": takeovers * self._scenario.fleet.breach_cost.biased_mean,
         }
 
@@ -218,7 +222,7 @@ class Unseen:
             is_random |= scales.most(field, "kind") > 0
         for field in _CHANCES:
             is_random |= (scales.least(field) < 1) & (scales.most(field) > 0)
-        return is_random | self._by_chance
+        return is_random | self._by_chance | (self._scenario.has_pools and is_random.any())
 
     @cached_property
     def _sees_all(self) -> Flags:
@@ -238,6 +242,7 @@ class Unseen:
     def _longest_gap(self) -> Floats:
         scales = self._scales
         is_sure = (scales.most("scan_interval", "mean") < np.inf) & (not self._scenario.blotto)
+        is_sure &= scales.pause == scales.most("scan_downtime")  # no scan takes time, or waits
         return np.where(is_sure, scales.most("scan_interval", "longest"), np.inf)
 
     @cached_property
@@ -251,16 +256,16 @@ class Unseen:
         can_fall = self._is_attacked & in_time
         for step in scenario.script:
             can_fall[step.devices] |= step.do == "breach"
-        return scenario.links.reached(can_fall)
+        return scenario.widest_links.reached(can_fall)
 
     @cached_property
     def _group(self) -> Ints:
-        return self._scenario.links.groups(len(self._scenario.fleet))
+        return self._scenario.widest_links.groups(len(self._scenario.fleet))
 
     @cached_property
     def _offspring(self) -> Floats:
         """The most hops that one takeover in the device's group leads to, on average."""
-        source, _, rate = self._scenario.links.arcs()
+        source, _, rate = self._scenario.widest_links.arcs()
         hops = np.bincount(source, rate * self._hold[source] * self._span, len(self._group))
         most = np.zeros(len(hops))
         np.maximum.at(most, self._group, hops)

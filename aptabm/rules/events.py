@@ -8,8 +8,11 @@ from aptabm.rules.jit import rule
 
 # At one instant, things happen in this order, and in device order within a kind.
 # A run stops at "end": after the scans of its last instant and before all else.
-EVENT_NAMES = ("script", "round", "scan", "end", "return", "launch", "breach", "hop")
-SCRIPT, ROUND, SCAN, END, RETURN, LAUNCH, BREACH, HOP = range(len(EVENT_NAMES))
+EVENT_NAMES = (
+    *("script", "round", "scan", "due", "start", "respond", "end"),
+    *("return", "launch", "breach", "hop"),
+)
+SCRIPT, ROUND, SCAN, DUE, START, RESPOND, END, RETURN, LAUNCH, BREACH, HOP = range(len(EVENT_NAMES))
 
 STATE_NAMES = ("safe", "attacked", "held", "offline")
 SAFE, ATTACKED, HELD, OFFLINE = range(len(STATE_NAMES))

@@ -4,10 +4,12 @@ import math
 
 from aptabm.rules.assets import count_for_assets
 from aptabm.rules.clocks import change_pace, is_endless, start, to_ticks
-from aptabm.rules.events import ATTACKED, HELD, ROUND, SAFE, SCRIPT
+from aptabm.rules.events import ATTACKED, HELD, RESPOND, ROUND, SAFE, SCRIPT
 from aptabm.rules.jit import rule
+from aptabm.rules.operations import look_again, request_scan
 from aptabm.rules.random.streams import draw, random
 from aptabm.rules.requests import (
+    CALLED,
     DO_BREACH,
     DO_LAUNCH,
     DO_SCAN,
@@ -26,7 +28,7 @@ from aptabm.scenario.parts import LAST_SCAN
 def intervene(device: Device, now: int, orders: int, world: World) -> None:
     """Follow a scripted step, whose new settings the device already has."""
     has_no_scan_coming = device.interval == math.inf and device.scan_clock.due > now
-    if orders & NEW_INTERVALS and has_no_scan_coming and not device.offline:
+    if orders & NEW_INTERVALS and has_no_scan_coming and device.is_paced and not device.offline:
         plan_scan(device, now, world)
     waiting = device.state == SAFE or device.sees >= LAST_SCAN
     if orders & NEW_WAITS and device.wait == math.inf and waiting:
@@ -44,7 +46,10 @@ def intervene(device: Device, now: int, orders: int, world: World) -> None:
 @rule
 def act(device: Device, now: int, orders: int, world: World) -> None:
     """Breach, attack or scan a device out of turn, or when it is back."""
-    if device.scanned_at == now:  # neighbours that ask for each other's scans come to a stop
+    if orders & CALLED:
+        look_again(world.operations, device, now)
+    # One scan an instant lets neighbours ask for each other's, and an open case gets none.
+    if device.scanned_at == now or device.step == RESPOND:
         orders &= ~DO_SCAN
     if device.offline:
         device.deferred |= orders & (DO_BREACH | DO_LAUNCH | DO_SCAN)
@@ -53,14 +58,16 @@ def act(device: Device, now: int, orders: int, world: World) -> None:
         breach(device, now, SCRIPT, world)
     if orders & DO_LAUNCH:
         launch(device, now, SCRIPT, world)
-    if orders & DO_SCAN:
+    if orders & DO_SCAN and device.is_staged:
+        request_scan(world.operations, device, now, world)
+    elif orders & DO_SCAN:
         device.scan_clock.due = now
 
 
 @rule
 def race(device: Device, now: int, defending: int, attacking: int, world: World) -> None:
     """Let each side's CPUs set the pace of its clock."""
-    if device.offline:
+    if device.offline or not device.is_paced:
         device.scan_clock.pace = defending
     else:
         change_pace(device.scan_clock, now, defending)

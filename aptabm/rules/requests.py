@@ -10,6 +10,7 @@ from aptabm.rules.jit import tuple_method
 # What a device can be told, as bits: to act, or that some of its settings are new.
 DO_SCAN, DO_BREACH, DO_LAUNCH = 1, 2, 4
 NEW_INTERVALS, NEW_WAITS, NEW_DURATIONS, NEW_LINKS = 8, 16, 32, 64
+CALLED = 128  # to see whether its turn in a queue has come
 
 
 class Requests(NamedTuple):

@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple, get_args
 import numpy as np
 
 from aptabm.arrays import Floats, Ints
+from aptabm.rules.calendars import Week
 from aptabm.rules.clocks import CLOCK, Clock
 from aptabm.rules.random.streams import STREAM, Stream
 from aptabm.rules.requests import Requests
@@ -33,6 +34,13 @@ class Tally:
     cycle_ticks: int
     cycle_launches: int
     loss: float
+    # With scanners, and with responders. Work counts only within the pool's hours.
+    scans_started: int
+    ticks_queued: int
+    ticks_scanning: int
+    responses: int
+    ticks_unanswered: int
+    ticks_responding: int
     # In a Blotto contest. The margin sums sgn(M − N).
     rounds: int
     margin: int
@@ -62,6 +70,7 @@ class Device(Tally, Fields[Stream, int, float]):
     wait: float
     scan_phase: float  # the share of the next gap that is waited
     launch_phase: float
+    waiting_since: int  # for a scanner or a responder
     # What the last scan showed.
     scanned_at: int
     caught: int
@@ -83,6 +92,7 @@ class Device(Tally, Fields[Stream, int, float]):
     last_asset: Place
     replica: Place  # which of the table's replications it is in
     sees: Annotated[int, np.int8]
+    step: Annotated[int, np.int8]  # the kind of event that `scan_clock` is for
     deferred: Annotated[int, np.int8]  # the orders that came while it was offline
     offline: bool
     shortened: bool  # a random phase cut this cycle short
@@ -90,8 +100,39 @@ class Device(Tally, Fields[Stream, int, float]):
     coupled: bool  # others can affect it, so it runs in time order with them
     logged: bool
     is_entry: bool
+    is_staged: bool  # its scans take time, or need a pool
+    is_paced: bool  # `scan_clock` counts an interval, which CPUs can hasten
+    is_requested: bool  # its coming scan goes before routine ones
+    is_isolated: bool  # it is offline until a responder comes
+    has_responder: bool
+    has_restore: bool  # `restore_downtime` may be above 0
     is_valued: bool  # it belongs to an asset, or its breaches cost money
     is_counted: bool  # as held, by its assets
+
+
+class Pool(NamedTuple):
+    """Scanners or responders. The last four have a row per replica: see `pools.Line`."""
+
+    count: int  # type: ignore[assignment]  # 0 where the scenario has none
+    hours: Ints
+    counts: Ints
+    rows: Ints
+    keys: Ints
+    places: Ints
+
+
+class Operations(NamedTuple):
+    week: Week
+    scanners: Pool
+    responders: Pool
+    isolate: bool
+
+
+class Neighbours(NamedTuple):
+    """Each row's are `rows[bounds[row]:bounds[row + 1]]`."""
+
+    bounds: Ints
+    rows: Ints
 
 
 class World(NamedTuple):
@@ -112,6 +153,8 @@ class World(NamedTuple):
     arc_cumulative: Floats  # hop rates summed over a device's arcs, up to and including each
     asset_of: Ints  # the assets of each device in turn
     assets: Ints  # replica × asset × ASSET_COLUMNS
+    operations: Operations | None
+    traced: Neighbours | None  # whom to scan on finding a breach
     log: Any  # has `extend`
     held_totals: Ints  # slot × bin → ticks held from time 0 to the end of the bin
     bin_ticks: int
@@ -126,7 +169,7 @@ def _columns(members: type) -> list[tuple[str, Any]]:
 
 
 def _settings() -> list[tuple[str, Any]]:
-    types = {"random_time": STREAM, "random_number": STREAM, "time": np.int64}
+    types = {"random_time": STREAM, "random_number": STREAM, "time": np.int64, "calendar": np.int64}
     in_rules = {name: field for name, field in FIELDS.items() if field.in_rules}
     return [(name, types.get(field.quantity, np.float64)) for name, field in in_rules.items()]
 

@@ -58,8 +58,8 @@ def close_bins(device: Device, held_since: int, now: int, world: World) -> None:
 
 
 @rule
-def count_downtime(device: Device, now: int, world: World) -> None:
-    device.ticks_offline += max(min(device.back_at, world.horizon) - max(now, world.warmup), 0)
+def count_downtime(device: Device, start: int, end: int, world: World) -> None:
+    device.ticks_offline += max(min(end, world.horizon) - max(start, world.warmup), 0)
 
 
 @rule

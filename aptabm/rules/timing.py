@@ -7,15 +7,28 @@ due back at tick 0, so scripts and a round at that instant come before its first
 import math
 from typing import Any
 
+from aptabm.rules import pools
 from aptabm.rules.assets import count_for_assets
+from aptabm.rules.calendars import until_next_time
 from aptabm.rules.clocks import NEVER, later, start, to_ticks
-from aptabm.rules.events import ATTACKED, BREACH, HELD, HOP, LAUNCH, RETURN, SAFE, SCAN
+from aptabm.rules.events import (
+    ATTACKED,
+    BREACH,
+    DUE,
+    HELD,
+    HOP,
+    LAUNCH,
+    RESPOND,
+    RETURN,
+    SAFE,
+    SCAN,
+)
 from aptabm.rules.jit import rarely, rule, tuple_method
 from aptabm.rules.observations import NO_SCAN_SEEN, NO_WAIT_SEEN, attacker_sees, defender_sees
 from aptabm.rules.random.sampling import pick
 from aptabm.rules.random.streams import draw, draws_of, random, remainder
 from aptabm.rules.requests import DO_BREACH, DO_LAUNCH, DO_SCAN
-from aptabm.rules.state import Device, World
+from aptabm.rules.state import Device, Neighbours, Operations, World
 from aptabm.rules.tallies import close_bins, count_downtime, count_hold, log, score_cycle
 from aptabm.scenario.parts import EVERY_SCAN, EVICTIONS, LAST_SCAN
 
@@ -28,8 +41,12 @@ def next_event(device: Device, may_hop: bool = True) -> tuple[int, int]:
     """The tick and kind of the device's earliest deadline. The defender wins ties."""
     if device.offline:
         rarely()
+        if device.step == RESPOND and (
+            device.is_isolated or device.scan_clock.due <= device.back_at
+        ):
+            return device.scan_clock.due, RESPOND
         return device.back_at, RETURN
-    tick, kind = device.scan_clock.due, SCAN
+    tick, kind = device.scan_clock.due, device.step + 0
     if device.launch_at < tick:
         tick, kind = device.launch_at, LAUNCH
     if device.attack_clock.due < tick:
@@ -37,19 +54,6 @@ def next_event(device: Device, may_hop: bool = True) -> tuple[int, int]:
     if may_hop and device.hop_at < tick:
         tick, kind = device.hop_at, HOP
     return tick, kind
-
-
-@rule
-def happen(device: Device, kind: int, now: int, world: World) -> None:
-    """Follow the rule for a deadline of this kind, unless it is a hop, which takes two devices."""
-    if kind == SCAN:
-        scan(device, now, world)
-    elif kind == LAUNCH:
-        launch(device, now, LAUNCH, world)
-    elif kind == BREACH:
-        breach(device, now, BREACH, world)
-    else:
-        come_back(device, now, world)
 
 
 @rule
@@ -75,38 +79,44 @@ def scan(device: Device, now: int, world: World) -> None:
     if now > world.warmup:
         device.scans += 1
 
-    if caught != SAFE:
-        device.state = SAFE
-        device.attack_clock.due = device.hop_at = NEVER
-    if device.state == SAFE and (
-        device.sees == EVERY_SCAN
-        or (device.sees == EVICTIONS and (caught != SAFE or device.wait == math.inf))
-    ):
-        device.launch_at, device.wait_due = NEVER, True
+    downtime, is_case = device.scan_downtime, False
+    if device.is_staged:
+        is_case = _give_verdict(world.operations, device, now, caught, world)
+    if caught == HELD:
+        _trace(world.traced, device, world)
+        if device.has_restore and not is_case:
+            rarely()
+            downtime += restore_ticks(device, world)
+    if not is_case:
+        if caught != SAFE:
+            evict(device)
+        restart_wait(device, caught != SAFE)
 
-    downtime = device.scan_downtime + (device.restore_downtime if caught == HELD else 0)
-    if downtime:
+    if downtime or device.is_isolated:
         rarely()
-        _go_offline(device, now, min(downtime, NEVER), world)
+        device.back_at = now
+        stay_offline(device, later(now, min(downtime, NEVER)), world)
     if device.logged:
         log(device, now, SCAN, SCAN, caught, world)
-    if not downtime:
-        _begin_cycle(device, now, world)
+    if not device.offline:
+        _resume(device, now, world)
 
 
 @rule
 def come_back(device: Device, now: int, world: World) -> None:
     """End the downtime, and do what was asked of the device meanwhile."""
-    device.offline = False
+    device.offline = device.is_isolated = False
     if device.logged and device.cycle > 0:
         log(device, now, RETURN, RETURN, -1, world)
+    if device.has_responder:
+        _dismiss(world.operations, device, world)
     if device.deferred & DO_BREACH and device.state != HELD:
         breach(device, now, RETURN, world)
-    _begin_cycle(device, now, world)
+    _resume(device, now, world)
     if device.deferred & DO_LAUNCH:
         device.launch_at = now
-    if device.deferred & DO_SCAN:
-        device.scan_clock.due = now
+    if device.deferred & DO_SCAN and device.step != RESPOND:
+        device.scan_clock.due, device.is_requested = now, device.is_staged
     device.deferred = 0
 
 
@@ -161,6 +171,8 @@ def finish(device: Device, world: World) -> None:
     if device.state == HELD and not device.offline:
         count_hold(device, world.horizon, world)
         device.held_since = world.horizon
+    if device.step == RESPOND and device.is_isolated and device.back_at < world.horizon:
+        stay_offline(device, world.horizon, world)
     close_bins(device, world.horizon, world.horizon, world)
 
 
@@ -169,7 +181,9 @@ def plan_scan(device: Device, now: int, world: World) -> None:
     """Ask the defender for the next interval."""
     seen = NO_SCAN_SEEN if world.blind_defender else defender_sees(device, now, world)
     interval = device.interval = world.defender.next_interval(seen, draws_of(device.scan_interval))
-    device.shortened = False
+    device.shortened, device.is_paced = False, True
+    if _follows_calendar(world.operations, device, now, world):
+        return
     if device.scan_phase < 1.0 and interval < math.inf:
         rarely()
         interval = _first_gap(
@@ -216,25 +230,99 @@ def _detects(device: Device, chance: float) -> bool:
 
 
 @rule
-def _go_offline(device: Device, now: int, downtime: int, world: World) -> None:
-    """Stop every clock, by putting its deadline off for as long as the downtime."""
-    device.offline, device.back_at = True, later(now, downtime)
-    device.launch_at = later(device.launch_at, downtime)
-    device.attack_clock.due = later(device.attack_clock.due, downtime)
-    device.hop_at = later(device.hop_at, downtime)
-    count_downtime(device, now, world)
+def evict(device: Device) -> None:
+    device.state = SAFE
+    device.attack_clock.due = device.hop_at = NEVER
 
 
 @rule
-def _begin_cycle(device: Device, now: int, world: World) -> None:
-    device.cycle_start = device.held_since = now
-    device.launches_this_cycle = 0
+def restart_wait(device: Device, is_evicted: bool) -> None:
+    """After a scan or a response, have an attacker who noticed it choose a new wait."""
+    if device.state == SAFE and (
+        device.sees == EVERY_SCAN
+        or (device.sees == EVICTIONS and (is_evicted or device.wait == math.inf))
+    ):
+        device.launch_at, device.wait_due = NEVER, True
+
+
+@rule
+def restore_ticks(device: Device, world: World) -> int:
+    return to_ticks(draw(device.restore_downtime), world.ticks_per_unit)
+
+
+@rule
+def stay_offline(device: Device, until: int, world: World) -> None:
+    """Be offline from `back_at` to `until`. Every clock stops, so its deadline is put off."""
+    downtime = until - device.back_at
+    count_downtime(device, device.back_at, until, world)
+    device.offline, device.back_at = True, until
+    device.launch_at = later(device.launch_at, downtime)
+    device.attack_clock.due = later(device.attack_clock.due, downtime)
+    device.hop_at = later(device.hop_at, downtime)
+
+
+@rule
+def _resume(device: Device, now: int, world: World) -> None:
+    """Go on after a scan and its downtime: with the next cycle, unless a case is open."""
+    device.held_since = now
     if device.is_valued and device.state == HELD:
         rarely()
         count_for_assets(device, now, True, world)
-    plan_scan(device, now, world)
-    if device.wait_due:
-        plan_launch(device, now, now, world)
+    if device.step != RESPOND:
+        device.cycle_start, device.launches_this_cycle = now, 0
+        plan_scan(device, now, world)
+        if device.wait_due:
+            plan_launch(device, now, now, world)
+
+
+@rule
+def _give_verdict(
+    operations: Operations | None, device: Device, now: int, caught: int, world: World
+) -> bool:
+    """Free the scanner and, if a breach needs a responder, open a case. Returns whether it does."""
+    if operations is None:
+        return False
+    device.step, device.last_interval = DUE, (now - device.cycle_start) / world.ticks_per_unit
+    if operations.scanners.count:
+        pools.release(pools.line_of(operations.scanners, device), world.requests)
+    if caught != HELD or not operations.responders.count:
+        return False
+    device.step, device.scan_clock.due, device.waiting_since = RESPOND, NEVER, now
+    device.is_isolated = operations.isolate
+    line = pools.line_of(operations.responders, device)
+    pools.join(line, device.row + 0, now, True, world.requests)
+    return True
+
+
+@rule
+def _dismiss(operations: Operations | None, device: Device, world: World) -> None:
+    if operations is None:
+        return
+    device.has_responder = False
+    pools.release(pools.line_of(operations.responders, device), world.requests)
+
+
+@rule
+def _follows_calendar(
+    operations: Operations | None, device: Device, now: int, world: World
+) -> bool:
+    """Set the next scan by `scan_at`, if the device has that. CPUs do not hasten it."""
+    if operations is None:
+        return False
+    if not device.scan_at:
+        return False
+    ticks = until_next_time(device.scan_at, now, operations.week)
+    device.interval, device.scan_phase = ticks / world.ticks_per_unit, 1.0
+    device.scan_clock.due, device.is_paced = later(now, ticks), False
+    return True
+
+
+@rule
+def _trace(neighbours: Neighbours | None, device: Device, world: World) -> None:
+    if neighbours is None:
+        return
+    for place in range(neighbours.bounds[device.row], neighbours.bounds[device.row + 1]):
+        world.requests.add(neighbours.rows[place], DO_SCAN)
 
 
 @rule

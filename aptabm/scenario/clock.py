@@ -5,7 +5,7 @@ from fractions import Fraction
 
 # Every integer up to 16 divides this, and so do 10,000 and 86,400.
 BASE_TICKS = 2_162_160_000
-TICK_LIMIT = 2**60 - 1
+TICK_LIMIT = 2**59 - 1
 
 
 def ticks_per_unit(time_unit: float) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 Quantity = Literal[
-    "random_time", "random_number", "time", "positive_time", "chance", "size", "number"
+    "random_time", "random_number", "time", "positive_time", "calendar", "chance", "size", "number"
 ]
 
 
@@ -47,8 +47,14 @@ class Fields(Generic[Random, Time, Number]):
     scan_downtime: Time = declare(
         "time", "How long a scan takes the device offline.", 0, can_change=True
     )
-    restore_downtime: Time = declare(
-        "time", "The further time offline when a scan restores the device.", 0, can_change=True
+    restore_downtime: Random = declare(
+        "random_time", "The further time offline after a breach.", 0, can_change=True, stream=5
+    )
+    scan_duration: Random = declare(
+        "random_time", "The time from a scan's start to its verdict.", 0, can_change=True, stream=6
+    )
+    scan_at: Time = declare(
+        "calendar", "Times of the week in place of scan_interval: Sun 02:00.", 0, can_change=True
     )
     data: Number = declare(
         "size", "The amount or worth of its data, such as 2 TB.", 1, in_rules=False

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from aptabm.errors import Invalid, KeyPath, counted, hint, shown, under
+from aptabm.scenario import calendar
 from aptabm.scenario.columns import Column, absent, column_of, filled, overlay, put
 from aptabm.scenario.devices import entries
 from aptabm.scenario.distributions import Distribution
@@ -65,7 +66,11 @@ def resolve_fleet(
             "defaults",
             "attack_duration",
         )
-    scans = columns["scan_interval"]
+    for field in ("scan_duration", "restore_downtime"):
+        if (endless := columns[field].mean == np.inf).any():
+            path = where_written(spec, roster, field, int(endless.argmax()))
+            raise Invalid("cannot be `never`.", *path)
+    scans = columns["scan_interval"] = _with_calendars(columns, spec)
     usual = np.where(scans.longest < np.inf, scans.longest, scans.mean)
     usual[usual == 0] = one_day(spec)  # a device that is never scanned has no longest interval
     columns["max_interval"] = overlay(usual, columns["max_interval"])
@@ -74,6 +79,18 @@ def resolve_fleet(
     codes = roster.type_codes[1]
     types = roster.type[np.unique(codes, return_index=True)[1]][codes]  # as each was first spelt
     return Fleet(roster.id, roster.name, types, follows, is_entry, extra=roster.extra, **columns)
+
+
+def _with_calendars(columns: Mapping[str, Column], spec: Spec) -> Column:
+    """Where `scan_at` replaces `scan_interval`, its gaps stand in for whatever needs intervals."""
+    if not len(rows := np.flatnonzero(columns["scan_at"])):
+        return columns["scan_interval"]
+    calendars, which = np.unique(columns["scan_at"][rows], return_inverse=True)
+    tables = []
+    for times in map(calendar.scan_times, calendars):
+        gaps = np.diff([*times, times[0] + calendar.WEEK]) / DAY * one_day(spec)
+        tables.append(Distribution.table(gaps, np.full(len(gaps), 1 / len(gaps))))
+    return put(columns["scan_interval"], rows, column_of("scan_interval", tables).take(which))
 
 
 def check_types(spec: Spec, roster: Roster) -> None:
@@ -120,17 +137,22 @@ def _overridden(spec: Spec, roster: Roster) -> _Changes:
 
 
 def _layer(field: str, default: Any, spec: Spec, roster: Roster, changes: _Changes) -> Column:
-    by_type = {
-        fold(n): fields[field] for n, fields in spec.get("types", {}).items() if field in fields
-    }
+    types, own, changed = spec.get("types", {}), roster.own.get(field), changes.get(field, {})
+    by_type = {fold(name): fields[field] for name, fields in types.items() if field in fields}
+    if field == "scan_at":  # a more particular `scan_interval` ends a calendar
+        by_type = {fold(name): 0.0 for name in types if "scan_interval" in types[name]} | by_type
+        changed = dict.fromkeys(changes.get("scan_interval", ()), 0.0) | changed
+        if "scan_interval" in roster.own:
+            ended = np.where(absent(roster.own["scan_interval"]), np.nan, 0.0)
+            own = ended if own is None else overlay(ended, own)
     if by_type:
         codes, device_codes = roster.type_codes
         column = column_of(field, [by_type.get(name, default) for name in codes]).take(device_codes)
     else:
         column = filled(field, default, len(roster))
-    if field in roster.own:
-        column = overlay(column, roster.own[field])
-    if changed := changes.get(field):
+    if own is not None:
+        column = overlay(column, own)
+    if changed:
         column = put(column, list(changed), column_of(field, list(changed.values())))
     return column
 

@@ -42,7 +42,7 @@ def long_run(scenario: Scenario, warmup: float | None) -> LongRun:
     if not scenario.defender.traits.scheduled:
         intervals = with_periods(scenario, "defender", Distributions.fixed(fleet.max_interval))
     waits = with_periods(scenario, "attacker", fleet.attack_wait)
-    scales = TimeScales(fleet, scenario.script, scan_interval=intervals, attack_wait=waits)
+    scales = TimeScales.of(scenario, scan_interval=intervals, attack_wait=waits)
     takeover = _takeover_time(scenario, scales)
     can_fall = takeover < np.inf
     hold = np.where(can_fall & (scales.hold < np.inf), scales.hold, scales.cycle)
@@ -71,7 +71,11 @@ def _memory(scenario: Scenario, scales: TimeScales, hold: Floats, takeover: Floa
     wait = np.where(habits.sees == EVERY_SCAN, 0.0, scales.most("attack_wait", "biased_mean"))
     attack = np.minimum(scales.most("attack_duration", "biased_mean"), scales.attempt)
     is_attacked = scales.least("attack_wait", "shortest") < np.inf
-    memory = hold + scales.most("restore_downtime") + np.where(is_attacked, wait + attack, 0)
+    memory = (
+        hold
+        + scales.most("restore_downtime", "biased_mean")
+        + np.where(is_attacked, wait + attack, 0)
+    )
     # Episodes of nearly equal length stay in step with the start for many repeats.
     variance = hold * (hold - 0.75 * scales.cycle)
     for time, field in (wait, "attack_wait"), (attack, "attack_duration"):
@@ -85,8 +89,8 @@ def _memory(scenario: Scenario, scales: TimeScales, hold: Floats, takeover: Floa
         return float(memory.max())
 
     # Each takeover leads to `offspring` more. From about 1, an outbreak need not end.
-    source, _, rate = scenario.links.arcs()
-    group = scenario.links.groups(len(fleet))
+    source, _, rate = scenario.widest_links.arcs()
+    group = scenario.widest_links.groups(len(fleet))
     offspring, slowest_link = np.zeros((2, group.max() + 1))
     np.maximum.at(offspring, group, np.bincount(source, rate * scales.hold[source], len(fleet)))
     np.maximum.at(slowest_link, group[source], 1 / rate)
@@ -135,7 +139,7 @@ def _affordable(scenario: Scenario, scales: TimeScales) -> float:
     most = max(_MOST_EVENTS, _EVENTS_PER_DEVICE * devices)
     lengths = [
         np.clip(_EVENTS_PER_LANE * devices, _FEWEST_EVENTS, most) / pace,
-        most / np.float64(scenario.links.arcs()[2].sum()),
+        most / np.float64(scenario.widest_links.arcs()[2].sum()),
         _MOST_ROUNDS * blotto.round if blotto else math.inf,
     ]
     return float(min(lengths))
@@ -144,7 +148,11 @@ def _affordable(scenario: Scenario, scales: TimeScales) -> float:
 def _common_period(scenario: Scenario, intervals: Distributions, span: float) -> float:
     """A length that holds whole cycles of the main fixed intervals, so that none is cut short."""
     is_periodic = (intervals.kind == Kind.FIXED.value) & (intervals.first < np.inf)
-    cycles = (intervals.first + scenario.fleet.scan_downtime)[is_periodic]
+    fleet = scenario.fleet
+    cycles = intervals.first + fleet.scan_downtime + fleet.scan_duration.mean
+    cycles = np.where(fleet.scan_at, scenario.duration("1w"), cycles)[
+        is_periodic | (fleet.scan_at > 0)
+    ]
     lengths, counts = np.unique(cycles, return_counts=True)
     ticks = 0
     for length in lengths[np.argsort(-lengths * counts, kind="stable")[:20]].tolist():

@@ -25,6 +25,9 @@ DESCRIPTIONS = {
     "devices": "The devices: a list, a count or the path of a CSV inventory.",
     "overrides": "Device fields for single devices, by id, above all other sources.",
     "network": "The links between devices.",
+    "start": "The date, and perhaps the time, of time 0. Default: a Monday at 00:00.",
+    "scanners": "How many scans can run at once, and the hours in which one may start.",
+    "responders": "Who deals with the breaches that scans find, and in which hours.",
     "entry": "The devices that are attacked from outside. Default: all of them.",
     "assets": "Sets of devices that the attacker holds while it holds enough of them at once.",
     "defender": "The defender's strategy and its parameters.",
@@ -58,6 +61,9 @@ def json_schema() -> Json:
     for key in ("types", "overrides"):
         _also(top[key], "additionalProperties", {"type": "null"})
     word = {"type": ["string", "number", "boolean"]}
+    for key in ("scanners", "responders"):
+        _also(top, key, {"type": ["integer", "string"], "minimum": 1})
+    _also(sections["Entry"]["properties"], "links", {"type": "object", "required": ["where"]})
     _also(top, "entry", word, {"type": "array", "items": word})
     for name in ("Selection", "Asset", "Entry"):
         _also(sections[name]["properties"], "devices", word)

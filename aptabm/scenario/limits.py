@@ -77,6 +77,19 @@ def check_times(scenario: Scenario, spec: Spec) -> None:
         raise Invalid("is shorter than one tick, so the run would never end.", "blotto", "round")
 
 
+def check_operations(scenario: Scenario) -> None:
+    has_week = scenario.has_pools or scenario.uses("scan_at") or scenario.uses("scan_duration")
+    if has_week and not 1440 <= scenario.ticks(scenario.duration("1d")) <= TICK_LIMIT // 64:
+        raise Invalid("is too far from a day for a calendar to be kept in its ticks.", "time_unit")
+    if scenario.uses("scan_at") and not scenario.defender.traits.scheduled:
+        cause = "chooses its own intervals, so it cannot follow `scan_at`, as `scheduled` does."
+        raise Invalid(cause, "defender")
+    for step in scenario.script:
+        for field in step.set.keys() & {"scan_duration", "restore_downtime"}:
+            if Distributions.of([step.set[field]]).mean[0] == np.inf:  # type: ignore[list-item]
+                raise Invalid("cannot be `never`.", "script", step.position, "set", field)
+
+
 def check_blotto(scenario: Scenario, spec: Spec, roster: Roster) -> None:
     if scenario.blotto is None:
         return
@@ -86,7 +99,7 @@ def check_blotto(scenario: Scenario, spec: Spec, roster: Roster) -> None:
     if scenario.blotto.mode == "race":
         return
     cause = "a Blotto contest has no scans, attacks or hops. Remove this, or use `mode: race`."
-    for key in ("script", "entry"):
+    for key in ("script", "entry", "scanners", "responders"):
         if spec.get(key):
             raise Invalid(cause, key)
     for side in ("defender", "attacker"):
@@ -136,8 +149,10 @@ def count_events(
             check_priced(fleet, unprompted)
             counts["launches"] += (horizon / periods(fleet)[1][unprompted]).sum()
         counts["breaches"] = min(counts["scans"], counts["launches"])
+        if scenario.has_pools or scenario.uses("scan_duration"):
+            counts["starts of scans"] = 2 * counts["scans"]
         directions = 1 if scenario.links.directed else 2
-        counts["hops"] = horizon * directions * float(scenario.links.hop_rate.sum())
+        counts["hops"] = horizon * directions * float(scenario.widest_links.hop_rate.sum())
     _check_events(counts, scenario.replications, "about")
     return float(sum(counts.values()))
 
@@ -154,6 +169,10 @@ def _moves(scenario: Scenario, spec: Spec, roster: Roster, field: str) -> Floats
         path = where_written(spec, roster, field, row)
         raise Invalid(f"the {field} of {shown(roster.id[row])} {cause}", *path)
     rates = _rates(gaps, scenario)
+    if field == "scan_interval":
+        for step in scenario.script:
+            if step.set.get("scan_at"):
+                rates[step.devices] = np.maximum(rates[step.devices], 1 / scenario.duration("1d"))
     moves = rates * scenario.horizon
     steps = [step for step in scenario.script if field in step.set]
     if steps:

@@ -1,12 +1,14 @@
 """Turn the `network` key into links between the devices."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from aptabm.arrays import Floats, Ints
+from aptabm.arrays import Floats, Ints, Texts
 from aptabm.errors import Invalid, counted, under
 from aptabm.io.table import MAX_DEVICES, MAX_LINKS, Table
 from aptabm.io.topology import Topology, of_ends
@@ -29,6 +31,8 @@ class Wiring:
     roster: Roster
     links: Links  # a link without a rate of its own has NaN
     nodes: Roster | None = None  # the topology's nodes, under the ids of their devices
+    # The links as a file lists them, as pairs of rows, and their other columns, if they have any.
+    listed: tuple[Ints, Mapping[str, Texts]] = (np.empty((0, 2), np.int64), {})
 
 
 def wire(spec: Spec, sources: Sources) -> Wiring:
@@ -67,6 +71,12 @@ def wire(spec: Spec, sources: Sources) -> Wiring:
     returns = ends[both][:, ::-1]
     one_way = len(ends) - len(returns)
     ends, rates = np.concatenate([ends, returns]), np.concatenate([rates, rates[both]])
+    listed: Any = ends[:0], {}
+    if topology.others:
+        listed = (
+            ends,
+            {name: np.append(cells, cells[both]) for name, cells in topology.others.items()},
+        )
     links, findings = _merged(ends, rates, directed)
     if directed and one_way and origin == "file" and "directed" not in network:
         findings.append(
@@ -75,7 +85,7 @@ def wire(spec: Spec, sources: Sources) -> Wiring:
         )
     notes = tuple(f"{label}: {note}" for note in (*topology.notes, *findings))
     nodes_kept = nodes if devices is None or topology.declares_nodes else None
-    return Wiring(replace(roster, notes=roster.notes + notes), links, nodes_kept)
+    return Wiring(replace(roster, notes=roster.notes + notes), links, nodes_kept, listed)
 
 
 def with_hop_rate(links: Links, spec: Spec) -> Links:

@@ -13,7 +13,7 @@ from aptabm.arrays import Floats
 from aptabm.errors import Invalid
 from aptabm.io.document import parse
 from aptabm.io.table import Table, pack, unpack
-from aptabm.scenario import quantities
+from aptabm.scenario import calendar, quantities
 from aptabm.scenario.columns import Column, absent, column_of, put
 from aptabm.scenario.distributions import Distributions, Kind
 from aptabm.scenario.fields import FIELDS, RANDOM_FIELDS, TIME_FIELDS
@@ -39,10 +39,12 @@ def reader_of(field: str, time_unit: float) -> Reader:
         "random_time": partial(quantities.duration, time_unit=time_unit),
         "time": partial(quantities.finite_duration, time_unit=time_unit),
         "positive_time": partial(quantities.positive_duration, time_unit=time_unit),
+        "calendar": calendar.read_scan_times,
+        "rate": partial(quantities.rate, time_unit=time_unit),
         "chance": quantities.chance,
         "size": quantities.size,
     }
-    return readers.get(FIELDS[field].quantity if field in FIELDS else "", quantities.number)
+    return readers.get(FIELDS[field].quantity if field in FIELDS else "rate", quantities.number)
 
 
 def parse_column(table: Table, heading: str, field: str, time_unit: float) -> Column:

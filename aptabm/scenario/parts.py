@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal, get_args
 import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints, Texts
+from aptabm.scenario.calendar import ALWAYS, WEEK, Hours
 from aptabm.scenario.distributions import Distribution, Distributions
 from aptabm.scenario.fields import Fields
 from aptabm.scenario.registry import Traits, traits_of
@@ -58,13 +59,19 @@ class Links:
     def __len__(self) -> int:
         return len(self.source)
 
-    def arcs(self) -> tuple[Ints, Ints, Floats]:
-        """Source, target and rate of every direction in which a hop can happen."""
-        live = self.hop_rate > 0
-        source, target, rate = self.source[live], self.target[live], self.hop_rate[live]
+    def take(self, rows: Ints | Flags) -> Links:
+        return Links(self.source[rows], self.target[rows], self.hop_rate[rows], self.directed)
+
+    def both_ways(self) -> tuple[Ints, Ints, Floats]:
+        """Source, target and rate of every direction in which a link leads."""
+        source, target, rate = self.source, self.target, self.hop_rate
         if self.directed:
             return source, target, rate
         return np.append(source, target), np.append(target, source), np.append(rate, rate)
+
+    def arcs(self) -> tuple[Ints, Ints, Floats]:
+        """The same for those along which a hop can happen."""
+        return self.take(self.hop_rate > 0).both_ways()
 
     def reached(self, starts: Flags) -> Flags:
         """The devices that hops can reach from these, which are included."""
@@ -88,6 +95,19 @@ class Links:
         return csgraph.connected_components(coo_array((live[live], ends), (devices, devices)))[1]
 
 
+@dataclass(frozen=True)
+class Pool:
+    """The scanners, or the responders."""
+
+    count: int
+    hours: Hours = ALWAYS  # when work may start
+    isolate: bool = False  # a device goes offline as soon as its case opens
+
+    @property
+    def share_open(self) -> float:
+        return sum(last - first for first, last in self.hours) / WEEK
+
+
 @dataclass(frozen=True, eq=False)
 class Asset:
     id: str
@@ -104,6 +124,8 @@ class Step:
     set: Mapping[str, Distribution | float]
     do: Literal["scan", "breach"] | None
     position: int  # in the script as written, for messages
+    links: Ints | None = None  # those that get a new `hop_rate`; `devices` are then their ends
+    hop_rate: float = 0.0
 
     def comes_by(self, horizon: float) -> bool:
         """A run stops after the scans of its last instant."""

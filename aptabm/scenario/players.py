@@ -12,6 +12,7 @@ from aptabm.scenario.parts import (
     NOTHING,
     Allocator,
     Blotto,
+    Fleet,
     Habits,
     Links,
     Phase,
@@ -62,7 +63,7 @@ def resolve_blotto(spec: Spec, day: float) -> Blotto | None:
 
 
 def resolve_habits(
-    roster: Roster, links: Links, has_rate: Flags, defender: Player, attacker: Player
+    roster: Roster, fleet: Fleet, links: Links, has_rate: Flags, defender: Player, attacker: Player
 ) -> Habits:
     """`has_rate` marks the links for which a `hop_rate` was written, even one of 0."""
     linked, rated = np.zeros((2, len(roster)), bool)
@@ -75,7 +76,7 @@ def resolve_habits(
         scans = _by_device(defender.phase, PHASES, rated | (sees >= LAST_SCAN), roster)
     with under("attacker", "phase"):
         launches = _by_device(attacker.phase, PHASES, sees == NOTHING, roster)
-    return Habits(sees, scans, launches, linked)
+    return Habits(sees, scans & (fleet.scan_at == 0), launches, linked)
 
 
 def _by_device(written: Any, choices: tuple[str, ...], usual: Any, roster: Roster) -> Any:

@@ -211,3 +211,12 @@ def _convert(amount: float, unit: float, wanted: float) -> float:
     if (converted := rescale(amount, unit / wanted)) > LARGEST:
         raise Invalid(f"is too large: the limit is {LARGEST:g}.")
     return converted
+
+
+def rate(value: object, time_unit: float) -> float:
+    """Times per time unit, from a number or from text such as `1/month` or `3 per 2w`."""
+    if isinstance(value, str) and (match := re.fullmatch(r"(.+?)(?:/| per )(.*[a-zA-Z]) *", value)):
+        period = match[2].strip()
+        period = period if period[0].isdigit() else f"1{period}"
+        return number(match[1]) / positive_duration(period, time_unit)
+    return number(value)

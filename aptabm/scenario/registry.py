@@ -36,6 +36,7 @@ class Traits:
     scheduled: bool = False  # that distribution is the scenario's, and it observes nothing
     equilibrium: bool = False  # or its side of the game's equilibrium
     replies: bool = False  # or its best reply to the opponent's
+    traces: bool = False  # on finding a breach, it requests a scan of every neighbour
     trusts_scans: bool = False  # it takes a missed breach for a safe device
     needs_budgets: bool = False  # it cannot play with every number of CPUs
     module: str | None = None  # if not its name
@@ -74,6 +75,7 @@ _SCHEDULED = Traits(steady=True, scheduled=True)
 BUILT_IN: dict[str, dict[str, Traits]] = {
     "defender": {
         "scheduled": _SCHEDULED,
+        "tracing": Traits(scheduled=True, traces=True, module="scheduled"),
         "equilibrium": Traits(uses=GAME_KEYS, steady=True, equilibrium=True),
         "greedy": Traits(uses=("grid",), trusts_scans=True),
         "q_learning": _learner(None, **_Q)(trusts_scans=True),

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +10,12 @@ import numpy as np
 
 from aptabm.errors import under
 from aptabm.io.document import is_null
-from aptabm.scenario import clock, limits, quantities, schema
+from aptabm.scenario import calendar, clock, limits, quantities, schema
 from aptabm.scenario.columns import Column
 from aptabm.scenario.fleet import check_types, layered_columns, one_day, resolve_fleet
 from aptabm.scenario.measurements import samples_from
 from aptabm.scenario.network import Wiring, wire, with_hop_rate
+from aptabm.scenario.parts import Links, Pool, Step
 from aptabm.scenario.players import resolve_blotto, resolve_habits, resolve_player
 from aptabm.scenario.roster import Roster
 from aptabm.scenario.schema import Spec
@@ -33,6 +34,7 @@ class Resolution:
     spec: Spec
     wiring: Wiring
     layered: Mapping[str, Column]
+    steps: tuple[Step, ...]  # of the script, those past the horizon included
     attributes: Mapping[str, Any]
 
     @property
@@ -87,7 +89,9 @@ def _resolve(
     else:
         fleet = resolve_fleet(spec, roster, layered, bool(blotto and blotto.mode == "contest"))
     links = earlier["links"] if unchanged("network") else with_hop_rate(wiring.links, spec)
-    script = earlier["script"] if unchanged("script") else resolve_script(spec, roster)
+    steps = before.steps if before and unchanged("script") else resolve_script(spec, wiring)
+    script = tuple(step for step in steps if step.comes_by(spec.get("horizon", np.inf)))
+    widest = _at_their_widest(links, script)
     defender, attacker = resolve_player(spec, "defender"), resolve_player(spec, "attacker")
     has_rate = ~np.isnan(wiring.links.hop_rate) | ("hop_rate" in spec.get("network", ()))
     attributes = {
@@ -105,11 +109,32 @@ def _resolve(
         "attacker": attacker,
         "assets": earlier["assets"] if unchanged("assets") else resolve_assets(spec, roster),
         "script": script,
+        "late_steps": len(steps) - len(script),
+        "widest_links": widest,
+        "start": calendar.read_start(spec["start"]) if "start" in spec else None,
+        "scanners": _pool(spec.get("scanners")),
+        "responders": _pool(spec.get("responders")),
         "blotto": blotto,
-        "habits": resolve_habits(roster, links, has_rate, defender, attacker),
+        "habits": resolve_habits(roster, fleet, widest, has_rate, defender, attacker),
         "notes": roster.notes,
     }
-    return Resolution(document, sources, samples, spec, wiring, layered, attributes)
+    return Resolution(document, sources, samples, spec, wiring, layered, steps, attributes)
+
+
+def _pool(written: Spec | None) -> Pool | None:
+    if not written:
+        return None
+    hours = calendar.read_hours(written["hours"]) if "hours" in written else calendar.ALWAYS
+    return Pool(written["count"], hours, written.get("isolate", False))
+
+
+def _at_their_widest(links: Links, script: tuple[Step, ...]) -> Links:
+    if not (steps := [step for step in script if step.links is not None]):
+        return links
+    rates = links.hop_rate.copy()
+    for step in steps:
+        rates[step.links] = np.maximum(rates[step.links], step.hop_rate)
+    return replace(links, hop_rate=rates)
 
 
 def _check(document: Mapping[str, Any], time_unit: float, before: Resolution | None) -> Spec:

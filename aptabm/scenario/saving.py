@@ -15,6 +15,7 @@ import yaml
 from aptabm.io.cells import number_cells, protect
 from aptabm.io.document import NUMBER, typed
 from aptabm.io.table import cell
+from aptabm.scenario.calendar import write_scan_times
 from aptabm.scenario.columns import Column
 from aptabm.scenario.devices import entries
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
@@ -70,6 +71,17 @@ def save(scenario: Scenario, resolution: Resolution, folder: Path, prefix: str) 
             key: spec["network"][key] for key in ("hop_rate", "directed") if key in spec["network"]
         }
         spec["network"] = {"file": f"{prefix}network.json"} | kept
+    if "script" in spec:
+        spec["script"] = list(spec["script"])
+    for step in resolution.steps:
+        if step.links is not None and (entry := spec["script"][step.position]).keys() & {
+            "links",
+            "where",
+        }:
+            # The saved network has no other columns, so these links are listed.
+            links, ids = scenario.links.take(step.links), scenario.fleet.id
+            pairs = np.column_stack([ids[links.source], ids[links.target]]).tolist()
+            spec["script"][step.position] = {"at": entry["at"], "links": pairs, "set": entry["set"]}
     for key in ("assets", "script"):
         if key in spec:
             spec[key] = [_selecting(entry, resolution.spec) for entry in spec[key]]
@@ -100,6 +112,8 @@ def _plain(value: Any, key: object = None) -> Any:
         return name_of(value)
     if key == "weighting" and callable(value):
         return UNSAVED + name_of(value)
+    if key == "scan_at" and isinstance(value, float):
+        return write_scan_times(value)
     if isinstance(value, Distribution):
         return write_distribution(value)
     if isinstance(value, Mapping):
@@ -132,7 +146,9 @@ def _save_inventory(roster: Roster, path: Path) -> None:
             rows = np.arange(start, min(start + 50_000, len(roster)))
             labels = {key: getattr(roster, key)[rows] for key in ("id", "name", "type")}
             others = {EXTRA + heading: cells[rows] for heading, cells in roster.extra.items()}
-            fields = {field: _cells(column.take(rows)) for field, column in roster.own.items()}
+            fields = {
+                field: _cells(column.take(rows), field) for field, column in roster.own.items()
+            }
             if not start:
                 writer.writerow([*labels, *fields, *others])
             columns = [
@@ -149,7 +165,7 @@ def _save_network(wiring: Wiring, path: Path) -> None:
         columns = {"id": ids[np.unique([links.source, links.target])].tolist()}
     else:
         columns = {key: getattr(nodes, key).tolist() for key in ("id", "name", "type")}
-        columns |= {field: _cells(column) for field, column in nodes.own.items()}
+        columns |= {field: _cells(column, field) for field, column in nodes.own.items()}
         columns |= {
             heading: cells.tolist()
             for heading, cells in nodes.extra.items()
@@ -167,7 +183,9 @@ def _save_network(wiring: Wiring, path: Path) -> None:
         file.write("\n]}\n")
 
 
-def _cells(column: Column) -> list[str]:
+def _cells(column: Column, field: str = "") -> list[str]:
+    if field == "scan_at":
+        return ["" if np.isnan(times) else write_scan_times(times) for times in column.tolist()]
     if not isinstance(column, Distributions):
         return [_SPECIAL.get(text, text) for text in number_cells(column)]
     cells = _cells(column.first)

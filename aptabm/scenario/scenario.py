@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import FrozenInstanceError
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from secrets import token_hex
@@ -27,7 +28,7 @@ from aptabm.scenario.distributions import Distribution, Distributions
 from aptabm.scenario.fields import RANDOM_FIELDS
 from aptabm.scenario.horizon import LongRun, long_run
 from aptabm.scenario.overridden import open_devices, overridden_keys
-from aptabm.scenario.parts import Asset, Blotto, Fleet, Habits, Links, Player, Step
+from aptabm.scenario.parts import Asset, Blotto, Fleet, Habits, Links, Player, Pool, Step
 from aptabm.scenario.resolution import Resolution, resolve
 from aptabm.scenario.selection import unmapped
 from aptabm.scenario.settings import apply_settings, replace_keys
@@ -57,6 +58,10 @@ class Scenario:
     seed: int
     fleet: Fleet
     links: Links
+    widest_links: Links  # each at the highest rate that it has at any time
+    start: datetime | None
+    scanners: Pool | None
+    responders: Pool | None
     assets: tuple[Asset, ...]
     defender: Player
     attacker: Player
@@ -86,8 +91,7 @@ class Scenario:
             length = length if "horizon" in spec else long_run(self, spec.get("warmup"))
             vars(self).update(length._asdict())
             limits.check_times(self, spec)
-            in_time = tuple(step for step in self.script if step.comes_by(self.horizon))
-            vars(self).update(script=in_time, late_steps=len(self.script) - len(in_time))
+            limits.check_operations(self)
             limits.check_blotto(self, spec, roster)
             vars(self)["expected_events"] = limits.count_events(self, spec, roster)
         except Invalid as problem:
@@ -167,6 +171,10 @@ class Scenario:
             0
         ):
             raise InputError("scan_interval: is 0, so the run would never end.")
+        if "hop_rate" in entry["set"]:
+            raise InputError("hop_rate: belongs to links. Use `set_link`.")
+        if "scan_interval" in entry["set"]:
+            entry["set"].setdefault("scan_at", 0.0)
         return Step(0.0, np.array([self.row(device_id)]), entry["set"], None, -1)
 
     def error(self, key_path: KeyPath, message: str) -> InputError:
@@ -187,6 +195,10 @@ class Scenario:
         """The written keys, such as `defaults.data`, that every device or link overrides."""
         return tuple(sorted(overridden_keys(self._resolution)))
 
+    @property
+    def has_pools(self) -> bool:
+        return bool(self.scanners or self.responders)
+
     def column(self, name: str) -> Texts:
         """Each device's `type`, or its cell in a column of the inventory."""
         columns = {
@@ -203,9 +215,14 @@ class Scenario:
         return columns[known]
 
     def uses(self, field: str) -> bool:
-        """Whether any device has, or is given by the script, a value above 0 in this field."""
+        """Whether any device has, or is given by the script, a value above 0 in this field.
+
+        `scanners` and `responders` count as fields.
+        """
+        if field in ("scanners", "responders"):
+            return getattr(self, field) is not None
         column = getattr(self.fleet, field)
-        is_scripted = any(field in step.set for step in self.script)
+        is_scripted = any(step.set.get(field) for step in self.script)
         return is_scripted or bool((column.mean if field in RANDOM_FIELDS else column).any())
 
     def left_to_default(self, field: str) -> Flags:

@@ -21,7 +21,7 @@ from aptabm.errors import Invalid
 from aptabm.io.document import NUMBER
 from aptabm.io.table import MAX_DEVICES, MAX_LINKS, Table
 from aptabm.io.topology import Topology
-from aptabm.scenario import quantities, validators
+from aptabm.scenario import calendar, quantities, validators
 from aptabm.scenario.fields import CHANGEABLE_FIELDS, FIELDS
 from aptabm.scenario.notation import is_list
 from aptabm.scenario.parts import Phase, Sight, Weighting
@@ -57,18 +57,21 @@ _READERS = {
     "random_number": validators.RandomNumber,
     "time": Time,
     "positive_time": PositiveTime,
+    "calendar": validators.reader(calendar.read_scan_times, {"type": "string"}),
     "chance": Chance,
     "size": Size,
     "number": Number,
 }
 
 
-def _section_of(name: str, fields: Iterable[str]) -> Any:
+def _section_of(name: str, fields: Iterable[str], **others: Any) -> Any:
     readers = {field: _READERS[FIELDS[field].quantity] for field in fields}
-    return TypedDict(name, readers, total=False)  # type: ignore[operator]
+    return TypedDict(name, readers | others, total=False)  # type: ignore[operator]
 
 
-Fields, Changes = _section_of("Fields", FIELDS), _section_of("Changes", CHANGEABLE_FIELDS)
+Rate: Any = validators.timed(quantities.rate, validators.NUMERIC)
+Fields = _section_of("Fields", FIELDS)
+Changes = _section_of("Changes", CHANGEABLE_FIELDS, hop_rate=Rate)
 DecimalMark: Any = choice(Literal["point", "comma"])
 Columns: Any = TypedDict(  # type: ignore[misc]
     "Columns", dict.fromkeys(("id", "name", "type", *FIELDS), Text), total=False
@@ -116,14 +119,14 @@ def _devices(value: Any, check_list: Callable[[Any], list[Spec]]) -> Spec | list
         raise Invalid(problem.cause, *problem.path[1:]) from None
 
 
-def _edge(value: Any) -> tuple[str, str, float | None]:
+def _edge(value: Any, time_unit: float) -> tuple[str, str, float | None]:
     if not is_list(value) or len(value) not in (2, 3):
         raise Invalid("a link is [device, device] or [device, device, hop_rate].")
-    rate = quantities.number(value[2]) if len(value) == 3 else None
+    rate = quantities.rate(value[2], time_unit) if len(value) == 3 else None
     return validators.text(value[0]), validators.text(value[1]), rate
 
 
-Edge: Any = validators.reader(
+Edge: Any = validators.timed(
     _edge, {"type": "array", "minItems": 2, "maxItems": 3, "items": {"type": ["string", "number"]}}
 )
 
@@ -143,7 +146,7 @@ class Network(TypedDict, total=False):
     file: FilePath
     graph: python_only(Topology, "a networkx graph")
     generator: Text
-    hop_rate: Number
+    hop_rate: Rate
     directed: Flag
     columns: section(LinkColumns)
     decimal: DecimalMark
@@ -292,9 +295,49 @@ class Asset(Selection, total=False):
     )
 
 
+def _written_hours(value: object) -> list[str]:
+    return calendar.write_hours(calendar.read_hours(value))
+
+
+class Scanners(TypedDict, total=False):
+    """How many scans can run at once, and when one may start."""
+
+    count: Required[whole(1, MAX_DEVICES)]
+    hours: validators.reader(_written_hours, {"type": ["string", "array"]})
+
+
+class Responders(Scanners, total=False):
+    """How many breaches can be dealt with at once, and when that may start."""
+
+    isolate: Flag
+
+
+def _pool(keys: Any) -> Any:
+    """A lone number is the count."""
+    return Annotated[
+        section(keys), BeforeValidator(lambda v: v if isinstance(v, Mapping) else {"count": v})
+    ]
+
+
+class LinkSelection(TypedDict):
+    """Some links, by the columns of the network's file."""
+
+    where: Where
+
+
+def _links(value: Any, check_list: Callable[[Any], Any]) -> Any:
+    if not isinstance(value, Mapping):
+        return check_list(value)
+    try:
+        return TypeAdapter(section(LinkSelection)).validate_python(value)
+    except ValidationError as error:
+        raise first_problem(error) from None
+
+
 class Entry(Selection, total=False):
     """One entry of the script."""
 
+    links: Annotated[list[Edge], WrapValidator(_links)]
     at: Required[Time]
     set: Annotated[section(Changes), BeforeValidator(_fixed_fields)]
     do: choice(Literal["scan", "breach"])
@@ -310,6 +353,7 @@ class Top(TypedDict, total=False):
 
     name: Text
     time_unit: TimeUnit
+    start: validators.reader(lambda value: str(calendar.read_start(value)), {"type": "string"})
     horizon: PositiveTime
     warmup: Time
     replications: whole(1, 10**9)
@@ -321,6 +365,8 @@ class Top(TypedDict, total=False):
     ]
     overrides: Annotated[dict[Text, section(Fields)], _or_empty(dict)]
     network: Annotated[section(Network), BeforeValidator(as_network)]
+    scanners: _pool(Scanners)
+    responders: _pool(Responders)
     entry: Annotated[section(Selection), BeforeValidator(_as_selection)]
     assets: Annotated[list[section(Asset)], _or_empty(list)]
     defender: _player(Defender)

@@ -1,14 +1,19 @@
 """How long things last on each device, roughly. It sizes runs and intervals, never a result."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from aptabm.arrays import Floats
 from aptabm.scenario.distributions import Distributions
 from aptabm.scenario.parts import Fleet, Step
+
+if TYPE_CHECKING:
+    from aptabm.scenario.scenario import Scenario
 
 
 class TimeScales:
@@ -19,11 +24,25 @@ class TimeScales:
 
     def __init__(self, fleet: Fleet, script: Sequence[Step], **played: Distributions) -> None:
         self.fleet, self._played = fleet, played
+        self.queueing = self.responding = 0.0
         self._found: dict[tuple[str, str, np.ufunc], Any] = {}
         self._steps: dict[str, list[Step]] = {}
         for step in script:
             for field in step.set:
                 self._steps.setdefault(field, []).append(step)
+
+    @classmethod
+    def of(cls, scenario: Scenario, **played: Distributions) -> TimeScales:
+        """With the waits for a scenario's scanners and responders."""
+        scales = cls(scenario.fleet, scenario.script, **played)
+        week = scenario.duration("1w")
+        if pool := scenario.scanners:  # at worst, behind every other device
+            work = scales.most("scan_duration", "mean").sum() / pool.count
+            scales.queueing = work / pool.share_open + week * (1 - pool.share_open) / 2
+        if pool := scenario.responders:
+            work = scales.most("restore_downtime", "mean").sum() / pool.count
+            scales.responding = work / pool.share_open + week * (1 - pool.share_open) / 2
+        return scales
 
     def most(self, field: str, measure: str = "") -> Any:
         """A field's largest value on each device, or that of a `measure` of its distribution."""
@@ -35,12 +54,19 @@ class TimeScales:
     @cached_property
     def cycle(self) -> Floats:
         """The scan cycle in which a random moment falls; 0 where there are no scans."""
-        return self.most("scan_interval", "biased_mean") + self.most("scan_downtime")
+        return self.most("scan_interval", "biased_mean") + self.pause
+
+    @cached_property
+    def pause(self) -> Floats:
+        """From the end of one interval to the start of the next."""
+        return (
+            self.most("scan_downtime") + self.most("scan_duration", "biased_mean") + self.queueing
+        )
 
     @cached_property
     def hold(self) -> Floats:
         """From a takeover to the scan that ends it; infinite where none need ever come."""
-        return self._until_found(self.least("detection"))
+        return self._until_found(self.least("detection")) + self.responding
 
     @cached_property
     def stopping(self) -> Floats:
@@ -54,7 +80,7 @@ class TimeScales:
         return self._until_found(self.stopping)
 
     def _until_found(self, chance: Floats) -> Floats:
-        gap = self.most("scan_interval", "mean") + self.most("scan_downtime")
+        gap = self.most("scan_interval", "mean") + self.pause
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.where(gap < np.inf, self.cycle + gap * (1 - chance) / chance, np.inf)
 

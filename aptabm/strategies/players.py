@@ -73,8 +73,9 @@ class Players:
 
     @property
     def couples(self) -> bool:
-        """Whether a strategy may carry anything over from one device to another."""
-        return bool(self.refusal) or any(each.couples for each in self._programs.values())
+        """Whether a strategy or a pool may carry anything over from one device to another."""
+        is_shared = self.scenario.has_pools or self.scenario.defender.traits.traces
+        return is_shared or bool(self.refusal) or any(p.couples for p in self._programs.values())
 
     def check_unscripted(self, step: Step) -> None:
         """Refuse a change that a strategy cannot follow, having worked out its moves before."""

@@ -19,6 +19,7 @@ from aptabm.studies.solve.scope import set_aside
 from aptabm.viz.wording import duration_words, share_words
 
 _CLEAR = 1.5  # times a 95% interval's reach, which chance passes about one time in 300
+_OVERLOADED = 0.9  # a pool's share of its hours at work, from which its queue is seldom empty
 
 
 def assumptions(scenario: Scenario) -> list[str]:
@@ -49,7 +50,8 @@ def _assumptions(scenario: Scenario) -> Iterator[str]:
         return
 
     if defender.traits.scheduled:
-        yield from default("scan_interval", "scans are daily")
+        daily = scenario.left_to_default("scan_interval") & (scenario.fleet.scan_at == 0)
+        yield from some(int(daily.sum()), "scans are daily", "scan_interval")
     elif not plays_flipit(scenario, "defender").all():
         yield from default("max_interval", "no interval is longer than `scan_interval`")
     if attacker.traits.scheduled:
@@ -96,6 +98,7 @@ def notes_on(job: Job, run: Accumulator, estimates: Mapping[str, Estimate]) -> l
             for name, count in run.recorded.counts().items()
             if count < run.replications
         ),
+        *_on_pools(scenario, estimates),
         *_on_length(scenario, estimates[run.headline], run.summary.estimates[RISE]),
     ]
 
@@ -104,6 +107,17 @@ def _on_flipit(scenario: Scenario) -> Iterator[str]:
     is_played = (plays_flipit(scenario, "defender") | plays_flipit(scenario, "attacker")).any()
     if is_played and (keys := ", ".join(f"`{key}`" for key in set_aside(scenario))):
         yield f"`equilibrium` plays for a simpler game than the scenario's: it sets aside {keys}."
+
+
+def _on_pools(scenario: Scenario, estimates: Mapping[str, Estimate]) -> Iterator[str]:
+    for pool, work, metric in (
+        ("scanners", "scan", "scan_delay"),
+        ("responders", "case", "response_delay"),
+    ):
+        busy, delay = estimates[f"{pool}_busy"].mean, estimates[metric].mean
+        if busy is not None and busy >= _OVERLOADED:
+            wait = f", and a {work} waits {_words(scenario, delay)} on average" if delay else ""
+            yield f"The {pool} cannot keep up: they work {share_words(busy)} of their hours{wait}."
 
 
 def _on_length(scenario: Scenario, held: Estimate, rise: Estimate) -> Iterator[str]:

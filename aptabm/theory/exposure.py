@@ -95,7 +95,7 @@ class Exposure:
         # These floors take the limits in which a breach, or an endless attack, is never found.
         detection = np.maximum(fleet.detection, 1e-100)
         early = np.maximum(fleet.early_detection, np.where(duration.mean == np.inf, 1e-12, 0.0))
-        return cls(duration, detection, early, fleet.scan_downtime, fleet.restore_downtime)
+        return cls(duration, detection, early, fleet.scan_downtime, fleet.restore_downtime.mean)
 
     def with_durations(self, factor: float) -> Exposure:
         return replace(self, duration=self.duration.scaled(np.full(len(self.duration), factor)))

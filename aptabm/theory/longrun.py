@@ -37,7 +37,7 @@ class Gap(IntEnum):
 
     NONE = 0
     STRATEGY, SCRIPT, CONTEST, SPLIT, HOPS, LARGE_GROUP, LOCKSTEP = range(1, 8)
-    SIGHT, SURVIVAL, STUCK, EFFORT, RACE, TICKS, TAIL = range(8, 15)
+    SIGHT, SURVIVAL, STUCK, EFFORT, RACE, TICKS, TAIL, OPERATIONS = range(8, 16)
 
 
 REASONS = {
@@ -61,6 +61,7 @@ REASONS = {
     Gap.RACE: "a race has no closed form for `equilibrium` timing, or for `subjective` against "
     "a random interval",
     Gap.TICKS: "rounding its times to whole ticks can change the result",
+    Gap.OPERATIONS: "scanners, responders, uneven calendars and scans of random length have none",
     Gap.TAIL: "its long run depends on draws that are too rare ever to happen",
 }
 

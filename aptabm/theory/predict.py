@@ -88,6 +88,13 @@ def scenario_gaps(scenario: Scenario, group: Ints) -> Ints:
         gaps[:] = Gap.RACE
     elif scenario.blotto and scenario.attacker.traits.replies:
         gaps[scenario.fleet.scan_interval.kind != Kind.FIXED.value] = Gap.RACE
+    fleet, is_scheduled = scenario.fleet, not _plays_equilibrium(scenario) and not scenario.blotto
+    is_fixed = fleet.scan_interval.kind == Kind.FIXED.value
+    adds_up = is_fixed & (fleet.scan_duration.kind == Kind.FIXED.value) & is_scheduled
+    pauses = fleet.scan_duration.mean + fleet.scan_downtime + fleet.restore_downtime.mean > 0
+    is_staged = (fleet.scan_duration.mean > 0) & ~(adds_up & (not scenario.attacker.traits.replies))
+    is_uneven = (fleet.scan_at > 0) & (pauses | ~(is_fixed & is_scheduled))
+    gaps[anywhere_in(group, is_staged | is_uneven) | scenario.has_pools] = Gap.OPERATIONS
     if scenario.script:
         scripted = np.zeros(len(group), bool)
         for step in scenario.script:
@@ -118,6 +125,9 @@ def play_of(scenario: Scenario) -> Play:
             waits = Distributions.fixed(np.zeros(len(fleet)))
         else:
             waits = Distributions.fixed(subjective_waits(fleet, attacker, intervals))
+    if (extra := fleet.scan_duration.mean).any():  # the verdicts come that much further apart
+        is_fixed = intervals.kind == Kind.FIXED.value
+        intervals = replace(intervals, first=intervals.first + extra * is_fixed)
     habits, per_unit = scenario.habits, scenario.ticks_per_unit
     return Play(
         Law.of(intervals).in_ticks(per_unit, fewest=1),
@@ -126,7 +136,7 @@ def play_of(scenario: Scenario) -> Play:
         fleet.detection,
         fleet.early_detection,
         fleet.scan_downtime,
-        fleet.restore_downtime,
+        fleet.restore_downtime.mean,  # every long-run form needs only that
         habits.sees,
         habits.defender_random_phase,
         habits.attacker_random_phase,

@@ -8,12 +8,13 @@ import pytest
 import aptabm
 
 FOLDER = Path(__file__).parents[1] / "reference"
-TIMING, RISK = (
-    json.loads((FOLDER / f"{name}.json").read_text())["cases"] for name in ("timing", "risk")
+TIMING, RISK, OPERATIONS = (
+    json.loads((FOLDER / f"{name}.json").read_text())["cases"]
+    for name in ("timing", "risk", "operations")
 )
 
 
-@pytest.mark.parametrize("case", TIMING + RISK, ids=lambda case: case["name"])
+@pytest.mark.parametrize("case", TIMING + RISK + OPERATIONS, ids=lambda case: case["name"])
 def test_metrics_are_within_their_tolerance(case):
     estimates = aptabm.run(aptabm.Scenario(**case["scenario"])).estimates
     for metric, exact in case["expect"].items():
@@ -23,7 +24,7 @@ def test_metrics_are_within_their_tolerance(case):
             assert estimates[metric].theory == pytest.approx(exact, rel=1e-6), metric
 
 
-@pytest.mark.parametrize("case", RISK, ids=lambda case: case["name"])
+@pytest.mark.parametrize("case", RISK + OPERATIONS, ids=lambda case: case["name"])
 def test_simpy_plays_them_alike(case):
     scenario = aptabm.Scenario(**case["scenario"])
     scenario = scenario.replace(horizon=min(scenario.horizon, 300), replications=3)

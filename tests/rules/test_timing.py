@@ -142,7 +142,10 @@ def test_a_cycle_shortened_by_a_random_phase_is_not_scored(play):
 def test_undefined_metrics_are_null_and_left_out_of_tables(play):
     result = play(5, {"scan_interval": "never", "attack_duration": "never"})
     undefined = {name for name, each in result.to_json()["metrics"].items() if each["mean"] is None}
-    assert undefined == {"defender_utility", "attacker_utility", "dwell_time", "protection_level"}
+    assert undefined == {
+        *("defender_utility", "attacker_utility", "dwell_time", "protection_level", "damage"),
+        *("scan_delay", "scanners_busy", "response_delay", "responders_busy"),
+    }
     assert undefined.isdisjoint(result.metrics.index)
 
 

@@ -5,7 +5,6 @@ import math
 import pytest
 
 import aptabm
-from aptabm.rules.events import HELD
 
 
 def test_tiered_storage():
@@ -38,8 +37,7 @@ def test_incident_response():
             simulation = aptabm.Simulation(scenario, replication)
             for time in times:
                 simulation.advance(time)
-                clear[time] += all(each.record.state != HELD for each in simulation.model.devices)
-            simulation.model.release()
+                clear[time] += all(each.state != "held" for each in simulation.model.devices)
         return [count / 200 for count in clear.values()]
 
     scenario = aptabm.load("incident-response")

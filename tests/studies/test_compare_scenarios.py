@@ -5,9 +5,6 @@ from scipy import stats
 
 import aptabm
 from aptabm import InputError, compare, run
-from aptabm.results import accumulator
-from aptabm.results.metrics import METRICS, metrics_of
-from aptabm.results.statistics import Estimate
 from aptabm.studies.execution import Job
 from aptabm.studies.storage import redraw
 from tests.studies.test_compare import BASE, SIDES, by_replication
@@ -70,23 +67,16 @@ def test_totals_are_compared_over_runs_of_one_length():
     assert short < long and days.tolist() == [long, long]
 
 
-def test_only_the_metrics_of_both_have_differences(monkeypatch):
-    def with_more(scenario):
-        own = {scenario.name: METRICS["time_offline"], "vault": METRICS["time_compromised"]}
-        return own | metrics_of(scenario) if scenario is SLOW else metrics_of(scenario) | own
-
-    def every_estimate(run):
-        return dict.fromkeys(METRICS, Estimate()) | run.summary.estimates
-
-    expected = compare([BASE, SLOW]).differences.set_index("metric")
-    monkeypatch.setattr(accumulator, "metrics_of", with_more)
-    monkeypatch.setattr(accumulator.Accumulator, "estimates", every_estimate)
-    monkeypatch.setattr("aptabm.studies.compare.study.check_metric", lambda *given: None)
-    result = compare([BASE, SLOW], metric="slow")
-    found = result.differences.set_index("metric")
-    pd.testing.assert_frame_equal(found.drop("vault"), expected)
-    assert found.loc["vault"].tolist() == expected.loc["time_compromised"].tolist()
-    assert result.finding == f"slow and {BASE.name} never both have a slow."
+def test_only_the_metrics_of_both_have_differences():
+    vault = {"id": "vault", "devices": ["device-1"]}
+    pair = [
+        each.replace(assets=[vault, vault | {"id": f"only-{n}"}])
+        for n, each in enumerate((BASE, SLOW))
+    ]
+    result = compare(pair, metric="only-1.time_held")
+    paired = set(result.differences.metric)
+    assert "vault.time_held" in paired and not any(name.startswith("only") for name in paired)
+    assert result.finding == f"slow and {BASE.name} never both have a only-1.time_held."
 
 
 def test_the_finding_claims_no_more_than_is_known():

@@ -71,6 +71,7 @@ def test_a_run_with_awkward_names_is_saved_whole_and_reopens_elsewhere(tmp_path,
     assert {path.name for path in folder.iterdir()} == {
         *("summary.json", "scenario.yaml", "arrays.npz", "report.html"),
         *("devices.csv", "intervals.csv", "events.csv", "timeline.png", "graph.png"),
+        *("outcomes.csv", "percentiles.csv"),
     }
     assert read_table(folder / "devices.csv", ["id"])["id"].tolist() == AWKWARD_NAMES
     assert "\n'=1+1," in (folder / "intervals.csv").read_text(encoding="utf-8")

@@ -4,8 +4,19 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from aptabm.engine.compiled.queue import Queue, coming_soon, queue_of, requeue
-from aptabm.rules import interventions, timing
-from aptabm.rules.events import BREACH, HOP, LAUNCH, RETURN, SCAN, kind_of, moment, tick_of
+from aptabm.rules import interventions, operations, timing
+from aptabm.rules.events import (
+    BREACH,
+    DUE,
+    HOP,
+    LAUNCH,
+    RETURN,
+    SCAN,
+    START,
+    kind_of,
+    moment,
+    tick_of,
+)
 from aptabm.rules.jit import kernel, prefetch, rarely, rule, subroutine, tuple_method
 from aptabm.rules.random.streams import look_ahead
 from aptabm.rules.state import Device, World
@@ -39,6 +50,8 @@ def advance_alone(devices: Any, world: World, done: int, stop: int, budget: int,
             # Trying the kinds in the order of a usual cycle leaves the processor little to guess.
             events = _happens(device, LAUNCH, stop, world) + _happens(device, BREACH, stop, world)
             events += _happens(device, SCAN, stop, world) + _happens(device, RETURN, stop, world)
+            if device.is_staged:
+                events += _steps(world.operations, device, stop, world)
             if not events:
                 break
             budget -= events
@@ -63,7 +76,7 @@ def advance_coupled(
             device = devices[first + queue.winners[1]]
             now, kind = tick_of(queue.moments[1]), kind_of(queue.moments[1])
             if kind != HOP:
-                timing.happen(device, kind, now, world)
+                operations.happen(device, kind, now, world)
             else:
                 taken = timing.hop(device, now, devices, world)
                 if taken >= 0:
@@ -127,7 +140,19 @@ def _happens(device: Device, kind: int, stop: int, world: World) -> int:
     now, next_kind = timing.next_event(device, False)
     if next_kind != kind or moment(now, kind) >= stop:
         return 0
-    timing.happen(device, kind, now, world)
+    operations.happen(device, kind, now, world)
+    return 1
+
+
+@rule
+def _steps(staging: Any, device: Device, stop: int, world: World) -> int:
+    """The same for a scan that falls due or starts."""
+    if staging is None:
+        return 0
+    now, kind = timing.next_event(device, False)
+    if (kind != DUE and kind != START) or moment(now, kind) >= stop:
+        return 0
+    operations.take_step(staging, device, now, world)
     return 1
 
 

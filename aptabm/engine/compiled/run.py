@@ -24,7 +24,7 @@ _TALLY_IN_DEVICE = np.dtype(
 
 class CompiledRun(Run):
     def __init__(self, setup: Setup, batch: Batch) -> None:
-        super().__init__(setup, batch, setup.arcs)
+        super().__init__(setup, batch, setup.arcs.copy() if setup.changes_links else setup.arcs)
         room = 3 * _FIRST_BUDGET + 3 * batch.width if self.recorder.logging else 0
         self._log = kernels.EventBuffer(np.zeros(room, EVENT), np.zeros(1, np.int64))
         self.devices, self.world = self.begin(self._log, is_compiled=True)
@@ -54,11 +54,10 @@ class CompiledRun(Run):
             self.devices[name][slots] = value
         for stream, shape in change.shapes.items():
             for (name, _), value in zip(SHAPE, shape, strict=True):
-                self.devices[stream][name][slots] = value
+                self.devices[stream][name][slots] = self._spread(value, mine)
             kernels.resample(self.devices[stream], slots)
         if change.profiles is not None:
-            profiles = np.tile(change.profiles[mine], len(self.batch.replications))
-            self.devices["profile"][slots] = profiles
+            self.devices["profile"][slots] = self._spread(change.profiles, mine)
         self._call(kernels.follow_script, slots, now, change.orders, self._queues)
 
     def follow_round(self, now: int, defending: Ints, attacking: Ints) -> None:
@@ -74,6 +73,11 @@ class CompiledRun(Run):
         mine = (change.places >= batch.start) & (change.places < batch.stop)
         firsts = np.arange(-batch.start, len(self.devices) - batch.start, batch.width)
         return np.add.outer(firsts, change.places[mine]).astype(np.uint32).ravel(), mine
+
+    def _spread(self, value: Any, mine: Any) -> Any:
+        """One value, or one for each of a change's devices, for the slots that it reaches."""
+        is_one = not isinstance(value, np.ndarray)
+        return value if is_one else np.tile(value[mine], len(self.batch.replications))
 
     def _advance(self, stop: int, slots: Any = None) -> None:
         if self.setup.scenario.is_contest:

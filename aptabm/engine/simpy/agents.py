@@ -8,7 +8,7 @@ from typing import Any
 import simpy
 
 from aptabm.engine.simpy.bases import DeviceAgent, PlayerAgent
-from aptabm.rules.events import BREACH, HOP, LAUNCH, RETURN, SCAN
+from aptabm.rules.events import BREACH, DUE, HOP, LAUNCH, RESPOND, RETURN, SCAN, START
 
 Process = Generator[simpy.Event, Any, None]
 
@@ -43,6 +43,20 @@ class Defender(PlayerAgent):
         while True:
             yield device.until(SCAN)  # the interval x, which a request may cut short
             device.scan()  # may free the device or stop an attack; then the next x is chosen
+
+    def operate(self, device: StorageDevice) -> Process:
+        """Where scans take time or need a scanner, this comes before each verdict of `watch`."""
+        while True:
+            yield device.until(DUE)
+            device.proceed()  # joins the queue for a scanner, if there are any
+            yield device.until(START)  # a scanner is free, and within its hours
+            device.proceed()  # keeps it for `scan_duration`
+
+    def respond(self, device: StorageDevice) -> Process:
+        """With responders, a scan that finds a breach only opens a case."""
+        while True:
+            yield device.until(RESPOND)  # a responder is free, and within its hours
+            device.proceed()  # frees the device, and keeps it offline for `restore_downtime`
 
 
 class Attacker(PlayerAgent):

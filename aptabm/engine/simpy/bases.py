@@ -11,7 +11,8 @@ from mesa.discrete_space import Cell
 from aptabm.engine.simpy.run import SimPyRun
 from aptabm.errors import InputError
 from aptabm.rules import timing
-from aptabm.rules.events import ATTACKED, BREACH, CAUGHT_NAMES, LAUNCH, OFFLINE, STATE_NAMES
+from aptabm.rules.events import ATTACKED, BREACH, CAUGHT_NAMES, LAUNCH, OFFLINE, SCAN, STATE_NAMES
+from aptabm.rules.operations import take_step
 from aptabm.rules.requests import DO_LAUNCH, DO_SCAN
 from aptabm.scenario.fields import FIELDS
 
@@ -96,10 +97,17 @@ class DeviceAgent(_Permanent):
 
     def scan(self) -> None:
         record, run = self._record, self._run
-        if record.offline:
+        if record.offline or record.step != SCAN:
             run.order(record.row, DO_SCAN)
         elif record.scanned_at < run.env.tick:
             timing.scan(record, run.env.tick, run.world)
+            self._settle()
+
+    def proceed(self) -> None:
+        """Take the step towards a verdict or a restore that has fallen due."""
+        record, run = self._record, self._run
+        if record.scan_clock.due <= run.env.tick:
+            take_step(run.world.operations, record, run.env.tick, run.world)
             self._settle()
 
     def launch(self) -> None:

@@ -8,7 +8,7 @@ from simpy.events import NORMAL
 
 from aptabm.errors import InputError
 from aptabm.rules.clocks import NEVER
-from aptabm.rules.events import EVENT_NAMES, LAUNCH, SCAN
+from aptabm.rules.events import END, EVENT_NAMES, LAUNCH, SCAN
 from aptabm.rules.state import Device
 from aptabm.rules.timing import next_event
 from aptabm.scenario.scenario import Scenario
@@ -108,7 +108,7 @@ class Alarm:
     def _arm(self, _: simpy.Event | None = None) -> None:
         self._due = tick, kind = next_event(self._device)
         self._armed, self._is_set = None, False
-        if tick > self._horizon or (tick == self._horizon and kind != SCAN):
+        if tick > self._horizon or (tick == self._horizon and kind > END):
             return
         deadline = self._awaited[kind]
         if deadline is None or not deadline.callbacks:

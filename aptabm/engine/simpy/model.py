@@ -92,6 +92,10 @@ class FleetModel(mesa.Model):
                 run.start(self.attacker.campaign(device))
                 if run.devices[slot].last_arc > run.devices[slot].first_arc:
                     run.start(self.attacker.spread(device))
+                if run.devices[slot].is_staged:
+                    run.start(self.defender.operate(device))
+                if self.description.responders:
+                    run.start(self.defender.respond(device))
                 run.start(device.run())
         if self.device_class is not StorageDevice:
             run.listen(self._call_hooks)
@@ -162,13 +166,20 @@ class FleetModel(mesa.Model):
         run, step = self._run, self.description.step_for(id, fields)
         self._refuse_in_contest()
         run.setup.players.check_unscripted(step)
+        record = run.devices[run.setup.place[step.devices[0]]]
+        if ("scan_duration" in fields and not record.is_staged) or (
+            step.set.get("scan_at") and not run.world.operations
+        ):
+            raise InputError(
+                "To set `scan_duration` or `scan_at`, give the device one to begin with."
+            )
         run.steer()
         run.apply(run.setup.change(step), self.env.tick)
 
     def set_link(self, a: str, b: str, /, *, hop_rate: float | str) -> None:
         """Change the rate of a link of the scenario. 0 closes it."""
         try:
-            rate = quantities.number(hop_rate)
+            rate = quantities.rate(hop_rate, self.description.time_unit)
         except Invalid as problem:
             raise InputError(f"hop_rate: {problem.cause}") from None
         self._set_arc(a, b, rate)
@@ -196,12 +207,18 @@ class FleetModel(mesa.Model):
             raise InputError("A Blotto contest has no scans, attacks or hops. Use `mode: race`.")
 
     def _set_arc(self, source: str, target: str, rate: float) -> None:
-        grid, rows = self.grid, map(self.description.row, (source, target))
-        if not self._run.set_arc(*rows, rate):  # type: ignore[call-arg]
+        grid, run, rows = (
+            self.grid,
+            self._run,
+            np.array([*map(self.description.row, (source, target))]),
+        )
+        if not run.arcs.has(*run.setup.place[rows]):
             raise InputError(
                 f"No link leads from {source!r} to {target!r}. To open one during a run, write it "
                 "in the scenario with a `hop_rate` of 0."
             )
+        run.steer()
+        run.set_rate(rows[:1], rows[1:], rate, self.env.tick)
         grid.show_rate(str(source), str(target), rate)
 
     def _share_of_data(self, amounts: list[Any]) -> float:

@@ -20,9 +20,8 @@ from aptabm.rules import interventions, timing
 from aptabm.rules.clocks import CLOCK, Clock
 from aptabm.rules.events import END, EVENT, kind_of, moment, tick_of
 from aptabm.rules.outcome import Outcome
-from aptabm.rules.random.sampling import EXPONENTIAL
 from aptabm.rules.random.streams import STREAM, Stream
-from aptabm.rules.requests import DO_SCAN, NEW_LINKS
+from aptabm.rules.requests import DO_SCAN
 from aptabm.rules.state import DEVICE, TALLY, Device, World
 
 Listener = Callable[[int, int, int, int, int], None]  # takes the fields of an EVENT
@@ -49,7 +48,10 @@ class SimPyRun(Run):
         self._changed: dict[tuple[int, str], Any] = {}
         self._listeners: list[Listener] = []
         self._unheard: deque[tuple[int, int, int, int, int]] = deque()
-        self._may_request, self._is_telling = bool(setup.players.own), False
+        self._may_request, self._is_telling = (
+            setup.players.couples or bool(setup.players.own),
+            False,
+        )
         self._failure: BaseException | None = None
         self.start(self._follow_agenda())
 
@@ -80,8 +82,9 @@ class SimPyRun(Run):
             device = self.devices[slot]
             for name, value in change.settings.items():
                 setattr(device, name, value)
-            for stream, shape in change.shapes.items():
-                getattr(device, stream).reshape(shape)
+            for stream, (kind, first, *rest) in change.shapes.items():
+                first = float(first[index]) if isinstance(first, np.ndarray) else first
+                getattr(device, stream).reshape((kind, first, *rest))
             if change.profiles is not None:
                 device.profile = int(change.profiles[index])
             self._changed |= {(device.row, name): value for name, value in change.step.set.items()}
@@ -112,16 +115,6 @@ class SimPyRun(Run):
         self.steer()
         if self.env.tick < self.setup.horizon + (orders == DO_SCAN):
             self._intervene(self.devices[self.setup.place[row]], orders)
-
-    def set_arc(self, source: int, target: int, rate: float) -> bool:
-        """Change the rate of hops from one row to another. False if no link leads that way."""
-        slot = self.setup.place[source]
-        if (arc := self.arcs.find(slot, self.setup.place[target])) is None:
-            return False
-        total = self.arcs.set_rate(slot, arc, rate)
-        self.devices[slot].hop_gaps.reshape((EXPONENTIAL, 1 / total if total else np.inf, 0.0, 0))
-        self.order(source, NEW_LINKS)
-        return True
 
     def setting(self, row: int, field: str) -> Any:
         """A device's field as it now stands."""

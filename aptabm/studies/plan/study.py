@@ -151,7 +151,9 @@ def _episode_length(scenario: Scenario, intervals: Floats) -> float:
     attack = np.nan_to_num(fleet.attack_duration.mean, posinf=0.0)
     with np.errstate(divide="ignore"):
         attack_lasts = np.minimum(attack, intervals / fleet.early_detection)
-        breach_lasts = (intervals + fleet.scan_downtime) / fleet.detection + fleet.restore_downtime
+        breach_lasts = (
+            intervals + fleet.scan_downtime
+        ) / fleet.detection + fleet.restore_downtime.mean
     lengths = attack_lasts + np.nan_to_num(breach_lasts, posinf=0.0)
     return float(np.average(lengths, weights=fleet.data))
 
@@ -222,7 +224,7 @@ def _notes(written: Scenario, source: Scenario, results: dict[str, Trial]) -> It
         yield "The script's scans and new intervals apply to every schedule, outside the budget."
     if (planned.habits.defender_random_phase != written.habits.defender_random_phase).any():
         yield f"The plan sets `defender.phase: {planned.defender.phase}`."
-    if fleet.scan_downtime.any() or fleet.restore_downtime.any():
+    if fleet.scan_downtime.any() or fleet.restore_downtime.mean.any():
         yield (
             "Intervals run while a device is online, so downtime leaves some of the budget "
             "unspent. Time offline does not count as at risk."

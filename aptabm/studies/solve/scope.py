@@ -55,7 +55,7 @@ def set_aside(scenario: Scenario) -> list[str]:
         "detection": (fleet.detection < 1).any(),
         "early_detection": (fleet.early_detection < 1).any(),
         "scan_downtime": fleet.scan_downtime.any(),
-        "restore_downtime": fleet.restore_downtime.any(),
+        "restore_downtime": fleet.restore_downtime.mean.any(),
         "scan_price": fleet.scan_price[~flipit].any(),
         "launch_price": fleet.launch_price[~flipit].any(),
         "hop_rate": scenario.habits.linked.any(),

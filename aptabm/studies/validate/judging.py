@@ -77,7 +77,7 @@ def _metrics(
     return {
         "attack_rate": (always, one),
         "time_compromised": (always, one),
-        "time_offline": (fleet.scan_downtime + fleet.restore_downtime > 0, one),
+        "time_offline": (fleet.scan_downtime + fleet.restore_downtime.mean > 0, one),
         "defender_utility": (gain > 0, 1 + gain * longest),
         "attacker_utility": (cost > 0, 1 + cost * np.maximum(launches * longest, 1)),
         "defender_benefit": (fleet.scan_price > 0, fleet.data + fleet.scan_price * scans),
