@@ -114,6 +114,8 @@ def _on_pools(scenario: Scenario, estimates: Mapping[str, Estimate]) -> Iterator
         ("scanners", "scan", "scan_delay"),
         ("responders", "case", "response_delay"),
     ):
+        if not getattr(scenario, pool):
+            continue
         busy, delay = estimates[f"{pool}_busy"].mean, estimates[metric].mean
         if busy is not None and busy >= _OVERLOADED:
             wait = f", and a {work} waits {_words(scenario, delay)} on average" if delay else ""
