@@ -7,6 +7,7 @@ from aptabm.rules.clocks import NEVER
 from aptabm.rules.events import ATTACKED, HELD
 from aptabm.rules.jit import rule
 from aptabm.rules.state import Device, World
+from aptabm.rules.tallies import all_ticks_held_by
 from aptabm.scenario.parts import EVERY_SCAN, NOTHING
 
 HIDDEN = 2  # the first fields of each, which only built-in strategies read
@@ -42,8 +43,10 @@ class WaitSeen(NamedTuple):
     wait: float  # its last choice; at first, the mean of the device's `attack_wait`
     interval: float  # the defender's last, if it sees every scan
     last_scan: float  # when the latest scan ended, unless it sees nothing
+    held_for: float  # how long it held the device since its last choice, unless it sees nothing
     max_interval: float
     attack_cost: float
+    launch_price: float
     cpus: int  # on this device in a race; otherwise 1
     opponent_cpus: int
 
@@ -88,6 +91,7 @@ def defender_sees(device: Device, now: int, world: World) -> ScanSeen:
 @rule
 def attacker_sees(device: Device, now: int, world: World) -> WaitSeen:
     interval = device.last_interval if device.cycle > 0 else device.interval
+    held = all_ticks_held_by(device, now) - device.held_at_choice
     return WaitSeen(
         device.slot + 0,
         device.profile + 0,
@@ -96,8 +100,10 @@ def attacker_sees(device: Device, now: int, world: World) -> WaitSeen:
         device.wait,
         interval if device.sees == EVERY_SCAN else math.nan,
         math.nan if device.sees == NOTHING else device.cycle_start / world.ticks_per_unit,
+        math.nan if device.sees == NOTHING else held / world.ticks_per_unit,
         device.max_interval,
         device.attack_cost,
+        device.launch_price,
         device.attack_clock.pace,
         device.scan_clock.pace,
     )

@@ -71,6 +71,7 @@ class Device(Tally, Fields[Stream, int, float]):
     scan_phase: float  # the share of the next gap that is waited
     launch_phase: float
     waiting_since: int  # for a scanner or a responder
+    held_at_choice: int  # ticks held from time 0 to the attacker's last choice
     # What the last scan showed.
     scanned_at: int
     caught: int

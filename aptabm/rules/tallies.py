@@ -36,6 +36,13 @@ def count_hold(device: Device, now: int, world: World) -> None:
         count_for_assets(device, now, False, world)
 
 
+@rule
+def all_ticks_held_by(device: Device, now: int) -> int:
+    """The time held since time 0, with any hold that is still open."""
+    is_open = device.state == HELD and not device.offline
+    return device.all_ticks_held + is_open * (now - device.held_since)
+
+
 def ticks_held_by(device: Device, now: int, world: World) -> int:
     """The device's tally of time held, with any hold that is still open."""
     is_open = device.state == HELD and not device.offline

@@ -29,7 +29,14 @@ from aptabm.rules.random.sampling import pick
 from aptabm.rules.random.streams import draw, draws_of, random, remainder
 from aptabm.rules.requests import DO_BREACH, DO_LAUNCH, DO_SCAN
 from aptabm.rules.state import Device, Neighbours, Operations, World
-from aptabm.rules.tallies import close_bins, count_downtime, count_hold, log, score_cycle
+from aptabm.rules.tallies import (
+    all_ticks_held_by,
+    close_bins,
+    count_downtime,
+    count_hold,
+    log,
+    score_cycle,
+)
 from aptabm.scenario.parts import EVERY_SCAN, EVICTIONS, LAST_SCAN
 
 tuple_method("next_interval", 2)
@@ -203,7 +210,10 @@ def plan_launch(device: Device, now: int, since: int, world: World) -> None:
     if not device.is_entry:
         device.wait_due = False
         return
-    seen = NO_WAIT_SEEN if world.blind_attacker else attacker_sees(device, now, world)
+    seen = NO_WAIT_SEEN
+    if not world.blind_attacker:
+        seen = attacker_sees(device, now, world)
+        device.held_at_choice = all_ticks_held_by(device, now)
     wait = device.wait = world.attacker.next_wait(seen, draws_of(device.attack_wait))
     if device.launch_phase < 1.0 and wait < math.inf:
         rarely()

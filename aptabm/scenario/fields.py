@@ -73,7 +73,7 @@ class Fields(Generic[Random, Time, Number]):
         "number", "FlipIt's cost of a scan, in data times time units.", 0, in_rules=False
     )
     launch_price: Number = declare(
-        "number", "FlipIt's cost of a launch, in data times time units.", 0, in_rules=False
+        "number", "FlipIt's cost of a launch, in data times time units.", 0
     )
 
 

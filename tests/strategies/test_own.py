@@ -103,6 +103,19 @@ def test_drawing_from_the_scenario_equals_the_scheduled_players():
     assert own.events.equals(aptabm.run(scenario).events)
 
 
+@pytest.mark.parametrize(
+    ("sees", "duration", "held"),
+    [("evictions", 0.25, 1.25), ("evictions", 5, 0), ("last_scan", 0.25, 0.25)],
+)
+def test_the_attacker_is_shown_how_long_it_held_the_device(sees, duration, held):
+    device = {"attack_duration": duration, "scan_interval": 2, "launch_price": 3}
+    scenario = Scenario(devices=1, defaults=device, defender={"phase": "zero"}, horizon=9)
+    shown = watch(scenario, sees, 0.5)
+    # Under `last_scan` it chooses at each launch: at 0.5, 1, 1.5, and so on.
+    assert shown[0].held_for == 0 and shown[2].held_for == held
+    assert {seen.launch_price for seen in shown} == {3}
+
+
 def test_the_defender_is_shown_what_its_scan_caught():
     scenario = Scenario(
         devices=[{"id": "a", "data": 7}, "b"],
