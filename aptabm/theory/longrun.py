@@ -37,12 +37,13 @@ class Gap(IntEnum):
 
     NONE = 0
     STRATEGY, SCRIPT, CONTEST, SPLIT, HOPS, LARGE_GROUP, LOCKSTEP = range(1, 8)
-    SIGHT, SURVIVAL, STUCK, EFFORT, RACE, TICKS, TAIL, OPERATIONS = range(8, 16)
+    SIGHT, SURVIVAL, STUCK, EFFORT, RACE, TICKS, TAIL, OPERATIONS, FIELD = range(8, 17)
 
 
 REASONS = {
     Gap.NONE: "",
     Gap.STRATEGY: "only scheduled, subjective and equilibrium players have a closed form",
+    Gap.FIELD: "no closed form allows for one of its fields",
     Gap.SCRIPT: "the script changes it, or a device linked to it",
     Gap.CONTEST: "a Blotto contest has no scans or attacks",
     Gap.SPLIT: "a race has a closed form only while both splits of the CPUs stay fixed",

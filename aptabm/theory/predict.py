@@ -8,6 +8,7 @@ import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.distributions import Distributions, Kind
+from aptabm.scenario.fields import FIELDS
 from aptabm.scenario.parts import EVICTIONS, Fleet
 from aptabm.scenario.scenario import Scenario
 from aptabm.theory.assets import asset_shares
@@ -18,6 +19,12 @@ from aptabm.theory.longrun import REASONS, Gap, Play, Rates, long_run, past_budg
 from aptabm.theory.spread import anywhere_in, chain_gaps, chain_rates
 
 _RAREST = 1e-5  # breaches per scan; the mean length of rarer ones drowns in rounding
+# The fields that the closed forms allow for. Any other that is in use withholds them.
+_KNOWN = {
+    *("scan_interval", "attack_wait", "attack_duration", "detection", "early_detection"),
+    *("scan_downtime", "restore_downtime", "scan_duration", "scan_at", "data", "breach_cost"),
+    *("max_interval", "interval_gain", "attack_cost", "scan_price", "launch_price"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +90,8 @@ def scenario_gaps(scenario: Scenario, group: Ints) -> Ints:
     """Each device's `Gap`, as far as the strategies and the script decide it."""
     if not _is_steady(scenario):
         return np.full(len(group), Gap.STRATEGY, np.int8)
+    if any(map(scenario.uses, FIELDS.keys() - _KNOWN)):
+        return np.full(len(group), Gap.FIELD, np.int8)
     gaps = np.zeros(len(group), np.int8)
     if scenario.blotto and _plays_equilibrium(scenario):
         gaps[:] = Gap.RACE
