@@ -123,7 +123,14 @@ class Setup:
         """By row, which of the rules' slower paths each device needs, now or by the script."""
         scenario = self.scenario
         scales = TimeScales(scenario.fleet, scenario.script)
+        waits = scenario.fleet.attack_wait
+        is_spared = (waits.kind == Kind.FIXED) & (waits.first == np.inf) & self.players.blind[1]
+        for step in scenario.script:
+            if "attack_wait" in step.set:
+                is_spared[step.devices] = False
+        is_apart = self.players.blind[0] and not self.players.couples
         return {
+            "is_sheltered": (is_spared | ~scenario.fleet.is_entry) & self.coupled & is_apart,
             "is_staged": (scales.most("scan_duration", "mean") > 0) | scenario.has_pools,
             "has_restore": scenario.fleet.restore_downtime.mean > 0,
             "is_valued": scenario.fleet.breach_cost.mean > 0,

@@ -101,6 +101,7 @@ class Device(Tally, Fields[Stream, int, float]):
     coupled: bool  # others can affect it, so it runs in time order with them
     logged: bool
     is_entry: bool
+    is_sheltered: bool  # see `engine/compiled/quiet.py`
     is_staged: bool  # its scans take time, or need a pool
     is_paced: bool  # `scan_clock` counts an interval, which CPUs can hasten
     is_requested: bool  # its coming scan goes before routine ones

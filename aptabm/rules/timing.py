@@ -159,9 +159,18 @@ def breach(device: Device, now: int, rank: int, world: World) -> None:
 @rule
 def hop(device: Device, now: int, devices: Any, world: World) -> int:
     """Fire one of a held device's links. Returns the slot of the device taken, or -1."""
+    return land(device, devices[fire(device, now, world)], now, world)
+
+
+@rule
+def fire(device: Device, now: int, world: World) -> int:
+    """The first half of a hop. Returns the slot that it heads for."""
     plan_hop(device, now, world)
-    arc = _choose_arc(device, world.arc_cumulative)
-    target = devices[device.slot + world.arc_offset[arc]]
+    return device.slot + world.arc_offset[_choose_arc(device, world.arc_cumulative)]
+
+
+@rule
+def land(device: Device, target: Device, now: int, world: World) -> int:
     if target.offline or target.state == HELD:
         return -1
     _take(target, now, world)

@@ -4,6 +4,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from aptabm.engine.compiled.queue import Queue, coming_soon, queue_of, requeue
+from aptabm.engine.compiled.quiet import Quiet, wake, wake_all
 from aptabm.rules import interventions, operations, timing
 from aptabm.rules.events import (
     BREACH,
@@ -62,7 +63,13 @@ def advance_alone(devices: Any, world: World, done: int, stop: int, budget: int,
 
 
 def advance_coupled(
-    devices: Any, world: World, done: int, stop: int, budget: int, queues: Queue
+    devices: Any,
+    world: World,
+    done: int,
+    stop: int,
+    budget: int,
+    queues: Queue,
+    quiet: Quiet | None,
 ) -> int:
     """Like `advance_alone`, for each replication's coupled devices, which go in time order."""
     replications = len(queues.moments)
@@ -78,15 +85,19 @@ def advance_coupled(
             if kind != HOP:
                 operations.happen(device, kind, now, world)
             else:
-                taken = timing.hop(device, now, devices, world)
-                if taken >= 0:
-                    requeue(queue, taken - first, devices[taken])
+                target = devices[timing.fire(device, now, world)]
+                budget -= wake(quiet, target, moment(now, HOP), world)
+                if timing.land(device, target, now, world) >= 0:
+                    requeue(queue, target.slot - first, target)
             requeue(queue, device.slot - first, device)
             if world.requests.pending():
                 rarely()
                 budget -= _grant_requests(devices, world, now, first, queue)
             if width > _CACHED_DEVICES:
                 prefetch(devices[first + coming_soon(queue, device.slot - first)])
+        budget = wake_all(quiet, devices[first:], stop, budget, world)
+        if budget <= 0:
+            break
         done += 1
     return done
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from aptabm.arrays import Ints
+from aptabm.engine.compiled.quiet import is_quiet
+from aptabm.rules.clocks import NEVER
 from aptabm.rules.events import RETURN, moment
 from aptabm.rules.jit import rule
 from aptabm.rules.state import Device
@@ -42,7 +44,7 @@ def requeue(queue: Queue, place: int, device: Device) -> None:
     # compiles without a branch, which the processor would mispredict half the time.
     node, one = np.uint64(len(moments) // 2 + place), np.uint64(1)
     now, kind = next_event(device)
-    moments[node] = best = moment(now, kind)
+    moments[node] = best = moment(NEVER if is_quiet(device) else now, kind)
     while node > one:
         rival = moments[node ^ one]
         is_beaten = np.uint64(rival - np.int64(node & one) < best)

@@ -8,6 +8,7 @@ import numpy as np
 from aptabm.arrays import Ints
 from aptabm.engine.compiled import kernels
 from aptabm.engine.compiled.queue import new_queues
+from aptabm.engine.compiled.quiet import Quiet
 from aptabm.engine.driver import Run
 from aptabm.engine.setup import Batch, Change, Setup
 from aptabm.rules.events import EVENT, tick_of
@@ -31,6 +32,7 @@ class CompiledRun(Run):
         self._coupled = setup.coupled_count if batch.start == 0 else 0
         self._queues = new_queues(len(batch.replications), self._coupled)
         self._alone = np.flatnonzero(~self.devices["coupled"]).astype(np.uint32)
+        self._sheltered = np.flatnonzero(self.devices["is_sheltered"][: batch.width])
         self._budget = _FIRST_BUDGET
         self._agenda = setup.agenda(batch)
         self._next = next(self._agenda, None)
@@ -38,8 +40,7 @@ class CompiledRun(Run):
     def advance(self, until: int) -> None:
         while self._next and self._next[0] < until:
             when, change = self._next
-            # A device that nothing couples to others need be up to date only if it is affected.
-            self._advance(when, self._slots(change)[0] if change else None)
+            self._advance(when, change)
             self.perform(when, change)
             self.progress(tick_of(when) / self.setup.horizon)
             self._next = next(self._agenda, None)
@@ -79,20 +80,26 @@ class CompiledRun(Run):
         is_one = not isinstance(value, np.ndarray)
         return value if is_one else np.tile(value[mine], len(self.batch.replications))
 
-    def _advance(self, stop: int, slots: Any = None) -> None:
+    def _advance(self, stop: int, change: Change | None = None) -> None:
+        """Before a change, a lone or quiet device need come along only if it is reached."""
         if self.setup.scenario.is_contest:
             return
         if self._coupled:
-            self._exhaust(kernels.advance_coupled, stop, self._queues, len(self.batch.replications))
+            places = change.places[change.places < self._coupled] if change else self._sheltered
+            words = self.devices.view(np.int64).reshape(len(self.devices), -1)
+            quiet = Quiet(places, words, words[0].copy()) if len(self._sheltered) else None
+            count = len(self.batch.replications)
+            self._exhaust(kernels.advance_coupled, stop, count, self._queues, quiet)
+        slots = self._slots(change)[0] if change else None
         alone = self._alone if slots is None else slots[~self.devices["coupled"][slots]]
         if len(alone):
-            self._exhaust(kernels.advance_alone, stop, alone, len(alone))
+            self._exhaust(kernels.advance_alone, stop, len(alone), alone)
 
-    def _exhaust(self, loop: Any, stop: int, work: Any, count: int) -> None:
+    def _exhaust(self, loop: Any, stop: int, count: int, *work: Any) -> None:
         done = 0
         while True:
             started = perf_counter()
-            if (done := self._call(loop, done, stop, self._budget, work)) == count:
+            if (done := self._call(loop, done, stop, self._budget, *work)) == count:
                 return
             if not self.recorder.logging and perf_counter() - started < _SECONDS_PER_CALL / 2:
                 self._budget *= 4
