@@ -21,6 +21,7 @@ from aptabm.cli.run import run
 from aptabm.cli.sensitivity import sensitivity
 from aptabm.cli.solve import solve
 from aptabm.cli.sweep import sweep
+from aptabm.cli.ui import ui
 from aptabm.cli.validate import validate
 from aptabm.errors import AptabmError
 from aptabm.files import unwinding_on_termination
@@ -38,6 +39,7 @@ for study in (run, validate, solve, sweep, compare, plan, sensitivity):
 app.command()(fit)
 app.command()(report)
 app.command()(init)
+app.command()(ui)
 
 
 def _show_version(wanted: bool) -> None:

@@ -129,6 +129,11 @@ class Scenario:
         return {device: dict(fields) for device, fields in written.items()}
 
     @property
+    def written_script(self) -> list[Any]:
+        """The entries of the `script` key as they were written."""
+        return list(self._document.get("script") or ())
+
+    @property
     def is_contest(self) -> bool:
         """Whether Blotto rounds alone decide who holds what, with no scans or attacks."""
         return self.blotto is not None and self.blotto.mode == "contest"

@@ -217,6 +217,24 @@ class Result(StudyResult):
         exposure = self.device_columns["time_compromised"] if at is None else None
         return plot_graph(self.timeline, at, exposure, shown_axes(ax, GRAPH_SIZE))
 
+    def animate(
+        self,
+        path: str | PathLike[str],
+        start: Time | None = None,
+        end: Time | None = None,
+        seconds: float = 10,
+    ) -> Path:
+        """Play the network in a file: the bad run if there is one, and otherwise the first.
+
+        Args:
+            path: Ends in .gif, .png or .webp.
+            start, end: As for `plot_timeline`.
+            seconds: How long it plays, at ten frames a second, before it repeats.
+        """
+        from aptabm.viz.animation import animate
+
+        return animate(self._bad_timeline or self.timeline, Path(path), start, end, seconds)
+
     def plot_exceedance(self, metric: str = "data_at_risk", ax: Axes | None = None) -> Axes:
         """The chance that one replication's metric exceeds each value."""
         from aptabm.viz.style import shown_axes

@@ -1,0 +1,1 @@
+"""The live view: a run to play with in the browser, on Bokeh's server."""

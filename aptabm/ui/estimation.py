@@ -1,0 +1,37 @@
+"""`run` in the background, so that the view plays on meanwhile."""
+
+from concurrent.futures import CancelledError
+from threading import Thread
+
+from aptabm.errors import AptabmError
+from aptabm.results.statistics import Estimate
+from aptabm.rules.random.streams import Stream
+from aptabm.scenario.distributions import Kind
+from aptabm.scenario.scenario import Scenario
+from aptabm.studies.run import run
+
+
+class Estimation(Thread):
+    """It starts at once, and gives up when it is no longer wanted."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        super().__init__(daemon=True)
+        self.scenario, self.is_wanted = scenario, True
+        self.estimate, self.words = Estimate(), "Simulating…"
+        # Numba loads one kernel at a time, so play would stall if its own came after this run's.
+        stream = Stream(int(Kind.EXPONENTIAL), 1.0, 0.0, 0, 0, 0)
+        stream.remainder(stream.draw(), 0.5)
+        self.start()
+
+    def run(self) -> None:
+        try:
+            result = run(self.scenario, max_events=0, progress=self._progress)
+            metric = "data_at_risk" if self.scenario.fleet.data.any() else "time_compromised"
+            self.estimate, self.words = result.estimates[metric], result.finding
+        except (AptabmError, CancelledError) as error:
+            self.words = str(error)
+
+    def _progress(self, share: float) -> None:
+        if not self.is_wanted:
+            raise CancelledError
+        self.words = f"Simulating… {share:.0%}"
