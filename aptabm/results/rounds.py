@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aptabm.arrays import Floats, Ints, Texts
+from aptabm.arrays import Flags, Floats, Ints, Texts
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,6 +23,11 @@ class Rounds:
     defender: Ints  # the first replication's splits: rounds × devices
     attacker: Ints
     value: float | None  # of the game, if a strategy had it solved
+
+    def tied_at(self, times: Floats) -> Flags:
+        """Times × devices: whether both sides had as many CPUs there, as far as is kept."""
+        tied = np.vstack([self.defender == self.attacker, np.zeros(len(self.devices), bool)])
+        return tied[np.searchsorted(self.length * np.arange(1, len(tied)), times, side="right")]
 
     def protection_frame(self) -> pd.DataFrame:
         import pandas as pd

@@ -28,6 +28,7 @@ from aptabm.rules.events import (
 if TYPE_CHECKING:
     import pandas as pd
 
+    from aptabm.results.rounds import Rounds
     from aptabm.scenario.scenario import Scenario
 
 _HOLDERS = ("defender", "defender", "attacker", "offline")  # by state
@@ -62,6 +63,7 @@ class Timeline:
     held: NDArray[np.float32]  # devices × bins: the share of the bin that the attacker held
     bin_ticks: int  # the width of a bin; the horizon may cut the last one short
     replication: int = 0
+    rounds: Rounds | None = None  # where it has this replication's splits
 
     @property
     def caption(self) -> str:
@@ -115,6 +117,14 @@ class Timeline:
         spans = self._spans(doing + 1, np.isin(log["kind"], (DUE, START, SCAN, RESPOND)))
         spans = spans.take(spans.state > 0)
         return spans._replace(state=spans.state - 1)
+
+    @cached_property
+    def ties(self) -> Spans:
+        """The rounds of a contest in which both sides put as many CPUs on a device."""
+        if not (rounds := self.rounds) or not self.scenario.is_contest:
+            return self.spans.take(np.empty(0, int))
+        device, played = np.nonzero(rounds.defender.T == rounds.attacker.T)
+        return Spans(device, played * rounds.length, (played + 1) * rounds.length, 0 * device)
 
     @cached_property
     def bin_edges(self) -> Floats:

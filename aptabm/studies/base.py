@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-    from aptabm.results.timeline import Timeline
+    from aptabm.viz.report import Explorable
 
 Out = str | PathLike[str] | bool | None  # True stands for the default folder
 Json = Mapping[str, Any]
@@ -184,6 +184,6 @@ class StudyResult(ABC):
         """How it was made, for the report."""
         return [f"The seed is {self.scenario.seed}."]
 
-    def _explorable(self) -> Timeline | None:
+    def _explorable(self) -> Explorable | None:
         """A timeline for the report's reader to explore."""
         return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, Template
@@ -15,15 +15,24 @@ from aptabm.version import __version__
 from aptabm.viz import palette
 from aptabm.viz.style import DPI
 from aptabm.viz.view import choose_view
-from aptabm.viz.wording import for_display, number_words
+from aptabm.viz.wording import for_display, in_file, number_words, share_words
 
 if TYPE_CHECKING:
+    from aptabm.arrays import Floats
     from aptabm.results.timeline import Timeline
 
-_MOST_ROWS = 200
-_FIGURE = re.compile(r"-?\d|–$")  # a column of these is set to the right
+_MOST_ROWS, _SHOWN_ROWS, _NOTEBOOK_ROWS = 5_000, 500, 60  # the first can be searched
+_FIGURE = re.compile(r"-?\d.{0,30}|–|never|no scans")  # a column of these is set to the right
+_SHARES = r"(current_)?(data_at_risk|time_compromised)|share_of_risk"  # columns to give in percent
 
-FIRST_RUN = "The first replication, for comparison"  # a heading, where a bad run leads
+
+class Explorable(NamedTuple):
+    """A timeline for the reader to explore, with its network."""
+
+    timeline: Timeline
+    means: Floats  # each device's share of time held over all replications
+    is_bad: bool = False
+    file: str = "intervals.csv"
 
 
 def report_page(
@@ -32,11 +41,11 @@ def report_page(
     tables: Mapping[str, pd.DataFrame],
     pictures: Mapping[str, bytes],
     assumptions: Sequence[str],
-    timeline: Timeline | None = None,
+    explorable: Explorable | None = None,
 ) -> str:
     """The first sentence is the finding, and the keys head the tables and the PNG pictures.
 
-    All words are plain text. A `timeline` adds itself and its network, to explore.
+    All words are plain text. A table's `attrs["file"]` names the file that has all its rows.
     """
     return _template("report.html").render(
         title=title,
@@ -47,7 +56,8 @@ def report_page(
         assumptions=assumptions,
         palette=palette,
         version=__version__,
-        **(_panels(timeline, FIRST_RUN in pictures) if timeline else {}),
+        shown_rows=_SHOWN_ROWS,
+        **(_panels(*explorable) if explorable else {}),
     )
 
 
@@ -58,13 +68,13 @@ def notebook_page(
     return _template("notebook.html").render(
         finding=sentences[0],
         details=sentences[1:],
-        table=_table("", table),
+        table=_table("", table, _NOTEBOOK_ROWS),
         picture=png and _picture(sentences[0], png),
         notes=notes,
     )
 
 
-def _panels(timeline: Timeline, is_bad: bool) -> dict[str, Any]:
+def _panels(timeline: Timeline, means: Floats, is_bad: bool, file: str) -> dict[str, Any]:
     from aptabm.viz.page.network import network_panel
     from aptabm.viz.page.plots import library
     from aptabm.viz.page.timeline import timeline_panel
@@ -72,9 +82,10 @@ def _panels(timeline: Timeline, is_bad: bool) -> dict[str, Any]:
     whole, opening = choose_view(timeline, end=timeline.scenario.horizon), choose_view(timeline).end
 
     return {
-        "timeline": timeline_panel(whole, opening),
+        "timeline": timeline_panel(whole, opening, means),
+        "intervals": _table("", in_file(pd.DataFrame(), file)),
         "caption": timeline.caption + ", a typical bad run" * is_bad,
-        "network": network_panel(timeline),
+        "network": network_panel(timeline, means),
         "library": library(),
     }
 
@@ -95,21 +106,28 @@ def _picture(title: str, png: bytes) -> dict[str, Any]:
     return {"title": title, "width": round(100 * inches), "png": b64encode(png).decode()}
 
 
-def _table(title: str, frame: pd.DataFrame) -> dict[str, Any]:
-    head = for_display(frame.head(_MOST_ROWS), _cell)
-    rows = [[_cell(value) for value in row] for row in head.itertuples(index=False)]
+def _table(title: str, frame: pd.DataFrame, most: int = _MOST_ROWS) -> dict[str, Any]:
+    head = for_display(frame.head(most), _cell)
+    columns = [
+        [_cell(value, bool(re.fullmatch(_SHARES, str(name)))) for value in column]
+        for name, column in head.items()
+    ]
     return {
         "title": title,
+        "file": frame.attrs.get("file", "summary.json"),
         "length": len(frame),
-        "names": list(head.columns),
-        "numeric": [all(map(_FIGURE.match, column)) for column in zip(*rows, strict=True)],
-        "rows": rows,
+        "shown": min(most, _SHOWN_ROWS),
+        "names": [re.sub(r"^\w+$", lambda key: key[0].replace("_", " "), str(n)) for n in head],
+        "numeric": [all(map(_FIGURE.fullmatch, column)) for column in columns],
+        "rows": list(zip(*columns, strict=True)),
     }
 
 
-def _cell(value: object) -> str:
+def _cell(value: object, is_share: bool = False) -> str:
     if pd.isna(value) is True:
         return "–"
     if pd.api.types.is_bool(value):
         return "yes" if value else "no"
-    return number_words(value) if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return share_words(value) if is_share else number_words(value)
+    return str(value)

@@ -164,7 +164,7 @@ def _name_steps(ax: Axes, view: View) -> None:
     free = view.start
     for step in view.timeline.scenario.script:
         if free <= step.at <= view.end and (view.lane[step.devices] >= 0).any():
-            words = style.plain(step_words(step), 40)
+            words = style.plain(step_words(step, view.timeline.scenario), 40)
             width = letter * len(words)
             left = np.clip(step.at - width / 2, view.start, view.end - width)
             if left >= free:

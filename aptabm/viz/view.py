@@ -12,8 +12,9 @@ import numpy as np
 
 from aptabm.arrays import Floats, Ints
 from aptabm.errors import InputError
-from aptabm.results.timeline import Timeline
+from aptabm.results.timeline import Spans, Timeline
 from aptabm.scenario.scenario import Scenario
+from aptabm.viz import palette
 from aptabm.viz.wording import duration_words
 
 Time = float | str  # time units, or a duration such as "36h"
@@ -78,6 +79,15 @@ class View:
         if blotto is None or (self.end - self.start) / blotto.round > most:
             return np.empty(0)
         return blotto.round * np.arange(np.ceil(self.start / blotto.round), self.end / blotto.round)
+
+    def overlays(self) -> list[tuple[str, str, Spans]]:
+        """What streaks the lanes beside an attack: each kind's label, colour and spans."""
+        kinds = [("A tie, settled by a coin", palette.INK, self.timeline.ties)]
+        return [
+            (label, color, shown)
+            for label, color, spans in kinds
+            if len((shown := spans.take(self.lane[spans.device] >= 0).within(self.start, self.end)).end)
+        ]
 
     def group_spans(self) -> list[tuple[str, int, int]]:
         """Each group's name, its first lane and the lane after its last."""

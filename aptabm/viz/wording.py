@@ -1,12 +1,16 @@
 """Times, shares and tables as people read them."""
 
-import unicodedata
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
+from os.path import commonprefix
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from aptabm.scenario.distributions import Distribution, Distributions, Kind
+from aptabm.scenario.fields import TIME_FIELDS
 from aptabm.scenario.parts import Step
+from aptabm.scenario.scenario import Scenario
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -22,6 +26,8 @@ def axis_unit(span: float, time_unit: float) -> tuple[str, float]:
 
 def duration_words(time: float, time_unit: float) -> str:
     """Such as "36 hours"."""
+    if time == np.inf:
+        return "never"
     name, length = axis_unit(time, time_unit)
     number = number_words(time / length, 3)
     return f"{number} {name.removesuffix('s') if number == '1' else name}"
@@ -38,15 +44,59 @@ def share_words(share: float) -> str:
     return np.format_float_positional(100 * share, 2, fractional=False, trim="-") + "%"
 
 
-def step_words(step: Step) -> str:
-    """What an entry of the script does."""
-    changes = [f"new {field.replace('_', ' ')}" for field in step.set]
-    return ", ".join([*changes, f"scripted {step.do}"] if step.do else changes)
+def moment_words(time: float, scenario: Scenario) -> str:
+    """Such as "day 12.5". Years would need too many decimals."""
+    unit = scenario.time_unit
+    name, length = axis_unit(min(scenario.horizon, 3 * _SECONDS["day"] / unit), unit)
+    return f"{name[:-1]} {round(time / length, 3):,.12g}"
+
+
+def step_words(step: Step, scenario: Scenario) -> str:
+    """What an entry of the script does, such as "scan interval 12 hours, scan now"."""
+    changes = []
+    for field, value in step.set.items():
+        law = value if isinstance(value, Distribution) else Distribution.fixed(value)
+        mean = Distributions.of([law]).mean[0]
+        words = duration_words(mean, scenario.time_unit) if field in TIME_FIELDS else f"{mean:g}"
+        changes.append(f"{field.replace('_', ' ')} {words}{' on average' * (law.kind != Kind.FIXED)}")
+    return ", ".join([*changes, f"{step.do} now"] if step.do else changes)
+
+
+def device_words(scenario: Scenario, rows: Any) -> str:
+    if len(rows) == len(scenario.fleet) > 1:
+        return "all devices"
+    more = f" and {len(rows) - 3:,} more" if len(rows) > 3 else ""
+    return ", ".join(short_names(scenario.fleet.name[rows[:3]], 40)) + more
+
+
+def short_names(names: Iterable[object], width: int) -> list[str]:
+    """Each as `one_line` has it, but those that would look alike keep the part that differs."""
+    lines = [one_line(name, 500) for name in names]
+    alike: dict[str, list[str]] = {}
+    for line in dict.fromkeys(line for line in lines if len(line) > width):
+        alike.setdefault(one_line(line, width), []).append(line)
+    short = {}
+    for label, group in alike.items():
+        if len(group) == 1 or width < 6:
+            short[group[0]] = label
+            continue
+        shared, head = commonprefix(group), width // 4
+        start = max(len(re.sub(r"[^\W_]+$", "", shared)), len(shared) - head)  # of a word
+        rests = short_names([line[start:] for line in group], width - head - 1)
+        short |= {line: f"{line[:head]}…{rest}" for line, rest in zip(group, rests, strict=True)}
+    return [short.get(line) or one_line(line, width) for line in lines]
+
+
+def in_file(frame: "DataFrame", file: str) -> "DataFrame":
+    """The table, marked with the file that has any row which a page or terminal leaves out."""
+    frame = frame.copy(deep=False)
+    frame.attrs["file"] = file
+    return frame
 
 
 def one_line(text: object, width: int) -> str:
     """A user's words without line breaks or control characters, and at most `width` long."""
-    line = "".join(" " if unicodedata.category(c) in ("Cc", "Zl", "Zp") else c for c in str(text))
+    line = re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", str(text))
     if len(line) <= width:
         return line
     # Names in a fleet tend to differ at the end, so the middle goes.

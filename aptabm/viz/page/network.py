@@ -12,17 +12,17 @@ from bokeh import models
 
 from aptabm.arrays import Floats
 from aptabm.results.timeline import Timeline
-from aptabm.rules.events import HELD
+from aptabm.rules.events import BREACH, HELD, HOP
 from aptabm.viz import palette
 from aptabm.viz.layout import MOST_NAMES, Layout, lay_out
 from aptabm.viz.page.plots import SMALL_TEXT, new_plot, pack, script
-from aptabm.viz.wording import axis_unit, number_words, one_line, share_words
+from aptabm.viz.wording import moment_words, one_line, share_words, short_names
 
 _STEPS = 199  # a prime, so that the slider does not always stop just after a regular scan
 _MOST_HOPS = 40_000
 
 
-def network_panel(timeline: Timeline) -> dict[str, Any]:
+def network_panel(timeline: Timeline, means: Floats) -> dict[str, Any]:
     """What the template needs to show the network. It opens when the most data were held."""
     scenario = timeline.scenario
     layout = lay_out(scenario)
@@ -38,9 +38,13 @@ def network_panel(timeline: Timeline) -> dict[str, Any]:
 
     plot.segment(*_ends(layout, layout.links), color=palette.RULE, width=1 if count < 300 else 0.5)
     taken = models.ColumnDataSource(
-        {column: [] for column in ("x0", "y0", "x1", "y1", "color", "width")}, name="taken"
+        {column: [] for column in ("x0", "y0", "x1", "y1", "x", "y", "color", "width")},
+        name="taken",
     )
     plot.segment("x0", "y0", "x1", "y1", color="color", width="width", source=taken)
+    # The arrow's head stops short, where no disc hides it.
+    head = models.NormalHead(size=11 if count < 100 else 5, fill_color="color", line_color=None)
+    plot.segment("x0", "y0", "x", "y", alpha=0, source=taken).add_decoration(head, "end")
     names = scenario.fleet.name[layout.rows]
     diameters = layout.diameters(scenario, min(36, 300 / np.sqrt(count)))
     exposure = timeline.exposure(0, scenario.horizon)[layout.rows]
@@ -51,6 +55,7 @@ def network_panel(timeline: Timeline) -> dict[str, Any]:
             "size": diameters,
             "device": [one_line(name, 200) for name in names],
             "held": [share_words(share) for share in exposure],
+            "mean": [share_words(share) for share in means[layout.rows]],
             "color": [palette.SAFE] * count,
             "ring": [palette.SAFE] * count,
             "what": [""] * count,
@@ -60,34 +65,39 @@ def network_panel(timeline: Timeline) -> dict[str, Any]:
     discs = plot.scatter(
         size="size", color="color", line_color="ring", line_width=diameters.max() / 10, source=nodes
     )
-    tooltips = [("Device", "@device"), ("State", "@what"), ("Held in this run", "@held")]
+    found = models.ColumnDataSource({"x": [], "y": []}, name="found")
+    plot.scatter(size=diameters.max() + 14, fill_color=None, line_width=3, source=found)
+    tooltips = [("Device", "@device"), ("State", "@what"), ("Held", "@held of this replication")]
+    tooltips.append(("", "@mean on average over all"))
     plot.add_tools(models.HoverTool(renderers=[discs], tooltips=tooltips, visible=False))
     if count <= MOST_NAMES:
         look = {"anchor": "top", "background_fill_color": "#ffffffd0", **SMALL_TEXT}
-        labels = [one_line(name, 20) for name in names]
+        labels = short_names(names, 20)
         plot.text(*layout.position.T, labels, y_offset=diameters / 2 + 4, **look)
 
-    unit, length = axis_unit(scenario.horizon, scenario.time_unit)
-    when = "Around" if timeline.events is None else "After"
+    when = "Around" if timeline.events is None else "At"
     worst = int(np.argmax(scenario.fleet.data[layout.rows] @ (states == HELD)))
     slider = models.Slider(start=0, end=_STEPS, value=worst, show_value=False, name="moment")
     slider.update(sizing_mode="stretch_width", bar_color=palette.DEFENDER, margin=(4, 16))
     hops = _hops(timeline, layout, times)
+    cause, causes = _causes(timeline, layout, times)
     recolor = script(
         "network.js",
         slider=slider,
         nodes=nodes,
         taken=taken,
         hops=hops,
-        frames=models.ColumnDataSource({"state": states.T.ravel()}),
-        moments=[f"{when} {number_words(time / length)} {unit}" for time in times],
+        plot=plot,
+        found=found,
+        frames=models.ColumnDataSource({"state": states.T.ravel(), "cause": cause.ravel()}),
+        causes=causes,
+        moments=[f"{when} {moment_words(time, scenario)}" for time in times],
         colors=list(palette.STATE_FILLS),
         rings=list(palette.STATE_RINGS),
         labels=list(palette.STATE_LABELS),
         held=HELD,
         ink=palette.MUTED,
     )
-    slider.js_on_change("value", recolor)
     return {
         "item": pack(models.Column(slider, plot, sizing_mode="stretch_width"), recolor),
         "caption": layout.caption(scenario),
@@ -109,3 +119,19 @@ def _hops(timeline: Timeline, layout: Layout, times: Floats) -> models.ColumnDat
     source, target = ends[kept].T.astype(np.uint16)
     columns = {"step": step[kept].astype(np.uint8), "source": source, "target": target}
     return models.ColumnDataSource(columns)
+
+
+def _causes(timeline: Timeline, layout: Layout, times: Floats) -> tuple[Any, list[str]]:
+    """Times × nodes: how each was last taken, as a place in a list of words."""
+    if timeline.rounds and timeline.scenario.is_contest:
+        return timeline.rounds.tied_at(times.clip(max=times[-1] * (1 - 1e-12)))[:, layout.rows].astype(np.uint8), ["", " (a tie)"]
+    events = timeline.events_of(BREACH, HOP)
+    events = events[layout.node[events["device"]] >= 0]
+    last = np.zeros((len(times), len(layout.rows)), int)
+    step = np.searchsorted(times, timeline.times(events["tick"])).clip(max=_STEPS)
+    np.maximum.at(last, (step, layout.node[events["device"]]), np.arange(len(events)) + 1)
+    source = np.append(-1, events["detail"])[np.maximum.accumulate(last)]
+    rows, codes = np.unique(source, return_inverse=True)
+    names = timeline.scenario.fleet.name
+    words = [f", by a hop from {one_line(names[row], 200)}" * (row >= 0) for row in rows.tolist()]
+    return codes.astype(np.uint16), words

@@ -10,29 +10,30 @@ from typing import Any
 import numpy as np
 from bokeh import models
 
-from aptabm.rules.events import ATTACKED, BREACH, EVENT_NAMES, HOP, SCAN, STATE_NAMES
+from aptabm.arrays import Floats
+from aptabm.rules.events import BREACH, EVENT_NAMES, HELD, HOP, SAFE, SCAN, STATE_NAMES
 from aptabm.viz import palette
 from aptabm.viz.page.plots import AXIS, SMALL_TEXT, new_plot, pack, script
 from aptabm.viz.style import HELD_COLORMAP
 from aptabm.viz.view import View
-from aptabm.viz.wording import axis_unit, one_line, step_words
+from aptabm.viz.wording import axis_unit, device_words, duration_words, moment_words, one_line, short_names, step_words
 
-_MOST_ROWS = 1_000
+_MOST_ROWS = 1_000  # of the heat map
+_MOST_NAMES = 50_000
 _MOST_NAMED_LANES = 35
-_MOST_STEPS = 200
+_MOST_STEPS = 1_000
 _MOST_ROUNDS = 150
-_MOST_EXACT_CHANGES = 2_000  # in the strip
 _SHADES = 250  # a byte per cell keeps the file small
 _LAST_MOMENT = 2**32 - 1  # an event's time is stored in these parts of the horizon
 
 
-def timeline_panel(view: View, opening: float) -> dict[str, Any]:
+def timeline_panel(view: View, opening: float, means: Floats) -> dict[str, Any]:
     """What the template needs to show the timeline, at first up to the time `opening`.
 
-    Lane n is centred on y = −n.
+    `means` are the devices' shares of time held over all replications. Lane n is centred on y = −n.
     """
     scenario, count = view.timeline.scenario, len(view.rows)
-    unit, length = axis_unit(opening, scenario.time_unit)
+    unit, length = axis_unit(min(opening, scenario.duration("3d")), scenario.time_unit)
     end = view.end / length
     plot = new_plot(
         int(np.clip(70 + 30 * count, 130, 620)),
@@ -48,44 +49,78 @@ def timeline_panel(view: View, opening: float) -> dict[str, Any]:
     plot.toolbar.active_scroll = wheel
     plot.toolbar.active_drag = plot.select_one(models.BoxZoomTool)
 
-    named = count <= _MOST_ROWS
-    names = [one_line(name, 200) for name in scenario.fleet.name[view.rows]] if named else []
-    lanes = models.ColumnDataSource({"name": names}, name="lanes")
+    named = count <= _MOST_NAMES
+    lanes = models.ColumnDataSource(_lanes(view, means) if named else {"name": []}, name="lanes")
     _name_lanes(plot, view, lanes)
-    heat, top = _add_heat(plot, view, length, lanes)
+    heat, top = _add_heat(plot, view, length, lanes, unit)
     exact = named and view.timeline.events is not None
-    redraw = script(
+    strip = _strip(view, plot.x_range, length)
+    overlays, rounds = view.overlays(), view.timeline.rounds
+    chosen = models.BoxAnnotation(visible=False, fill_alpha=0, line_color=palette.INK, line_alpha=1)
+    plot.add_layout(chosen)
+    explore = script(
         "lanes.js",
         plot=plot,
+        strip=strip,
         heat=heat,
+        chosen=chosen,
         lanes=lanes,
         unit=unit,
         step=end / _LAST_MOMENT,
         end=end,
         kinds=list(EVENT_NAMES),
+        states=list(STATE_NAMES),
         ink=palette.INK,
-        attacked=ATTACKED,
-        colors=list(palette.STATE_FILLS),
+        colors=list(palette.STATE_COLORS),
         labels=list(palette.STATE_LABELS),
         log=_event_log(view, lanes) if exact else None,
+        overlays=[
+            {"what": label, "color": color, "lane": view.lane[spans.device].astype(np.int32)}
+            | {"left": spans.start / length, "right": spans.end / length}
+            for label, color, spans in (overlays if exact else ())
+        ],
+        rounds=rounds
+        and {
+            "is_contest": scenario.is_contest,
+            "length": rounds.length / length,
+            "defender": rounds.defender[:, view.rows].astype(np.uint32).ravel(),
+            "attacker": rounds.attacker[:, view.rows].astype(np.uint32).ravel(),
+        },
         **_add_detail(plot),
     )
-    for axis_range in (plot.x_range, plot.y_range):
-        axis_range.js_on_change("start", redraw)
-        axis_range.js_on_change("end", redraw)
     if view.groups:
         _name_groups(plot, view)
     _add_script(plot, view, length)
-    rounds = view.rounds(_MOST_ROUNDS)
-    plot.vspan(rounds / length, line_color=palette.MUTED, line_alpha=0.5, line_dash="dotted")
+    starts = view.rounds(_MOST_ROUNDS)
+    plot.vspan(starts / length, line_color=palette.MUTED, line_alpha=0.5, line_dash="dotted")
     marks = {
         EVENT_NAMES[kind] for kind in (SCAN, BREACH, HOP) if len(view.timeline.events_of(kind))
     }
-    marks |= {name for name, some in [("script", scenario.script), ("round", rounds)] if len(some)}
+    marks |= {name for name, some in [("script", scenario.script), ("round", starts)] if len(some)}
 
-    strip = _strip(view, plot.x_range, length)
     column = models.GridBox(children=[(strip, 0, 0), (plot, 1, 0)], sizing_mode="stretch_width")
-    return {"item": pack(column, redraw), "top": top, "exact": exact, "marks": marks}
+    return {
+        "item": pack(column, explore),
+        "top": top,
+        "exact": exact,
+        "named": named,
+        "marks": marks,
+        "states": np.union1d(view.timeline.spans.state, [SAFE, HELD]),
+        "overlays": [overlay[:2] for overlay in overlays],
+    }
+
+
+def _lanes(view: View, means: Floats) -> dict[str, Any]:
+    """A column of words is left out where it would repeat the names."""
+    fleet, rows = view.timeline.scenario.fleet, view.rows
+    names = [one_line(name, 200) for name in fleet.name[rows]]
+    words = {"id": [*fleet.id[rows]], "wide": short_names(names, 30), "narrow": short_names(names, 14)}
+    shares = {"data": fleet.data, "held": view.timeline.exposure(view.start, view.end), "mean": means}
+    return (
+        {"name": names}
+        | {key: column for key, column in words.items() if column != names}
+        | {key: column[rows].astype(np.float32) for key, column in shares.items()}
+    )
 
 
 def _name_lanes(plot: Any, view: View, lanes: models.ColumnDataSource) -> None:
@@ -97,9 +132,8 @@ def _name_lanes(plot: Any, view: View, lanes: models.ColumnDataSource) -> None:
     plot.yaxis.formatter = models.CustomJSTickFormatter(
         args={"lanes": lanes},
         code="""
-            const name = [...(lanes.data.name[Math.round(-tick)] ?? (1 - tick).toLocaleString())]
-            if (name.length > 28) name.splice(14, name.length - 27, "…")
-            return name.join("")
+            const names = lanes.data[innerWidth < 600 ? "narrow" : "wide"] ?? lanes.data.name
+            return names[Math.round(-tick)] ?? (1 - tick).toLocaleString()
         """,
     )
     if not named:
@@ -120,10 +154,10 @@ def _name_groups(plot: Any, view: View) -> None:
 
 
 def _add_heat(
-    plot: Any, view: View, length: float, lanes: models.ColumnDataSource
+    plot: Any, view: View, length: float, lanes: models.ColumnDataSource, unit: str
 ) -> tuple[Any, float]:
     heat, count = view.heat(_MOST_ROWS), len(view.rows)
-    top = palette.scale_top(heat.max())
+    top, time_unit = palette.scale_top(heat.max()), view.timeline.scenario.time_unit
     colors = HELD_COLORMAP(np.linspace(0, 1, 64), bytes=True)[:, :3]
     mapper = models.LinearColorMapper([f"#{bytes(c).hex()}" for c in colors], low=0, high=_SHADES)
     image = plot.image(
@@ -139,7 +173,11 @@ def _add_heat(
     share = f"return `${{Number((value * {100 * top / _SHADES}).toPrecision(2))}}%`"
     hover = models.HoverTool(
         renderers=[image],
-        tooltips=[("Device", "$y{name}"), ("Time", "$x{0,0.[00]}"), ("Held", "@image{share}")],
+        tooltips=[
+            ("Device", "$y{name}" + " and its neighbours" * (count > _MOST_ROWS)),
+            ("Time", "around $x{0,0.[00]} " + unit),
+            ("Held", "@image{share} of " + duration_words(view.columns[1], time_unit)),
+        ],
         formatters={
             "$y": models.CustomJSHover(args={"lanes": lanes}, code=device),
             "@image": models.CustomJSHover(code=share),
@@ -152,18 +190,20 @@ def _add_heat(
 
 def _add_detail(plot: Any) -> dict[str, models.ColumnDataSource]:
     """Empty layers, which lanes.js fills with what is in view."""
-    box, words = ("left", "right", "top", "bottom"), ("device", "what", "when")
+    box, words = ("left", "right", "top", "bottom"), ("device", "what", "when", "how")
     sources = {
         name: models.ColumnDataSource({column: [] for column in columns}, name=name)
         for name, columns in {
             "bands": (*box, "color", *words),
-            "streaks": box,
+            "streaks": (*box, "color", *words),
+            "threads": ("x", "top", "bottom"),
             "scans": ("x", "top", "bottom"),
             "breaches": ("x", "top", "marker", "color", *words),
         }.items()
     }
     bands = plot.quad(*box, color="color", line_color=None, source=sources["bands"])
-    plot.quad(*box, color=palette.ATTACKED, line_color=None, source=sources["streaks"])
+    streaks = plot.quad(*box, color="color", line_color=None, source=sources["streaks"])
+    plot.segment("x", "top", "x", "bottom", color=palette.INK, alpha=0.7, source=sources["threads"])
     plot.segment("x", "top", "x", "bottom", color=palette.DEFENDER, source=sources["scans"])
     marks = plot.scatter(
         "x",
@@ -174,14 +214,14 @@ def _add_detail(plot: Any) -> dict[str, models.ColumnDataSource]:
         line_color=palette.INK,
         source=sources["breaches"],
     )
-    tooltips = [("Device", "@device"), ("State", "@what"), ("Time", "@when")]
-    hover = {"visible": False, "point_policy": "follow_mouse"}
-    plot.add_tools(models.HoverTool(renderers=[bands, marks], tooltips=tooltips, **hover))
+    tooltips = [("Device", "@device"), ("State", "@what"), ("Time", "@when"), ("", "@how")]
+    hover = {"visible": False, "point_policy": "follow_mouse", "attachment": "vertical"}
+    plot.add_tools(models.HoverTool(renderers=[bands, streaks, marks], tooltips=tooltips, **hover))
     return sources
 
 
 def _event_log(view: View, lanes: models.ColumnDataSource) -> models.ColumnDataSource:
-    """Five bytes per event, lane by lane. `lanes` gains the place of each lane's events."""
+    """A few bytes per event, lane by lane. `lanes` gains the place of each lane's events."""
     events = view.timeline.events
     assert events is not None
     events = events[np.argsort(view.lane[events["device"]], kind="stable")]
@@ -189,7 +229,10 @@ def _event_log(view: View, lanes: models.ColumnDataSource) -> models.ColumnDataS
     lanes.data["stop"] = counts.cumsum().astype(np.int32)
     moment = np.rint(view.timeline.times(events["tick"]) / view.end * _LAST_MOMENT)
     code = len(STATE_NAMES) * events["kind"] + events["state"]
-    return models.ColumnDataSource({"moment": moment.astype(np.uint32), "code": code})
+    columns = {"moment": moment.astype(np.uint32), "code": code}
+    if (is_hop := events["kind"] == HOP).any():
+        columns["source"] = (view.lane[events["detail"] * is_hop] * is_hop).astype(np.uint16)
+    return models.ColumnDataSource(columns)
 
 
 def _add_script(plot: Any, view: View, length: float) -> None:
@@ -198,38 +241,32 @@ def _add_script(plot: Any, view: View, length: float) -> None:
     if steps:
         source = {
             "x": [step.at / length for step in steps],
-            "what": [step_words(step) for step in steps],
-            "devices": [
-                ", ".join(one_line(name, 40) for name in scenario.fleet.name[step.devices[:3]])
-                + (f" and {len(step.devices) - 3:,} more" if len(step.devices) > 3 else "")
-                for step in steps
-            ],
+            "what": [step_words(step, scenario) for step in steps],
+            "when": [moment_words(step.at, scenario) for step in steps],
+            "devices": [device_words(scenario, step.devices) for step in steps],
         }
         look = {"line_color": palette.SCRIPTED, "line_width": 2, "line_dash": "dashed"}
         plot.vspan(source["x"], line_color="white", line_width=3)
         lines = plot.vspan("x", source=models.ColumnDataSource(source), **look)
-        tooltips = [("Script", "@what"), ("On", "@devices")]
+        tooltips = [("Script", "@what"), ("At", "@when"), ("On", "@devices")]
         hover = {"visible": False, "attachment": "above", "line_policy": "none"}
         plot.add_tools(models.HoverTool(renderers=[lines], tooltips=tooltips, **hover))
 
 
 def _strip(view: View, x_range: models.Range1d, length: float) -> Any:
-    """The share of data held over time."""
-    events = view.timeline.events
-    few = events is not None and len(events) <= _MOST_EXACT_CHANGES
-    edges = view.fine_edges() if few else view.columns
-    shares = view.data_held(edges)
-    top = palette.scale_top(shares.max())
-    strip = new_plot(
-        110, x_range=x_range, y_range=(0, 1.05 * top), tools="", y_axis_label="Data held"
-    )
+    """The share of data held in each column. Beside lanes, lanes.js makes it exact."""
+    shares = view.data_held(edges := view.columns)
+    strip = new_plot(120, x_range=x_range, y_range=(0, 1), tools="", name="strip")
     strip.toolbar_location = None
     strip.xaxis.visible = False
-    strip.yaxis[0].update(ticker=[0, top], major_label_overrides={0: "0", top: f"{100 * top:g}%"})
-    steps = models.ColumnDataSource({"x": edges / length, "y": np.append(shares, shares[-1])})
+    strip.title = models.Title(text="Data held", text_font_style="normal", **SMALL_TEXT)
+    percent = models.CustomJSTickFormatter(code="return `${Number((100 * tick).toPrecision(3))}%`")
+    strip.yaxis[0].update(formatter=percent, ticker=models.BasicTicker(desired_num_ticks=2))
+    points = {"x": edges / length, "y": np.append(shares, shares[-1])}
+    steps = models.ColumnDataSource(points, name="held")
     strip.varea_step("x", 0, "y", step_mode="after", color=palette.HELD, alpha=0.25, source=steps)
     strip.step("x", "y", mode="after", color=palette.HELD, source=steps)
     if warmup := view.timeline.scenario.warmup:
         strip.add_layout(models.BoxAnnotation(right=warmup / length, fill_color=palette.RULE))
-        strip.text([0], [top], ["warm-up"], anchor="top_left", **SMALL_TEXT)
+        strip.text([0], [0], ["warm-up"], anchor="bottom_left", **SMALL_TEXT)
     return strip
