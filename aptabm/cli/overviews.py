@@ -17,10 +17,11 @@ def print_overviews(result: "StudyResult") -> None:
         shown, hidden = for_display(frame.head(_MOST_ROWS), figure), len(frame) - _MOST_ROWS
         for name in shown.select_dtypes(bool):
             shown[name] = shown[name].map({True: "yes", False: "no"})
+        file = frame.attrs.get("file", "summary.json")
         print(f"{heading}:\n")
         print_table(
             [figure(name) for name in shown.columns],
             shown.itertuples(index=False),
             labels=[dtype.kind for dtype in shown.dtypes].index("f"),
-            more=f"{hidden:,} more in the results folder" if hidden > 0 else "",
+            more=f"{hidden:,} more in {file}" if hidden > 0 else "",
         )

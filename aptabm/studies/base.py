@@ -120,7 +120,7 @@ class StudyResult(ABC):
         report = report_page(
             self.scenario.name,
             [self.finding, *self.details],
-            self.overviews(),
+            self._report_tables(),
             shown,
             [*self._provenance(), *self.assumptions, *self.notes],
             self._explorable(),
@@ -175,6 +175,10 @@ class StudyResult(ABC):
     @abstractmethod
     def overviews(self) -> dict[str, pd.DataFrame]:
         """The tables to show, by heading. A notebook shows the first."""
+
+    def _report_tables(self) -> dict[str, pd.DataFrame]:
+        """The report has room for more than a terminal."""
+        return self.overviews()
 
     @abstractmethod
     def _pictures(self) -> Iterator[Picture]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from numbers import Integral
 from os import PathLike
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from aptabm.arrays import Floats
-from aptabm.errors import InputError, near_match
+from aptabm.errors import InputError, counted, near_match
 from aptabm.results.folder import read_summary
 from aptabm.results.metrics import Metric, metrics_of, says_something
 from aptabm.results.outcomes import PERCENTILES, BadRuns, bad_runs, percentile_interval
@@ -27,11 +27,13 @@ from aptabm.scenario.scenario import Scenario
 from aptabm.studies.base import Json, Picture, StudyResult
 from aptabm.studies.inputs import Extension, hash_of
 from aptabm.viz import findings
+from aptabm.viz.wording import MOST_ROWS, in_file
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+    from aptabm.viz.report import Explorable
     from aptabm.viz.view import Sort, Time
 
 
@@ -51,7 +53,7 @@ class Result(StudyResult):
     make_timeline: Callable[[], Timeline]  # sorting the events can outlast the run, so it waits
     outcome_columns: Mapping[str, Any]
     extension: Extension | None = None  # the code that it ran with; a folder does not keep that
-    stored_bad_run: Timeline | None = None
+    stored_runs: Mapping[str, Timeline] = field(default_factory=dict)
 
     @property
     def finding(self) -> str:
@@ -60,7 +62,8 @@ class Result(StudyResult):
 
     @property
     def details(self) -> list[str]:
-        return findings.details(self.scenario, self.estimates, self.replications)
+        rounds = findings.rounds_words(self.scenario, self.rounds) if self.rounds else ()
+        return [*findings.details(self.scenario, self.estimates, self.replications), *rounds]
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
@@ -155,7 +158,7 @@ class Result(StudyResult):
 
     @cached_property
     def timeline(self) -> Timeline:
-        return self.make_timeline()
+        return replace(self.make_timeline(), rounds=self.rounds)
 
     @cached_property
     def intervals(self) -> pd.DataFrame:
@@ -261,10 +264,10 @@ class Result(StudyResult):
 
     def plot_allocations(self, ax: Axes | None = None) -> Axes:
         """Where each side put its CPUs in each Blotto round."""
-        from aptabm.viz.rounds import plot_allocations
+        from aptabm.viz.rounds import ALLOCATIONS_SIZE, plot_allocations
         from aptabm.viz.style import shown_axes
 
-        return plot_allocations(self._played_rounds(), shown_axes(ax, (8, 5.5)))
+        return plot_allocations(self._played_rounds(), shown_axes(ax, ALLOCATIONS_SIZE))
 
     def _exceedance(self, metric: str, ax: Axes | None = None) -> Axes:
         from aptabm.viz.exceedance import plot_exceedance
@@ -281,13 +284,18 @@ class Result(StudyResult):
         return None if self.scenario.settling_time else bad_runs(self.outcome_columns)
 
     @cached_property
-    def _bad_timeline(self) -> Timeline | None:
-        if self.stored_bad_run or not self.bad_run:  # the first is shown anyway
-            return self.stored_bad_run
+    def _runs(self) -> Mapping[str, Timeline]:
+        """A `bad` and a `usual` replication, where bad ones carry the risk."""
+        if self.stored_runs or self.bad_run is None:
+            return self.stored_runs
         from aptabm.studies.conclusion import play_alone
 
-        extension = self.extension or Extension()
-        return play_alone(self.scenario, self.bad_run, extension, MAX_EVENTS)[2].timeline()
+        risk, extension = self.outcome_columns["data_at_risk"], self.extension or Extension()
+        median = int(np.argsort(risk, kind="stable")[len(risk) // 2])
+        return {
+            name: play_alone(self.scenario, number, extension, MAX_EVENTS)[2].timeline()
+            for name, number in (("bad", self.bad_run), ("usual", median))
+        }
 
     def _device_frame(self) -> pd.DataFrame:
         """It shares the result's own arrays, so it is only for reading."""
@@ -338,7 +346,11 @@ class Result(StudyResult):
     def _store(self) -> Tables:
         return {
             **timeline_as_tables(self.timeline),
-            **(timeline_as_tables(self._bad_timeline, "bad_") if self._bad_timeline else {}),
+            **{
+                name: table
+                for run, timeline in self._runs.items()
+                for name, table in timeline_as_tables(timeline, f"{run}_").items()
+            },
             "outcomes": self.outcome_columns,
             "devices": self.device_columns,
             "learning": self.learning_columns or {},
@@ -348,7 +360,7 @@ class Result(StudyResult):
     @classmethod
     def _restore(cls, scenario: Scenario, summary: Json, tables: Tables) -> dict[str, Any]:
         rounds: dict[str, Any] = {"protection": None, "value": None, **tables.get("rounds", {})}
-        timeline, has_bad_run = timeline_from_tables(scenario, tables), "bad_timeline" in tables
+        timeline = timeline_from_tables(scenario, tables)
         return {
             **{key: summary[key] for key in ("engine", "replications", "counts")},
             "estimates": {name: Estimate(**each) for name, each in summary["metrics"].items()},
@@ -356,9 +368,11 @@ class Result(StudyResult):
             "learning_columns": tables.get("learning"),
             "rounds": Rounds(scenario.fleet.id, **rounds) if "rounds" in tables else None,
             "make_timeline": partial(replace, timeline),
-            "stored_bad_run": timeline_from_tables(scenario, tables, "bad_")
-            if has_bad_run
-            else None,
+            "stored_runs": {
+                run: timeline_from_tables(scenario, tables, f"{run}_")
+                for run in ("bad", "usual")
+                if f"{run}_timeline" in tables
+            },
             "outcome_columns": tables.get("outcomes", {}),
         }
 
@@ -368,7 +382,7 @@ class Result(StudyResult):
         tables |= {name: frame for name in names if (frame := getattr(self, name)) is not None}
         if self.outcome_columns:
             tables |= {"outcomes": self.outcomes, "percentiles": self.percentiles}
-        if bad := self._bad_timeline:
+        if bad := self._runs.get("bad"):
             tables |= {
                 "bad-run-intervals": bad.interval_frame(),
                 "bad-run-events": bad.event_frame(),
@@ -386,24 +400,43 @@ class Result(StudyResult):
             metrics.loc[metrics.index.str.endswith(".chance_held"), "p95"] = np.nan
         meanings = {name: metric.meaning for name, metric in metrics_of(self.scenario).items()}
         metrics = metrics.dropna(axis="columns", how="all")
-        tables = {"Metrics": metrics.assign(meaning=[meanings.get(name, "") for name in shown])}
-        if 1 < len(set(self.scenario.fleet.type)) < len(self.scenario.fleet):
-            tables["The risk by type"] = self.by("type")
-        exposed = findings.exposed_table(self.scenario, self.device_columns)
-        return tables | {"The devices that carry the most risk": exposed}
+        return {"Metrics": metrics.assign(meaning=[meanings.get(name, "") for name in shown])}
+
+    def _report_tables(self) -> dict[str, pd.DataFrame]:
+        scenario, tables = self.scenario, {}
+        means = f"mean of {counted(self.replications, 'replication')}"
+        if scenario.assets:
+            tables["Assets, with 95% intervals"] = findings.assets_table(scenario, self.estimates)
+        if 1 < len(set(scenario.fleet.type)) < len(scenario.fleet):
+            tables[f"The risk by type, {means}"] = in_file(self.by("type"), "devices.csv")
+        devices = findings.exposed_table(scenario, self.device_columns, MOST_ROWS)
+        if "data" not in scenario.written:
+            devices = devices.drop(columns="Data")
+        tables[f"Devices by risk, {means}"] = in_file(devices, "devices.csv", len(scenario.fleet))
+        if self.rounds and self.allocations is not None:
+            rounds = findings.rounds_table(scenario, self.rounds)
+            tables["Rounds won in the first replication"] = in_file(rounds, "allocations.csv")
+            tables["Its CPUs, round by round"] = in_file(self.allocations, "allocations.csv")
+        if scenario.script:
+            tables["The script"] = in_file(findings.script_table(scenario), "scenario.yaml")
+        return tables | self.overviews()
 
     def _pictures(self) -> Iterator[Picture]:
+        from aptabm.viz.exceedance import plot_runs
         from aptabm.viz.graph import plot_graph
         from aptabm.viz.learning import plot_learning
-        from aptabm.viz.report import FIRST_RUN
         from aptabm.viz.rounds import plot_allocations, plot_protection
         from aptabm.viz.timeline import plot_timeline
 
-        if bad := self._bad_timeline:
-            yield Picture("bad-run", None, plot_timeline(bad))
-        yield Picture("timeline", FIRST_RUN if bad else None, plot_timeline(self.timeline))
-        if self._bad_runs:
-            metric = "damage" if "damage" in self.outcome_columns else self._bad_runs.metric
+        if runs := self._runs:
+            yield Picture("bad-run", None, plot_timeline(runs["bad"]))
+            yield Picture("runs", "A bad run beside a usual one", plot_runs(**runs))
+        yield Picture("timeline", None, plot_timeline(self.timeline))
+        metric = self._bad_runs.metric if self._bad_runs else "data_at_risk"
+        metric = "damage" if "damage" in self.outcome_columns else metric
+        values = self.outcome_columns.get(metric, ())
+        is_sampled = len(values) >= 100 and not self.scenario.settling_time and np.ptp(values) > 0
+        if self._bad_runs or is_sampled:
             yield Picture("exceedance", "How bad it can be", self._exceedance(metric))
         if len(self.scenario.links):
             exposure = self.device_columns["time_compromised"]
@@ -418,5 +451,10 @@ class Result(StudyResult):
     def _provenance(self) -> list[str]:
         return [findings.provenance(self.scenario, self.replications, self.engine)]
 
-    def _explorable(self) -> Timeline:
-        return self._bad_timeline or self.timeline
+    def _explorable(self) -> Explorable:
+        from aptabm.viz.report import Explorable
+
+        means = self.device_columns["time_compromised"]
+        if bad := self._runs.get("bad"):
+            return Explorable(bad, means, True, "bad-run-intervals.csv")
+        return Explorable(self.timeline, means)

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 from matplotlib.axes import Axes
 
 from aptabm.viz.palette import ATTACKER, RULE, SERIES
-from aptabm.viz.style import add_legend, add_title, axes_for
+from aptabm.viz.style import add_title, axes_for
 
 if TYPE_CHECKING:
     import pandas as pd
 
-AGREEMENT_SIZE = 5.6, 5.6
+AGREEMENT_SIZE = 7, 5.6
 _COLORS = [color for color in SERIES if color != ATTACKER]  # that one marks a disagreement
 
 
-def plot_agreement(checks: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """A point per row of `Validation.checks`, with bars of two standard errors."""
+def plot_agreement(checks: pd.DataFrame, total: int, ax: Axes | None = None) -> Axes:
+    """A point for each of these checks, out of `total`, with bars of two standard errors."""
     ax = axes_for(ax, AGREEMENT_SIZE)
     values = checks[["theory", "simulated"]].to_numpy()
     margin = max(0.06 * (values.max() - values.min()), 0.02)
@@ -39,7 +39,7 @@ def plot_agreement(checks: pd.DataFrame, ax: Axes | None = None) -> Axes:
     failed = checks[~checks["agrees"]]
     if len(failed):
         ax.plot(failed["theory"], failed["simulated"], "x", c=ATTACKER, ms=11, label="disagrees")
-    ax.set(xlim=limits, ylim=limits, xlabel="Closed form", ylabel="Simulated", aspect="equal")
-    add_title(ax, f"{len(checks) - len(failed):,} of {len(checks):,} shares agree with theory")
-    add_legend(ax, loc="upper left")
+    ax.set(xlim=limits, ylim=limits, xlabel="Closed form", ylabel="Simulated")
+    agree = f"{len(checks) - len(failed):,} agree with theory"
+    add_title(ax, f"{len(checks):,} of the {total:,} checks are of shares; {agree}")
     return ax

@@ -1,9 +1,10 @@
-"""The picture of what a budget of scans buys."""
+"""Pictures of a plan: what it changes, and what a budget of scans buys."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, PercentFormatter
@@ -14,6 +15,7 @@ from aptabm.viz.wording import number_words, share_words
 if TYPE_CHECKING:
     import pandas as pd
 
+_MOST_BARS = 12
 _LINES = {"plan": ("Planned", palette.DEFENDER, "-"), "even": ("Even spread", palette.MUTED, "--")}
 
 
@@ -47,19 +49,55 @@ def plot_budget(
         ax.plot(x, risk, "o", color=color, mec="white", ms=8, label=name, zorder=3, clip_on=False)
         place: dict[str, Any] = {"xytext": offset, "ha": "left" if offset[0] > 0 else "right"}
         ax.annotate(
-            share_words(risk), (x, risk), textcoords="offset points", c=color, size=9.5, **place
+            share_words(risk),
+            (x, risk),
+            textcoords="offset points",
+            c=color,
+            size=style.points(0.95),
+            **place,
         )
     ax.axvline(budget, color=palette.RULE, lw=1, zorder=1)
 
     ax.set_xscale("log")
     low, high = ax.get_xlim()
-    ticks = [tick for power in range(-3, 4) if low <= (tick := budget * 2.0**power) <= high]
+    powers = range(-2, 3, 2) if style.is_narrow(ax) else range(-3, 4)
+    ticks = [tick for power in powers if low <= (tick := budget * 2.0**power) <= high]
     ax.set_xticks(ticks, [number_words(tick, 3) for tick in ticks])
     ax.xaxis.set_minor_locator(NullLocator())
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.set(xlabel=f"Scans per {style.plain(period)}", ylabel=f"Data at risk, {source}")
+    ax.set(xlabel=f"Scans per {style.plain(period)}", ylabel="Data at risk")
     ax.set_ylim(bottom=0)
-    ax.grid(axis="y", color=palette.GRID)
-    style.add_legend(ax, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0)
-    style.add_title(ax, "What a budget of scans buys", pad=24)
+    ax.grid(axis="y", color=style.grid_color())
+    style.add_title(ax, f"What a budget of scans buys ({source})")
+    return ax
+
+
+def plot_change(table: pd.DataFrame) -> Axes:
+    """Each device's part of the risk, now and as planned. Many devices go by type."""
+    by = "type" if len(table) > _MOST_BARS and table["type"].nunique() > 1 else "id"
+    risks = table.groupby(by)[["current_data_at_risk", "data_at_risk"]].sum()
+    risks = risks.iloc[np.argsort(-risks.max(axis=1).to_numpy(), kind="stable")]
+    names, bars = (
+        [name or "other" for name in risks.index[:_MOST_BARS]],
+        risks[:_MOST_BARS].to_numpy(),
+    )
+    if len(rest := risks[_MOST_BARS:]):
+        names, bars = [*names, f"{len(rest):,} others"], np.vstack([bars, rest.sum()])
+    ax, rows = style.axes_for(None, (8, 1.5 + 0.42 * len(names))), np.arange(len(names))
+    sides = (("Present", palette.OFFLINE, -0.19), ("Planned", palette.DEFENDER, 0.19))
+    for (name, color, shift), parts in zip(sides, bars.T, strict=True):
+        drawn = ax.barh(
+            rows + shift,
+            parts,
+            0.36,
+            color=color,
+            label=f"{name}, {share_words(parts.sum())} in all",
+        )
+        ax.bar_label(drawn, fmt=share_words, padding=3, size=style.points(0.8))
+    ax.set_yticks(rows, style.labels(names, 30))
+    ax.set(
+        ylim=(len(rows) - 0.5, -0.5), xmargin=0.1, xlabel="Share of all data that is at risk there"
+    )
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    style.add_title(ax, "Where the risk lies")
     return ax

@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
-from aptabm.viz.palette import GRID, MUTED, SERIES
-from aptabm.viz.style import Size, add_legend, add_title, axes_for, plain
+from aptabm.viz.palette import MUTED, SERIES
+from aptabm.viz.style import Size, add_title, axes_for, grid_color, is_narrow, labels, name_width
 
 MakeAxes = Callable[[Size], Axes]  # told the size that suits the picture
 
@@ -53,22 +52,20 @@ def _dots(rows: pd.DataFrame, down: str, colored: str, make: MakeAxes) -> Axes:
     height = 1.3 + max(len(names) * (0.3 + 0.13 * len(opponents)), 0.22 * len(opponents))
     ax = make((8, min(max(height, 2.4), 20)))
     y = places + (groups - (len(opponents) - 1) / 2) * 0.6 / len(opponents)
-    handles = []
     for group in range(len(opponents)):
         mine, color = groups == group, SERIES[group % len(SERIES)]
         marker = _MARKERS[group // len(SERIES) % len(_MARKERS)]
         ax.hlines(y[mine], rows["ci_low"][mine], rows["ci_high"][mine], color=color, linewidth=2)
+        label = f"against {labels(opponents, 32)[group]}" if colored else None
         means = rows["mean"].to_numpy()[mine]
-        sns.scatterplot(x=means, y=y[mine], ax=ax, color=color, marker=marker, s=45, zorder=3)
-        handles.append(Line2D([], [], color=color, marker=marker, markersize=5))
-    if colored:
-        labels = [f"against {plain(name)}" for name in opponents]
-        add_legend(ax, handles, labels, loc="upper left", bbox_to_anchor=(1, 1))
-    ax.set_yticks(np.arange(len(names)), [plain(name, 36) for name in names])
+        sns.scatterplot(
+            x=means, y=y[mine], ax=ax, color=color, marker=marker, s=45, zorder=3, label=label
+        )
+    ax.set_yticks(np.arange(len(names)), labels(names, name_width(ax, 36)))
     ax.set_yticks(np.arange(1, len(names)) - 0.5, minor=True)
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.tick_params(axis="y", which="both", length=0)
-    ax.grid(axis="x", color=GRID)
-    ax.grid(axis="y", which="minor", color=GRID)
-    ax.locator_params(axis="x", nbins=6)
+    ax.grid(axis="x", color=grid_color())
+    ax.grid(axis="y", which="minor", color=grid_color())
+    ax.locator_params(axis="x", nbins=3 if is_narrow(ax) else 6)
     return ax

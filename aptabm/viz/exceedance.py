@@ -1,15 +1,22 @@
-"""The picture of how bad a run can be."""
+"""Pictures of how bad a run can be."""
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 from aptabm.arrays import Floats
 from aptabm.results.outcomes import chance_interval
+from aptabm.results.timeline import Timeline
 from aptabm.viz import palette, style
+from aptabm.viz.view import choose_view
 from aptabm.viz.wording import number_words, share_words
 
 _MOST_POINTS = 400
+_LABELS = {
+    "data_at_risk": "Data held, on average over a run",
+    "data_reached": "Data reached in a run",
+    "damage": "Damage in a run",
+}
 
 
 def plot_exceedance(values: Floats, metric: str, is_share: bool, ax: Axes | None = None) -> Axes:
@@ -30,10 +37,26 @@ def plot_exceedance(values: Floats, metric: str, is_share: bool, ax: Axes | None
     ax.yaxis.set_minor_formatter("")
     words = (lambda share: share_words(share).replace(".0%", "%")) if is_share else number_words
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: words(value)))
-    ax.locator_params(axis="x", nbins=6)
-    ax.set_xlabel(style.plain(metric, 60), parse_math=False)
+    ax.locator_params(axis="x", nbins=4 if style.is_narrow(ax) else 6)
+    ax.set_xlabel(_LABELS.get(metric) or style.plain(metric, 60))
     ax.set_ylabel("Chance of more")
-    ax.grid(axis="y", color=palette.GRID)
+    ax.grid(axis="y", color=style.grid_color())
     ax.margins(x=0.01)
     style.add_title(ax, f"How bad can it be? {runs:,} replications, with a 95% band")
+    return ax
+
+
+def plot_runs(bad: Timeline, usual: Timeline) -> Axes:
+    """The data held over time in two replications, on one scale."""
+    ax, scenario = style.axes_for(None, (8, 3.4)), bad.scenario
+    for name, timeline, color in (("bad", bad, palette.HELD), ("usual", usual, palette.DEFENDER)):
+        view = choose_view(timeline, end=scenario.horizon, sort="listed", group=False)
+        label = f"A {name} run (replication {timeline.replication})"
+        look: style.Look = {"color": color, "lw": 1.8, "baseline": None, "zorder": 3}
+        ax.stairs(view.data_held(view.columns), view.columns, label=label, clip_on=False, **look)
+    style.time_axis(ax, scenario.time_unit, 0, scenario.horizon)
+    ax.set(ylabel="Data held", ylim=(0, None))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.grid(axis="y", color=style.grid_color())
+    style.add_title(ax, "The data that the attacker holds")
     return ax

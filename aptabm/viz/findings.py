@@ -12,10 +12,20 @@ from aptabm.errors import counted
 from aptabm.results.outcomes import BadRuns, chance_interval
 from aptabm.results.statistics import Estimate
 from aptabm.scenario.scenario import Scenario
-from aptabm.viz.wording import duration_words, number_words, one_line, share_words
+from aptabm.viz.wording import (
+    device_words,
+    duration_words,
+    moment_words,
+    number_words,
+    one_line,
+    share_words,
+    step_words,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from aptabm.results.rounds import Rounds
 
 Estimates = Mapping[str, Estimate]
 
@@ -118,6 +128,78 @@ def exposed_table(
             ],
         }
     ).dropna(axis="columns", how="all")
+
+
+def assets_table(scenario: Scenario, estimates: Estimates) -> pd.DataFrame:
+    import pandas as pd
+
+    def figure(metric: str) -> str:
+        found = estimates[metric]
+        return _with_interval(found.mean or 0, found.ci_low, found.ci_high)
+
+    rows = [
+        {
+            "Asset": asset.id,
+            "Falls with": f"{asset.needs:,} of {counted(len(asset.devices), 'device')}",
+            "Chance that it falls": None
+            if scenario.settling_time
+            else figure(f"{asset.id}.chance_held"),
+            "Time held": figure(f"{asset.id}.time_held"),
+        }
+        for asset in scenario.assets
+    ]
+    return pd.DataFrame(rows).dropna(axis="columns")
+
+
+def script_table(scenario: Scenario) -> pd.DataFrame:
+    import pandas as pd
+
+    rows = [
+        (
+            moment_words(step.at, scenario),
+            step_words(step, scenario),
+            device_words(scenario, step.devices),
+        )
+        for step in scenario.script
+    ]
+    return pd.DataFrame(rows, columns=["At", "Step", "On"])
+
+
+def rounds_words(scenario: Scenario, rounds: Rounds) -> Iterator[str]:
+    """Each side's budget and strategy, and who won the rounds."""
+    assert scenario.blotto
+    for name in ("defender", "attacker"):
+        side = getattr(scenario.blotto, name)
+        strategy = side.strategy
+        if not isinstance(strategy, str):
+            strategy = getattr(strategy, "__name__", type(strategy).__name__)
+        yield f"The {name} has {counted(side.cpus, 'CPU')} and plays `{one_line(strategy, 60)}`."
+    if scenario.is_contest:
+        lead = np.sign(rounds.defender - rounds.attacker) @ scenario.fleet.data
+        lead = np.round(lead / (scenario.fleet.data.sum() or 1), 12)
+        yield (
+            f"Of {counted(len(lead), 'round')} in the first replication, the defender won more "
+            f"data in {(lead > 0).sum():,}, the attacker in {(lead < 0).sum():,}, and neither in "
+            f"{(lead == 0).sum():,}."
+        )
+
+
+def rounds_table(scenario: Scenario, rounds: Rounds) -> pd.DataFrame:
+    """A row per device: each side's mean CPUs, and the rounds in which it had more."""
+    import pandas as pd
+
+    ours, theirs = rounds.defender, rounds.attacker
+    verb = "wins" if scenario.is_contest else "has more"
+    return pd.DataFrame(
+        {
+            "Device": scenario.fleet.name,
+            "Defender's mean CPUs": ours.mean(axis=0),
+            "Attacker's mean CPUs": theirs.mean(axis=0),
+            f"Rounds that the defender {verb}": (ours > theirs).sum(axis=0),
+            "Ties": (ours == theirs).sum(axis=0),
+            f"Rounds that the attacker {verb}": (ours < theirs).sum(axis=0),
+        }
+    )
 
 
 def _carriers(scenario: Scenario, shares: Floats) -> Iterator[str]:

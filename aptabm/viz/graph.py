@@ -44,7 +44,7 @@ def plot_graph(
 
     ax = style.axes_for(ax, GRAPH_SIZE)
     layout = lay_out(scenario)
-    room = 72 * np.sqrt(np.prod(style.inches(ax)) / len(layout.rows))
+    room = 72 * np.sqrt(0.6 * np.prod(style.inches(ax)) / len(layout.rows))
     diameter = layout.diameters(scenario, min(28, 0.3 * room))
     lines = LineCollection(
         layout.position[layout.links].tolist(), color=palette.RULE, lw=min(1.2, room / 50), zorder=1
@@ -64,24 +64,22 @@ def plot_graph(
     else:
         shown = np.asarray(shares, float)[layout.rows]
         discs.set(array=shown, cmap=style.HELD_COLORMAP, clim=(0, palette.scale_top(shown.max())))
-        style.add_share_scale(ax.inset_axes((0.7, -0.035, 0.27, 0.02)), discs, "Time held")
-        subject = "how exposed each device is"
+        keys += style.share_keys(discs.get_clim()[1])
+        subject = "time held" + ", over all replications" * (exposure is not None)
     hop_times, hop_ends = layout.hops(timeline)
-    keys += _draw_hops(ax, layout, hop_ends[hop_times <= time], diameter)
+    keys += _draw_hops(ax, layout, hop_ends[hop_times <= time], diameter, timeline.replication)
 
-    wide = style.inches(ax)[0] > 6
+    wide = not style.is_narrow(ax)
     xlim, ylim = layout.limits()
     ax.set(xlim=xlim, ylim=ylim)
     ax.set_axis_off()
     if len(layout.rows) <= MOST_NAMES:
         names = style.device_labels(scenario.fleet, layout.rows, 18 if wide else 12)
-        _name_nodes(ax, layout, names, diameter, 9 if wide and len(names) <= 20 else 7.5)
-    if keys:
-        columns = len(keys) if wide else 2
-        place: style.Look = {"loc": "upper left", "bbox_to_anchor": (0, 0), "borderaxespad": 0}
-        style.add_legend(ax, handles=keys, ncols=columns, handletextpad=0.3, **place)
-    style.add_title(ax, f"{scenario.name}: {subject}")
-    ax.text(0, 1, layout.caption(scenario), transform=ax.transAxes, va="top", c=palette.MUTED)
+        _name_nodes(ax, layout, names, diameter, 0.9 if wide and len(names) <= 20 else 0.7)
+    ax.set(xticks=[], yticks=[])
+    style.add_title(ax, f"{scenario.name}: {subject}", keys)
+    caption = ax.text(0, 0, layout.caption(scenario), transform=ax.transAxes, c=palette.MUTED)
+    caption.set(size=style.points(0.8), wrap=True)
     return ax
 
 
@@ -94,17 +92,21 @@ def _state_key(state: int) -> Line2D:
     return Line2D([], [], ls="", marker="o", ms=9, label=palette.STATE_LABELS[state], **look)
 
 
-def _draw_hops(ax: Axes, layout: Layout, ends: Ints, diameter: Floats) -> list[Artist]:
-    """An arrow for each way that hops went, thicker for more. Many arrows become lines."""
+def _draw_hops(
+    ax: Axes, layout: Layout, ends: Ints, diameter: Floats, replication: int
+) -> list[Artist]:
+    """An arrow for each way that hops went, thicker for more. Many are drawn plainly."""
     if not len(ends):
         return []
     routes, counts = np.unique(ends, axis=0, return_counts=True)
     use = counts / counts.max()
     if len(routes) > _MOST_ARROWS:
         alpha = float(np.clip(150 / len(routes), 0.2, 0.6))
-        lines = LineCollection(layout.position[routes].tolist(), color=palette.INK, lw=0.15 + use)
-        lines.set(alpha=alpha, zorder=2, gid="Hops")
-        ax.add_collection(lines)
+        source, target = layout.position[routes].swapaxes(0, 1)
+        look: style.Look = {"units": "inches", "width": 0.006, "headwidth": 7, "headlength": 9}
+        look |= {"angles": "xy", "scale_units": "xy", "scale": 1.15, "headaxislength": 8}
+        arrows = ax.quiver(*source.T, *(target - source).T, color=style.ink(), **look)
+        arrows.set(alpha=alpha, zorder=2, gid="Hops")
     else:
         for (source, target), share in zip(routes, use, strict=True):
             arrow = FancyArrowPatch(
@@ -116,16 +118,15 @@ def _draw_hops(ax: Axes, layout: Layout, ends: Ints, diameter: Floats) -> list[A
                 shrinkB=diameter[target] / 2 + 1,
                 mutation_scale=5 + diameter.max() / 5,
             )
-            arrow.set(color=palette.INK, linewidth=0.5 + 1.3 * share, zorder=2, gid="Hops")
+            arrow.set(color=style.ink(), linewidth=0.5 + 1.3 * share, zorder=2, gid="Hops")
             ax.add_artist(arrow)
-    return [Line2D([], [], color=palette.INK, lw=1.3, label=f"Hops taken ({len(ends):,})")]
+    label = f"Hops in replication {replication} ({len(ends):,})"
+    return [Line2D([], [], color=style.ink(), lw=1.3, label=label)]
 
 
-def _name_nodes(
-    ax: Axes, layout: Layout, names: list[str], diameter: Floats, points: float
-) -> None:
+def _name_nodes(ax: Axes, layout: Layout, names: list[str], diameter: Floats, scale: float) -> None:
     backing = {"boxstyle": "round,pad=0.12", "fc": "white", "ec": "none", "alpha": 0.85}
     for name, (x, y), size in zip(names, layout.position, diameter, strict=True):
         label = ax.annotate(name, (x, y), (0, -size / 2 - 3), textcoords="offset points")
         label.set(ha="center", va="top", color=palette.INK, family=style.fonts(), bbox=backing)
-        label.set(size=points, zorder=4)
+        label.set(size=style.points(scale), zorder=4)

@@ -10,15 +10,15 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogFormatter, PercentFormatter
 
 from aptabm.arrays import Floats
-from aptabm.viz.palette import DEFENDER, GRID, INK, MUTED, SAFE, SERIES
-from aptabm.viz.style import add_legend, add_title, axes_for, plain
+from aptabm.viz.palette import DEFENDER, GRID, MUTED, SAFE, SERIES
+from aptabm.viz.style import add_title, axes_for, grid_color, ink, labels, name_width, plain
 
 
 def _log_scale(ax: Axes) -> None:
     ax.set_xscale("log")
     ax.xaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_minor_formatter(LogFormatter())
-    ax.tick_params(which="minor", labelsize=9, labelcolor=INK)
+    ax.tick_params(which="minor", labelsize=9, labelcolor=ink())
 
 
 def plot_fit(seen: Any, laws: Mapping[str, Any], fits: bool, ax: Axes | None = None) -> Axes:
@@ -27,7 +27,7 @@ def plot_fit(seen: Any, laws: Mapping[str, Any], fits: bool, ax: Axes | None = N
     with warnings.catch_warnings(action="ignore"):  # that it is undefined at 0% and 100%
         low, high = (end.probabilities for end in seen.confidence_interval())
     ax.fill_between(days, low, high, step="post", color=GRID, label="95% interval")
-    ax.step(days, seen.probabilities, where="post", color=INK, linewidth=1.2, label="the log")
+    ax.step(days, seen.probabilities, where="post", color=ink(), linewidth=1.2, label="the log")
     times = np.geomspace(days[days > 0][0] / 1.5, days[-1] * 2, 300)
     for place, (family, law) in enumerate(laws.items()):
         look = {"linewidth": 2.2} if fits and not place else {"linewidth": 1, "linestyle": "--"}
@@ -37,7 +37,6 @@ def plot_fit(seen: Any, laws: Mapping[str, Any], fits: bool, ax: Axes | None = N
     ax.set(xlabel="Days", ylabel="Cases that last longer")
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     add_title(ax, f"The best fit is {next(iter(laws))}" if fits else "No family fits")
-    add_legend(ax)
     return ax
 
 
@@ -45,12 +44,11 @@ def plot_effects(effects: pd.DataFrame, metric: str, ax: Axes | None = None) -> 
     ax, rows = axes_for(ax, (8, 1.8 + 0.4 * len(effects))), np.arange(len(effects))
     ax.barh(rows, effects["total"], 0.6, color=SAFE, label="together with others")
     ax.barh(rows, effects["first_order"], 0.6, color=DEFENDER, label="alone")
-    ax.set_yticks(rows, [plain(key, 48) for key in effects["key"]])
+    ax.set_yticks(rows, labels(effects["key"], name_width(ax, 48)))
     ax.set(xlim=(0, 1), ylim=(len(rows) - 0.5, -0.5), xlabel="Share of the variance")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.grid(axis="x", color=GRID)
+    ax.grid(axis="x", color=grid_color())
     add_title(ax, f"What decides {metric}")
-    add_legend(ax, loc="lower right")
     return ax
 
 
@@ -66,5 +64,4 @@ def plot_points(
         _log_scale(ax)
     ax.set(xlabel=plain(key, 80), ylabel=plain(metric))
     add_title(ax, f"{metric} against the input that matters most")
-    add_legend(ax)
     return ax

@@ -65,6 +65,12 @@ def draw_bands(ax: Axes, view: View) -> list[Artist]:
         if len(lane) or state == HELD:
             streak = Line2D([], [], color=color, lw=3, solid_capstyle="butt", label=label)
             keys.append(streak if state == ATTACKED else Patch(color=color, label=label))
+    for label, color, part in view.overlays():
+        x = np.column_stack([part.start, part.end, part.end, part.start])
+        y = view.lane[part.device][:, None] + HALF_BAND - 2 * _HALF_STREAK * np.array([1, 1, 0, 0])
+        corners = np.dstack([x, y])
+        ax.add_collection(PolyCollection(corners, fc=color, lw=0, snap=False, gid=label), False)
+        keys.append(Line2D([], [], color=color, lw=3, solid_capstyle="butt", label=label))
     return keys
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _MOST_POINTS = 200
 _CURVES = {
-    "attack_rate": ("Attack rate", palette.INK, "-"),
+    "attack_rate": ("Attack rate", None, "-"),
     "defender_utility": ("Defender's utility", palette.DEFENDER, "-"),
     "attacker_utility": ("Attacker's utility", palette.ATTACKER, "--"),
 }
@@ -37,24 +37,30 @@ def plot_learning(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
     marker = "o" if len(means) <= 20 else ""
     lines = []
     for column, (label, color, dashes) in _CURVES.items():
-        look: style.Look = {"color": color, "ls": dashes, "lw": 1.3, "marker": marker, "ms": 3}
+        look: style.Look = {
+            "color": color or style.ink(),
+            "ls": dashes,
+            "lw": 1.3,
+            "marker": marker,
+            "ms": 3,
+        }
         panel = rate if column == "attack_rate" else ax
         lines += panel.plot(means["cycle"], means[column], label=label, **look)
     low, high = ax.get_ylim()
-    ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
+    ticks = MaxNLocator(3 if style.is_narrow(ax) else 5, steps=[1, 2, 5, 10]).tick_values(low, high)
     ax.set_yticks([tick for tick in ticks if low <= tick <= high])
     ax.set_ylim(low, low + (high - low) / 0.63)
     ax.spines["left"].set_bounds(low, high)
-    ax.set_ylabel("Utility per cycle", y=0.315)
+    ax.set_ylabel("Utility" if style.is_narrow(ax) else "Utility per cycle", y=0.315)
     ax.set_xlabel("Scan cycle")
-    ax.locator_params(axis="x", integer=True, nbins=7)
+    ax.locator_params(axis="x", integer=True, nbins="auto")
     ax.xaxis.set_major_formatter("{x:,.0f}")
-    rate.set(ylabel="Attack rate", ylim=(0, 1.1 * rate.get_ylim()[1]))
+    rate.set(
+        ylabel="Rate" if style.is_narrow(ax) else "Attack rate", ylim=(0, 1.1 * rate.get_ylim()[1])
+    )
     rate.tick_params(axis="x", bottom=False, labelbottom=False)
     for panel in (ax, rate):
         panel.margins(x=0.01)
-        panel.grid(axis="y", color=palette.GRID)
-    above = {"loc": "lower left", "bbox_to_anchor": (0, 1.01), "borderaxespad": 0}
-    style.add_legend(ax, handles=lines, ncols=3, **above)
-    style.add_title(ax, "How the players fare over time", pad=26)
+        panel.grid(axis="y", color=style.grid_color())
+    style.add_title(ax, "How the players fare over time", [*lines])
     return ax

@@ -15,13 +15,13 @@ from aptabm.version import __version__
 from aptabm.viz import palette
 from aptabm.viz.style import DPI
 from aptabm.viz.view import choose_view
-from aptabm.viz.wording import for_display, in_file, number_words, share_words
+from aptabm.viz.wording import MOST_ROWS, for_display, in_file, number_words, share_words
 
 if TYPE_CHECKING:
     from aptabm.arrays import Floats
     from aptabm.results.timeline import Timeline
 
-_MOST_ROWS, _SHOWN_ROWS, _NOTEBOOK_ROWS = 5_000, 500, 60  # the first can be searched
+_SHOWN_ROWS, _NOTEBOOK_ROWS = 500, 60  # at one time
 _FIGURE = re.compile(r"-?\d.{0,30}|–|never|no scans")  # a column of these is set to the right
 _SHARES = r"(current_)?(data_at_risk|time_compromised)|share_of_risk"  # columns to give in percent
 
@@ -98,7 +98,7 @@ def _template(name: str) -> Template:
 
 
 def _keys_as_code(text: str) -> Markup:
-    return Markup(re.sub(r"`([\w.-]+)`", r"<code>\1</code>", str(escape(text))))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _picture(title: str, png: bytes) -> dict[str, Any]:
@@ -106,7 +106,7 @@ def _picture(title: str, png: bytes) -> dict[str, Any]:
     return {"title": title, "width": round(100 * inches), "png": b64encode(png).decode()}
 
 
-def _table(title: str, frame: pd.DataFrame, most: int = _MOST_ROWS) -> dict[str, Any]:
+def _table(title: str, frame: pd.DataFrame, most: int = MOST_ROWS) -> dict[str, Any]:
     head = for_display(frame.head(most), _cell)
     columns = [
         [_cell(value, bool(re.fullmatch(_SHARES, str(name)))) for value in column]
@@ -115,12 +115,19 @@ def _table(title: str, frame: pd.DataFrame, most: int = _MOST_ROWS) -> dict[str,
     return {
         "title": title,
         "file": frame.attrs.get("file", "summary.json"),
-        "length": len(frame),
+        "length": frame.attrs.get("rows", len(frame)),
         "shown": min(most, _SHOWN_ROWS),
-        "names": [re.sub(r"^\w+$", lambda key: key[0].replace("_", " "), str(n)) for n in head],
+        "names": [_heading(str(name)) for name in head],
         "numeric": [all(map(_FIGURE.fullmatch, column)) for column in columns],
         "rows": list(zip(*columns, strict=True)),
     }
+
+
+def _heading(column: str) -> str:
+    """Only a plain key loses its underscores: a dotted one is as the user typed it."""
+    if column.lower() == "data":
+        return f"{column} (GB)"
+    return column.replace("_", " ") if column.isidentifier() else column
 
 
 def _cell(value: object, is_share: bool = False) -> str:

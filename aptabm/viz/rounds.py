@@ -15,7 +15,8 @@ from aptabm.viz import palette, style
 from aptabm.viz.wording import number_words
 
 _SIDES = (("Defender", palette.DEFENDER), ("Attacker", palette.ATTACKER))
-_MOST_POINTS, _MOST_LABELS, _MOST_LANES = 500, 12, 8
+ALLOCATIONS_SIZE = 8, 6.5
+_MOST_POINTS, _MOST_LANES = 500, 8
 
 
 def plot_protection(rounds: Rounds, ax: Axes | None = None) -> Axes:
@@ -23,54 +24,77 @@ def plot_protection(rounds: Rounds, ax: Axes | None = None) -> Axes:
     if rounds.protection is None:
         raise InputError("Only a contest has a protection level. A race reports `data_at_risk`.")
     ax = style.axes_for(ax)
-    numbers = _binned(np.arange(1, len(rounds.protection) + 1), _MOST_POINTS)
+    numbers = _binned(np.arange(len(rounds.protection)), _MOST_POINTS)
     means, marker = _binned(rounds.protection, _MOST_POINTS), "o" if len(numbers) <= 20 else ""
     ax.plot(numbers, means, c=palette.DEFENDER, lw=1.3, marker=marker, ms=3, label="Simulated mean")
     if (value := rounds.value) is not None:
-        ax.axhline(value, color=palette.INK, ls="--", lw=1, label=f"Game's value, {value:z.4f}")
+        ax.axhline(value, color=style.ink(), ls="--", lw=1, label=f"Game's value, {value:z.4f}")
     _count_rounds(ax)
     ax.set_ylabel("Protection level R")
     ax.margins(x=0.01, y=0.1)
     ax.ticklabel_format(axis="y", useOffset=False)
-    ax.grid(axis="y", color=palette.GRID)
-    style.add_legend(ax, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
-    style.add_title(ax, "Protection, round by round", pad=24)
+    ax.grid(axis="y", color=style.grid_color())
+    style.add_title(ax, "Protection, round by round")
     return ax
 
 
 def plot_allocations(rounds: Rounds, ax: Axes | None = None) -> Axes:
     """Draw the first replication's CPUs by round and device, the defender's above the attacker's.
 
-    Where rounds or devices outnumber the pixels, neighbours are averaged.
+    A third panel shows who had more. Where rounds or devices outnumber the pixels, neighbours are
+    averaged.
     """
-    ax = style.axes_for(ax, (8, 5.5))
+    ax = style.axes_for(ax, ALLOCATIONS_SIZE)
     played, devices = rounds.defender.shape
-    height = 2.1 * devices
-    labelled = np.arange(0, devices, -(-devices // _MOST_LABELS))
-    tops = (0.0, height - devices)
-    for (name, color), splits, top in zip(
-        _SIDES, (rounds.defender, rounds.attacker), tops, strict=True
-    ):
+    width, room = style.inches(ax)
+    height, tops = 3.3 * devices, 1.15 * devices * np.arange(3)
+    labelled = np.arange(0, devices, -(-devices // max(int(1.8 * (room - 1.2)), 1)))
+    panels = [
+        *(
+            (f"{name}'s\nCPUs", ["#f7f8fa", color], splits)
+            for (name, color), splits in zip(
+                _SIDES, (rounds.defender, rounds.attacker), strict=True
+            )
+        ),
+        (
+            "More CPUs",
+            [palette.HELD, palette.INK, palette.SAFE],
+            np.sign(rounds.defender - rounds.attacker),
+        ),
+    ]
+    for (name, colors, splits), top in zip(panels, tops, strict=True):
         cells = _binned(_binned(splits, _MOST_POINTS).T, _MOST_POINTS // 2)
+        low, high = np.floor(cells.min()), np.ceil(cells.max())
+        if is_lead := top == tops[-1]:
+            low, high = -1, 1
         image = ax.imshow(
             cells,
-            cmap=LinearSegmentedColormap.from_list(name, ["#f7f8fa", color]),
-            vmin=0,
-            vmax=cells.max() or 1,
-            extent=(0.5, played + 0.5, top + devices, top),
+            cmap=LinearSegmentedColormap.from_list(
+                name, colors, min(int(high - low) + 1, 256) + (low == high)
+            ),
+            clim=(low - 0.5, high + 0.5),
+            extent=(-0.5, played - 0.5, top + devices, top),
             aspect="auto",
             interpolation="nearest",
         )
         bar = ax.inset_axes((1.02, 1 - (top + devices) / height, 0.02, devices / height))
-        ticks = MaxNLocator(4, integer=True)
-        ax.figure.colorbar(image, cax=bar, ticks=ticks, label=f"{name}'s CPUs")
+        ticks = MaxNLocator("auto", integer=True, min_n_ticks=1)
+        scale = ax.figure.colorbar(image, cax=bar, ticks=ticks, label=name * (not is_lead))
+        if is_lead:
+            scale.set_ticks([-1, 0, 1], labels=["Attacker", "Tie", "Defender"])
+        elif played <= 2.5 * (width - 2) and len(labelled) == devices:
+            for (device, number), cpus in np.ndenumerate(splits.T):
+                color = "white" if cpus > 0.3 * low + 0.7 * high else palette.INK
+                look: style.Look = {"ha": "center", "va": "center", "size": style.points(0.75)}
+                ax.text(number, top + device + 0.5, f"{cpus:,}", color=color, **look)
         style.dress(bar).spines[:].set_visible(False)
-    labels = [style.plain(device, 24) for device in rounds.devices[labelled]]
-    ax.set_yticks(np.add.outer(tops, labelled + 0.5).ravel(), labels * 2)
+        bar.yaxis.label.set(size=style.points(0.7 if room < 4 else 0.95))
+    labels = style.labels(rounds.devices[labelled], style.name_width(ax, 24))
+    ax.set_yticks(np.add.outer(tops, labelled + 0.5).ravel(), labels * 3)
     ax.set_ylim(height, 0)
     ax.spines["left"].set_visible(False)
     _count_rounds(ax)
-    style.add_title(ax, "Where the CPUs went")
+    style.add_title(ax, "Where the CPUs went in the first replication, and who had more")
     return ax
 
 
@@ -81,10 +105,11 @@ def plot_marginals(
 
     Devices that are played alike share a lane. Of many, a few span the range of data.
     """
+    ax = style.axes_for(ax, marginals_size(fleet))
+    most = int(np.clip(2.5 * (style.inches(ax)[1] - 1.2), 1, _MOST_LANES))
     described = np.column_stack([-fleet.data, defender, attacker]).round(9)
     _, rows, counts = np.unique(described, axis=0, return_index=True, return_counts=True)
-    shown = np.linspace(0, len(rows) - 1, min(len(rows), _MOST_LANES)).round().astype(int)
-    ax = style.axes_for(ax, marginals_size(fleet))
+    shown = np.linspace(0, len(rows) - 1, min(len(rows), most)).round().astype(int)
     floors = -1.2 * np.arange(len(shown))
     reach = 1
     for (name, color), marginals in zip(_SIDES, (defender, attacker), strict=True):
@@ -96,7 +121,7 @@ def plot_marginals(
             look = {"baseline": floor, "color": color}
             ax.stairs(*outline, fill=True, alpha=0.15, **look)
             ax.stairs(*outline, lw=1.3, label=name if floor == 0 else None, **look)
-    names = style.device_labels(fleet, rows[shown], 22)
+    names = style.device_labels(fleet, rows[shown], style.name_width(ax, 22))
     labels = [
         f"{name}{f' and {count - 1:,} more' if count > 1 else ''}\ndata {number_words(data)}"
         for name, count, data in zip(names, counts[shown], fleet.data[rows[shown]], strict=True)
@@ -108,8 +133,7 @@ def plot_marginals(
     scale.set_yticks([0, 1], ["0", "100%"])
     ax.set(xlim=(-0.5, reach), ylim=(floors[-1], 1.1), xlabel="CPUs on the device")
     ax.locator_params(axis="x", integer=True)
-    style.add_legend(ax, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
-    style.add_title(ax, "Chance of placing at least so many CPUs", pad=24)
+    style.add_title(ax, "Chance of placing at least so many CPUs")
     return ax
 
 
@@ -119,7 +143,9 @@ def marginals_size(fleet: Fleet) -> style.Size:
 
 def _count_rounds(ax: Axes) -> None:
     ax.set_xlabel("Round")
-    ax.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_locator(
+        MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
+    )
     ax.xaxis.set_major_formatter("{x:,.0f}")
 
 

@@ -1,25 +1,31 @@
-"""The look that all pictures share. Nothing here needs a display or changes `rcParams`."""
+"""The look that all pictures share, which gives way to the user's `rcParams` and changes none."""
 
 from __future__ import annotations
 
+import textwrap
 import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 
-from matplotlib import font_manager
+import numpy as np
+from matplotlib import font_manager, rcParams, rcParamsDefault
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import ScaledTranslation, offset_copy
 
 from aptabm.arrays import Ints
 from aptabm.scenario.parts import Fleet
-from aptabm.viz.palette import HEAT, INK, MUTED, RULE
-from aptabm.viz.wording import axis_unit, one_line
+from aptabm.viz.palette import GRID, HEAT, INK, MUTED, RULE
+from aptabm.viz.wording import axis_unit, one_line, short_names
 
 Size = tuple[float, float]  # inches
 Look = dict[str, Any]  # keywords for an artist
@@ -42,14 +48,48 @@ _WIDER_FONTS = (
 )
 
 
+@contextmanager
+def _without_font_warnings() -> Iterator[None]:
+    """A character that no font has shows as a box, which says as much as the warning."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        yield
+
+
+def setting(key: Any, ours: Any) -> Any:
+    """The user's value of a Matplotlib setting, if they changed it."""
+    return ours if rcParams[key] == rcParamsDefault[key] else rcParams[key]
+
+
+def ink() -> Any:
+    return setting("text.color", INK)
+
+
+def grid_color() -> Any:
+    return setting("grid.color", GRID)
+
+
+def points(share: float) -> float:
+    """A size of text, as a share of the user's."""
+    return share * rcParams["font.size"]
+
+
 def new_figure(size: Size = (8, 4.5)) -> Figure:
     """A figure that pyplot does not know of, so it opens no window and needs no closing."""
-    return Figure(figsize=size, layout=_padded_layout(), facecolor="white")
+    return Figure(figsize=size, layout=_padded_layout())
 
 
 def axes_for(ax: Axes | None, size: Size = (8, 4.5)) -> Axes:
     """The user's axes, or those of a new figure, in the house style."""
-    return dress(new_figure(size).add_subplot() if ax is None else ax)
+    if ax is None:
+        return dress(new_figure(size).add_subplot())
+    figure = figure_of(ax)
+    is_placed = (
+        figure.subplotpars.left != rcParams["figure.subplot.left"] or not ax.get_subplotspec()
+    )
+    if figure.axes == [ax] and not figure.get_layout_engine() and not is_placed:
+        figure.set_layout_engine("constrained")  # Matplotlib's fixed margins would cut the names
+    return dress(ax)
 
 
 def shown_axes(ax: Axes | None, size: Size = (8, 4.5)) -> Axes:
@@ -57,12 +97,13 @@ def shown_axes(ax: Axes | None, size: Size = (8, 4.5)) -> Axes:
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.figure(figsize=size, layout=_padded_layout(), facecolor="white").add_subplot()
-    return dress(ax)
+        size = setting("figure.figsize", size)
+        ax = pyplot.figure(figsize=size, layout=_padded_layout()).add_subplot()
+    return axes_for(ax)
 
 
 def _padded_layout() -> ConstrainedLayoutEngine:
-    return ConstrainedLayoutEngine(w_pad=0.12, h_pad=0.1)
+    return ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.06)
 
 
 def figure_of(ax: Axes) -> Figure:
@@ -72,24 +113,60 @@ def figure_of(ax: Axes) -> Figure:
 def dress(ax: Axes) -> Axes:
     """Quieten the frame and ticks, so that the data stand out."""
     ax.spines[["top", "right"]].set_visible(False)
-    ax.spines[["left", "bottom"]].set_color(RULE)
-    ax.tick_params(color=RULE, labelcolor=INK, labelsize=9, length=3, labelfontfamily=fonts())
-    for label in (ax.xaxis.label, ax.yaxis.label):
-        label.set(color=MUTED, fontsize=9.5, fontfamily=fonts())
+    rule = setting("axes.edgecolor", RULE)
+    ax.spines[["left", "bottom"]].set_color(rule)
+    ax.tick_params(color=rule, labelcolor=ink(), labelfontfamily=fonts())
+    for name, axis in (("x", ax.xaxis), ("y", ax.yaxis)):
+        axis.set_tick_params(labelsize=setting(f"{name}tick.labelsize", points(0.9)))
+        axis.label.set(color=setting("axes.labelcolor", MUTED), fontfamily=fonts())
+        axis.label.set(fontsize=setting("axes.labelsize", points(0.95)), wrap=name == "x")
     ax.set_axisbelow(True)
     return ax
 
 
-def add_title(ax: Axes, text: str, **options: Any) -> None:
-    """A heading above the axes. `text` may hold a user's words."""
-    style: Look = {"color": INK, "fontsize": 12, "fontweight": "bold", "fontfamily": fonts()}
-    ax.set_title(plain(text, 90), loc="left", **style | options)
+@_without_font_warnings()
+def add_title(ax: Axes, text: str, keys: list[Artist] | None = None) -> None:
+    """A heading above the axes, and under it a key to the labelled artists, or to `keys`.
+
+    Both break into as many lines as the width needs, so call this last.
+    `text` may hold a user's words.
+    """
+    figure, room = figure_of(ax), inches(ax)[0]
+    names = max(ax.bbox.x0 - (ax.yaxis.get_tightbbox() or ax.bbox).x0, 0) / figure.dpi
+    # In a narrow picture they also use the room above the names at the left.
+    shift, room = (names, room - 0.05) if is_narrow(ax) else (0, room - names)
+    pad = 6.0
+    keys = ax.get_legend_handles_labels()[0] if keys is None else keys
+    look: Look = {"loc": "lower left"}
+    look |= {"borderaxespad": 0, "borderpad": 0, "labelspacing": 0.25, "columnspacing": 1.2}
+    look |= {"handlelength": 1.5, "handletextpad": 0.4, "bbox_to_anchor": (0, 1)}
+    corner = offset_copy(ax.transAxes, figure, -shift, 0.07)
+    for columns in sorted({-(-len(keys) // rows) for rows in range(1, len(keys) + 1)})[::-1]:
+        box = add_legend(
+            ax, handles=keys, ncols=columns, bbox_transform=corner, **look
+        ).get_window_extent()
+        pad = 11 + 72 * box.height / figure.dpi
+        if box.width <= room * figure.dpi:
+            break
+    look = {"fontsize": setting("axes.titlesize", points(1 if is_narrow(ax) else 1.2))}
+    look |= {"fontweight": setting("axes.titleweight", "bold"), "fontfamily": fonts()}
+    title = ax.set_title("", loc="left", y=1, pad=pad, color=ink(), **look)
+    title.set_transform(
+        title.get_transform() + ScaledTranslation(-shift, 0, figure.dpi_scale_trans)
+    )
+    for letters in range(len(text := plain(text, 120)), 8, -3):
+        title.set_text(textwrap.fill(text, letters))
+        if title.get_window_extent().width <= room * figure.dpi:
+            return
+    title.set_text(text)
 
 
-def add_legend(ax: Axes, *handles_and_labels: Any, **options: Any) -> None:
+def add_legend(ax: Axes, **options: Any) -> Artist:
     """A frameless legend; the arguments are those of `Axes.legend`."""
-    style: Look = {"frameon": False, "labelcolor": INK, "prop": {"size": 9, "family": fonts()}}
-    ax.legend(*handles_and_labels, **style | options)
+    size = setting("legend.fontsize", points(0.8 if is_narrow(ax) else 0.9))
+    return ax.legend(
+        frameon=False, labelcolor=ink(), prop={"size": size, "family": fonts()}, **options
+    )
 
 
 def plain(text: object, width: int = 32) -> str:
@@ -97,20 +174,24 @@ def plain(text: object, width: int = 32) -> str:
     return one_line(text, width).replace("$", r"\$")
 
 
-@cache
 def fonts() -> list[str]:
+    return list(dict.fromkeys([*rcParams["font.family"], *_spare_fonts()]))
+
+
+@cache
+def _spare_fonts() -> list[str]:
     installed = {font.name for font in font_manager.fontManager.ttflist}
     return ["DejaVu Sans", *(name for name in _WIDER_FONTS if name in installed)]
 
 
 def drawable(text: str) -> bool:
-    """Whether the installed fonts have every character of the text."""
-    return text.isascii() or all(ord(character) in _characters() for character in text)
+    """Whether the fonts have every character of the text."""
+    return text.isascii() or set(map(ord, text)) <= _characters(*fonts())
 
 
 @cache
-def _characters() -> frozenset[int]:
-    paths = (font_manager.findfont(font_manager.FontProperties(family=name)) for name in fonts())
+def _characters(*families: str) -> frozenset[int]:
+    paths = (font_manager.findfont(font_manager.FontProperties(family=[name])) for name in families)
     return frozenset(code for path in paths for code in font_manager.get_font(path).get_charmap())
 
 
@@ -138,11 +219,9 @@ class _RoundInUnit(MaxNLocator):
         return [tick * self._length for tick in ticks]
 
 
+@_without_font_warnings()
 def save_figure(figure: Figure, target: Path | IO[bytes], format: str = "png") -> None:
-    with warnings.catch_warnings():
-        # A character that no font has shows as a box, which says as much as the warning.
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        figure.savefig(target, format=format, dpi=DPI)
+    figure.savefig(target, format=format, dpi=DPI)
 
 
 def png_of(figure: Figure) -> bytes:
@@ -154,19 +233,36 @@ def png_of(figure: Figure) -> bytes:
 def device_labels(fleet: Fleet, rows: Ints, width: int = 26) -> list[str]:
     """The devices' names, or their ids where no installed font could show the name."""
     names = zip(fleet.name[rows], fleet.id[rows], strict=True)
-    return [plain(name if drawable(name) else device, width) for name, device in names]
+    return labels([name if drawable(name) else device for name, device in names], width)
+
+
+def labels(names: Iterable[object], width: int) -> list[str]:
+    return [plain(name, width) for name in short_names(names, width)]
 
 
 def inches(ax: Axes) -> Size:
-    """Roughly how large the axes will be drawn."""
-    return ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
+    """The room that the axes have, with their labels."""
+    spec = ax.get_subplotspec()
+    if not spec or spec.get_topmost_subplotspec() != spec or not figure_of(ax).get_layout_engine():
+        return ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
+    grid: Any = spec.get_gridspec()
+    across, down = grid.get_width_ratios(), grid.get_height_ratios()
+    width, height = ax.figure.bbox.size / ax.figure.dpi
+    width *= sum(across[column] for column in spec.colspan) / sum(across)
+    return width - 0.2, height * sum(down[row] for row in spec.rowspan) / sum(down) - 0.15
 
 
-def add_share_scale(bar: Axes, colored: ScalarMappable, label: str) -> None:
-    """Fill the slim axes `bar` with the key to the colours of shares."""
-    top = colored.get_clim()[1]
-    scale = bar.figure.colorbar(colored, cax=bar, orientation="horizontal")
-    scale.set_ticks([0, top / 2, top], labels=["0", f"{50 * top:g}%", f"{100 * top:g}%"])
-    bar.spines[:].set_visible(False)
-    bar.tick_params(length=0, pad=2, labelsize=8, labelcolor=MUTED)
-    bar.text(-0.03, 0.45, label, transform=bar.transAxes, ha="right", va="center", size=9, c=INK)
+def is_narrow(ax: Axes) -> bool:
+    return inches(ax)[0] < 5.2
+
+
+def name_width(ax: Axes, most: int = 30) -> int:
+    """The letters of a name that leave two thirds of the room to the data."""
+    return int(np.clip(38 * inches(ax)[0] / points(0.9), 8, most))
+
+
+def share_keys(top: float) -> list[Artist]:
+    """The key to the colours of the shares from 0 to `top`."""
+    words = [f"{25 * top * step:g}%" for step in range(len(HEAT))]
+    words[0], words[-1] = "Held 0", f"{words[-1]} of the time"
+    return [Patch(color=color, label=label) for color, label in zip(HEAT, words, strict=True)]

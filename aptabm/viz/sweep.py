@@ -14,11 +14,20 @@ from numpy.typing import NDArray
 
 from aptabm.arrays import Floats
 from aptabm.errors import InputError
-from aptabm.viz.palette import GRID, MUTED, SERIES
-from aptabm.viz.style import HELD_COLORMAP, add_legend, add_title, axes_for, dress, plain
+from aptabm.viz.palette import MUTED, SERIES
+from aptabm.viz.style import (
+    HELD_COLORMAP,
+    add_title,
+    axes_for,
+    dress,
+    grid_color,
+    inches,
+    plain,
+    points,
+)
 from aptabm.viz.wording import number_words
 
-_MOST_TICKS, _MOST_MARKERS, _MOST_WRITTEN_CELLS = 12, 30, 12
+_MOST_TICKS, _MOST_MARKERS, _WRITTEN_CELLS_PER_INCH = 12, 30, 1.55
 
 
 class Key(NamedTuple):
@@ -58,12 +67,10 @@ def plot_lines(part: Slice, ax: Axes | None = None) -> Axes:
     if not np.isnan(values["theory"]).all():
         style: dict[str, Any] = {"ls": "--"} if is_continuous else {"ls": "", "marker": "x"}
         handles.append(Line2D([], [], color=MUTED, label="Closed form", **style))
-    if len(handles) > 1:
-        add_legend(ax, handles, [handle.get_label() for handle in handles])
     _scale(ax, along, x)
-    ax.grid(axis="y", color=GRID)
+    ax.grid(axis="y", color=grid_color())
     ax.set(xlabel=plain(along.name, 70), ylabel="Mean and 95% interval")
-    _title(ax, part)
+    _title(ax, part, handles if len(handles) > 1 else [])
     return ax
 
 
@@ -75,9 +82,9 @@ def plot_heat_map(part: Slice, ax: Axes | None = None) -> Axes:
         means,
         ax=ax,
         cmap=HELD_COLORMAP.reversed() if part.is_gain else HELD_COLORMAP,
-        annot=max(means.shape) <= _MOST_WRITTEN_CELLS,
+        annot=max(means.shape) <= _WRITTEN_CELLS_PER_INCH * inches(ax)[0],
         fmt=".3g" if np.nanmax(np.abs(means), initial=0) < 1000 else ",.0f",
-        annot_kws={"size": 8.5},
+        annot_kws={"size": points(0.85)},
         xticklabels=False,
         yticklabels=False,
     )
@@ -85,7 +92,7 @@ def plot_heat_map(part: Slice, ax: Axes | None = None) -> Axes:
     _ticks(ax.xaxis, across.labels, np.arange(len(across.labels)) + 0.5)
     _ticks(ax.yaxis, up.labels, np.arange(len(up.labels)) + 0.5)
     ax.set(xlabel=plain(across.name, 70), ylabel=plain(up.name, 50))
-    _title(dress(ax), part)
+    _title(dress(ax), part, [])
     return ax
 
 
@@ -116,9 +123,10 @@ def _scale(ax: Axes, key: Key, x: Floats) -> None:
 
 
 def _ticks(axis: Any, labels: list[Any], positions: Any) -> None:
-    step = -(-len(labels) // _MOST_TICKS)
+    room = inches(axis.axes)[0]
+    step = -(-len(labels) // min(_MOST_TICKS, int(2 * room) + 1))
     texts = [plain(_text(label), 36) for label in labels[::step]]
-    crowded = axis.axis_name == "x" and len(texts) * max(map(len, texts)) > 80
+    crowded = axis.axis_name == "x" and len(texts) * max(map(len, texts)) > 10 * room - 6
     slant = {"rotation": 25, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     axis.set_ticks(positions[::step], texts, **slant)
 
@@ -129,6 +137,6 @@ def _text(label: Any) -> str:
     return re.sub(r"\d+\.\d{5,}", lambda number: number_words(float(number[0])), text)
 
 
-def _title(ax: Axes, part: Slice) -> None:
+def _title(ax: Axes, part: Slice, keys: list[Any]) -> None:
     held = ", ".join(f"{key} = {_text(value)}" for key, value in part.held.items())
-    add_title(ax, f"{part.metric} at {held}" if held else part.metric)
+    add_title(ax, f"{part.metric} at {held}" if held else part.metric, keys)

@@ -18,7 +18,8 @@ from aptabm.viz.wording import duration_words, share_words, step_words
 
 _MOST_HEAT_ROWS = 400
 # Heights, in inches, of what stands above the lanes, from the top down.
-_KEY, _STRIP, _GAP = 0.36, 0.8, 0.3
+_STRIP, _GAP = 0.8, 0.3
+_MARGINS = 1.0  # the title, the key and the time axis
 _LINE = 0.115  # the least that a line of small text needs
 
 
@@ -31,15 +32,15 @@ def plot_timeline(timeline: Timeline, ax: Axes | None = None, **choices: Any) ->
 def timeline_size(view: View) -> style.Size:
     count = len(view.rows)
     height = 4.6 if count > MOST_LANES else max(0.7, min(0.36 * count, 3.2 + 0.11 * count))
-    return 11, 1.05 + _KEY + _STRIP + _GAP + height
+    return 11, 1.4 + _STRIP + _GAP + height
 
 
 def draw_timeline(view: View, ax: Axes) -> Axes:
     scenario, count = view.timeline.scenario, len(view.rows)
-    # The key and the strip lie inside the axes, so the picture keeps to the room that it is given.
-    height = style.inches(ax)[1]
-    inch = min(1 / height, 0.72 / (_KEY + _STRIP + _GAP))
-    lanes_top = 1 - inch * (_KEY + _STRIP + _GAP)
+    # The strip lies inside the axes, so the picture keeps to the room that it is given.
+    height = max(style.inches(ax)[1] - _MARGINS - 0.3 * style.is_narrow(ax), 0.5)
+    inch = min(1 / height, (0.3 if count > 4 and height < 2.2 else 0.6) / (_STRIP + _GAP))
+    lanes_top = 1 - inch * (_STRIP + _GAP)
     lane_points = 72 * height * lanes_top / count
     strip = style.dress(ax.inset_axes((0, lanes_top + inch * _GAP, 1, inch * _STRIP), sharex=ax))
 
@@ -51,7 +52,7 @@ def draw_timeline(view: View, ax: Axes) -> Axes:
         note = "a shorter window shows every mark" if thinned else ""
         edges = view.fine_edges()
     else:
-        _draw_heat(ax, view, (0.72, 1 - 0.13 * inch, 0.26, 0.11 * inch))
+        keys += _draw_heat(ax, view)
         edges = view.columns
         note = f"columns of {duration_words(edges[1] - edges[0], scenario.time_unit)}"
     keys += lanes.draw_script(ax, view, lane_points) + lanes.draw_rounds(ax, view)
@@ -62,20 +63,22 @@ def draw_timeline(view: View, ax: Axes) -> Axes:
     ax.spines["left"].set_visible(False)
     _name_lanes(ax, view, lane_points)
     _name_groups(ax, view, lane_points)
-    _name_steps(ax, view)
-    _add_key(ax, keys)
-    style.add_title(ax, f"{scenario.name}: who holds each device")
-    if style.inches(ax)[0] > 7:
+    if not style.is_narrow(ax):
+        _name_steps(ax, view)
+    style.add_title(ax, f"{scenario.name}: who holds each device", keys)
+    if style.inches(ax)[0] > 8:
         part = f", of {duration_words(scenario.horizon, scenario.time_unit)}"
         note = (
             view.timeline.caption + part * (view.end < scenario.horizon) + f"; {note}" * bool(note)
         )
         place: style.Look = {"xy": (1, 0), "xycoords": ("axes fraction", ax.xaxis.label)}
-        ax.annotate(note, ha="right", va="bottom", size=8, color=palette.MUTED, **place)
+        ax.annotate(
+            note, ha="right", va="bottom", size=style.points(0.8), color=palette.MUTED, **place
+        )
     return ax
 
 
-def _draw_heat(ax: Axes, view: View, key_place: tuple[float, float, float, float]) -> None:
+def _draw_heat(ax: Axes, view: View) -> list[Artist]:
     heat, edges, count = view.heat(_MOST_HEAT_ROWS), view.columns, len(view.rows)
     right = edges[0] + (edges[1] - edges[0]) * heat.shape[1]
     image = ax.imshow(
@@ -90,7 +93,7 @@ def _draw_heat(ax: Axes, view: View, key_place: tuple[float, float, float, float
     if count <= MOST_LANES:
         between, half_gap = np.arange(count + 1) - 0.5, 0.5 - lanes.HALF_BAND
         ax.barh(between, right, 2 * half_gap, color="white", lw=0, in_layout=False)
-    style.add_share_scale(ax.inset_axes(key_place), image, "Time held")
+    return style.share_keys(image.get_clim()[1])
 
 
 def _draw_strip(strip: Axes, view: View, edges: Floats) -> None:
@@ -101,7 +104,7 @@ def _draw_strip(strip: Axes, view: View, edges: Floats) -> None:
     strip.fill_between(edges, steps, step="post", color=palette.HELD, alpha=0.25, lw=0)
     strip.step(edges, steps, where="post", color=palette.HELD, lw=0.8 if len(edges) < 500 else 0.5)
     mean = view.data_held(np.array([view.start, view.end]))[0]
-    strip.axhline(mean, color=palette.INK, lw=0.7, ls=(0, (4, 3)))
+    strip.axhline(mean, color=style.ink(), lw=0.7, ls=(0, (4, 3)))
     strip.annotate(
         f"mean\n{share_words(mean)}",
         (1, mean),
@@ -109,18 +112,20 @@ def _draw_strip(strip: Axes, view: View, edges: Floats) -> None:
         xycoords=("axes fraction", "data"),
         textcoords="offset points",
         va="center",
-        size=8,
-        color=palette.INK,
+        size=style.points(0.8),
+        color=style.ink(),
     )
     warmup = min(view.timeline.scenario.warmup, view.end)
     if warmup > view.start:
         strip.axvspan(view.start, warmup, color=palette.OFFLINE, alpha=0.2, lw=0)
-        strip.text(0.004, 0.95, "warm-up", transform=strip.transAxes, va="top", size=8)
+        strip.text(
+            0.004, 0.95, "warm-up", transform=strip.transAxes, va="top", size=style.points(0.8)
+        )
     strip.set_ylim(0, 1.02 * top)
     strip.set_yticks([0, top], ["0", f"{100 * top:g}%"])
-    strip.set_ylabel("Data\nheld", rotation=0, ha="right", va="center", labelpad=-12)
+    strip.set_ylabel("Data\nheld", rotation=0, ha="right", va="center")
     strip.tick_params(axis="x", bottom=False, labelbottom=False)
-    strip.tick_params(axis="y", labelsize=8, labelcolor=palette.MUTED)
+    strip.tick_params(axis="y", labelsize=style.points(0.8))
     strip.grid(False)
 
 
@@ -128,13 +133,16 @@ def _name_lanes(ax: Axes, view: View, lane_points: float) -> None:
     count = len(view.rows)
     ax.grid(False)
     if count <= MOST_LANES and lane_points >= 6:
-        ax.set_yticks(range(count), style.device_labels(view.timeline.scenario.fleet, view.rows))
-        ax.tick_params(axis="y", length=0, pad=6, labelsize=min(9, 0.85 * lane_points))
+        names = style.device_labels(view.timeline.scenario.fleet, view.rows, style.name_width(ax))
+        ax.set_yticks(range(count), names)
+        ax.tick_params(
+            axis="y", length=0, pad=6, labelsize=min(style.points(0.9), 0.85 * lane_points)
+        )
         return
-    ranks = MaxNLocator(5, integer=True).tick_values(0, count)
+    ranks = MaxNLocator(5 if lane_points * count > 100 else 2, integer=True).tick_values(0, count)
     ranks = [1, *(rank for rank in ranks if 1 < rank <= count)]
     ax.set_yticks(np.subtract(ranks, 1), [f"{rank:,.0f}" for rank in ranks])
-    order = ", most exposed first" if view.by_exposure and lane_points * count > 160 else ""
+    order = ", longest held first" if view.by_exposure and lane_points * count > 160 else ""
     middle = 0.5 * count / abs(np.diff(ax.get_ylim())[0])
     ax.set_ylabel(counted(count, "device") + order, y=middle)
 
@@ -153,23 +161,34 @@ def _name_groups(ax: Axes, view: View, lane_points: float) -> None:
         ax.plot([1.006] * 2, bracket, color=palette.MUTED, lw=1, transform=side, clip_on=False)
         if first and len(view.rows) > MOST_LANES:
             ax.axhline(first - 0.5, color="white", lw=1.2)
-        look: style.Look = {"size": 8.5, "color": palette.INK, "family": style.fonts()}
-        ax.text(1.013, middle, style.plain(name, 18), transform=side, va="center", **look)
+        look: style.Look = {
+            "size": style.points(0.85),
+            "color": style.ink(),
+            "family": style.fonts(),
+        }
+        ax.text(
+            1.013,
+            middle,
+            style.plain(name, style.name_width(ax, 18)),
+            transform=side,
+            va="center",
+            **look,
+        )
 
 
 def _name_steps(ax: Axes, view: View) -> None:
     """Say above the lanes what each scripted step does, as far as there is room."""
     span = view.end - view.start
-    letter = 0.062 * span / style.inches(ax)[0]
+    letter = 0.0062 * style.points(1) * span / (style.inches(ax)[0] - 1.5)
     free = view.start
     for step in view.timeline.scenario.script:
         if free <= step.at <= view.end and (view.lane[step.devices] >= 0).any():
-            words = style.plain(step_words(step, view.timeline.scenario), 40)
+            words = style.plain(step_words(step, view.timeline.scenario), 48)
             width = letter * len(words)
             left = np.clip(step.at - width / 2, view.start, view.end - width)
             if left >= free:
                 look: style.Look = {
-                    "size": 8,
+                    "size": style.points(0.8),
                     "color": palette.SCRIPTED,
                     "ha": "center",
                     "va": "bottom",
@@ -178,21 +197,3 @@ def _name_steps(ax: Axes, view: View) -> None:
                     words, (left + width / 2, -0.5), (0, 3), textcoords="offset points", **look
                 )
                 free = left + width + 2 * letter
-
-
-def _add_key(ax: Axes, keys: list[Artist]) -> None:
-    if keys:
-        needed = sum(0.4 + 0.068 * len(str(key.get_label())) for key in keys)
-        lines = np.ceil(needed / style.inches(ax)[0])
-        style.add_legend(
-            ax,
-            handles=keys,
-            loc="upper left",
-            ncols=int(np.ceil(len(keys) / lines)),
-            borderaxespad=0,
-            borderpad=0.1,
-            handlelength=1.1,
-            handletextpad=0.45,
-            columnspacing=1.3,
-            labelspacing=0.2,
-        )

@@ -86,7 +86,9 @@ class View:
         return [
             (label, color, shown)
             for label, color, spans in kinds
-            if len((shown := spans.take(self.lane[spans.device] >= 0).within(self.start, self.end)).end)
+            if len(
+                (shown := spans.take(self.lane[spans.device] >= 0).within(self.start, self.end)).end
+            )
         ]
 
     def group_spans(self) -> list[tuple[str, int, int]]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable
-from os.path import commonprefix
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from aptabm.scenario.scenario import Scenario
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+MOST_ROWS = 5_000  # of a table in the report
 _SECONDS = {"year": 365 * 86_400, "day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
 
 
@@ -58,7 +58,9 @@ def step_words(step: Step, scenario: Scenario) -> str:
         law = value if isinstance(value, Distribution) else Distribution.fixed(value)
         mean = Distributions.of([law]).mean[0]
         words = duration_words(mean, scenario.time_unit) if field in TIME_FIELDS else f"{mean:g}"
-        changes.append(f"{field.replace('_', ' ')} {words}{' on average' * (law.kind != Kind.FIXED)}")
+        changes.append(
+            f"{field.replace('_', ' ')} {words}{' on average' * (law.kind != Kind.FIXED)}"
+        )
     return ", ".join([*changes, f"{step.do} now"] if step.do else changes)
 
 
@@ -70,27 +72,31 @@ def device_words(scenario: Scenario, rows: Any) -> str:
 
 
 def short_names(names: Iterable[object], width: int) -> list[str]:
-    """Each as `one_line` has it, but those that would look alike keep the part that differs."""
+    """Each as `one_line` has it, but those that would look alike keep the words that differ."""
     lines = [one_line(name, 500) for name in names]
-    alike: dict[str, list[str]] = {}
-    for line in dict.fromkeys(line for line in lines if len(line) > width):
-        alike.setdefault(one_line(line, width), []).append(line)
-    short = {}
-    for label, group in alike.items():
-        if len(group) == 1 or width < 6:
-            short[group[0]] = label
-            continue
-        shared, head = commonprefix(group), width // 4
-        start = max(len(re.sub(r"[^\W_]+$", "", shared)), len(shared) - head)  # of a word
-        rests = short_names([line[start:] for line in group], width - head - 1)
-        short |= {line: f"{line[:head]}…{rest}" for line, rest in zip(group, rests, strict=True)}
-    return [short.get(line) or one_line(line, width) for line in lines]
+    short = {line: one_line(line, width) for line in lines}
+    alike: dict[tuple[str, str], list[str]] = {}
+    ends = max(width // 8, 1)
+    for line in short:
+        if len(line) > width:
+            alike.setdefault((line[:ends], line[-ends:]), []).append(line)
+    for (head, tail), group in alike.items():
+        if len({short[line] for line in group}) < len(group):
+            words = [re.findall(r"\d+|[^\W\d_]+", line) for line in group]
+            shared = set.intersection(*(set(enumerate(each)) for each in words))
+            for line, each in zip(group, words, strict=True):
+                own = "…".join(word for n, word in enumerate(each) if (n, word) not in shared)
+                short[line] = f"{head}…{one_line(own, width - 2 * ends - 2)}…{tail}"
+    return [short[line] for line in lines]
 
 
-def in_file(frame: "DataFrame", file: str) -> "DataFrame":
-    """The table, marked with the file that has any row which a page or terminal leaves out."""
+def in_file(frame: "DataFrame", file: str, rows: int | None = None) -> "DataFrame":
+    """The table, marked with the file that has any row which a page or terminal leaves out.
+
+    `rows` is their number, if the table has only the first.
+    """
     frame = frame.copy(deep=False)
-    frame.attrs["file"] = file
+    frame.attrs = {"file": file, "rows": len(frame) if rows is None else rows}
     return frame
 
 

@@ -166,7 +166,8 @@ def test_bad_runs_lead_the_finding_and_the_pictures(tmp_path):
     }
     assert (
         aptabm.load_result(tmp_path)
-        .stored_bad_run.event_frame()
+        .stored_runs["bad"]
+        .event_frame()
         .equals(result.replay(result.bad_run).events)
     )
     assert run("quickstart").bad_run is None

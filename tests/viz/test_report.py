@@ -1,38 +1,42 @@
 import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from aptabm.results.metrics import METRICS
-from aptabm.results.statistics import Estimate
-from aptabm.viz import findings, style
-from aptabm.viz.report import report_page
-from tests.results.timelines import AWKWARD_NAMES, binned, daily, scenario_of, story
+import aptabm
+from aptabm.results.rounds import Rounds
+from aptabm.rules.events import HELD, ROUND
+from aptabm.viz import style
+from aptabm.viz.report import Explorable, report_page
+from aptabm.viz.wording import in_file, short_names
+from tests.results.timelines import AWKWARD_NAMES, binned, daily, scenario_of, story, timeline_of
 
 MODEL = "name => Bokeh.documents.map(d => d.get_model_by_name(name)).find(Boolean)"
+STORED = Path(__file__).parents[1] / "studies" / "format-1"
+# What reaches past the page's edge, or past that of a box that would scroll or clip it.
+CUT = """() => [...document.querySelectorAll("main, main *")].filter((each) =>
+    each.checkVisibility() && each.tagName != "INPUT" && (
+        each.getBoundingClientRect().right > innerWidth + 1 ||
+        each.matches(".rows, figure") && each.scrollWidth > each.clientWidth + 1
+    )).map((each) => each.outerHTML.slice(0, 80))"""
 
 
 def report_of(timeline):
-    scenario, estimates = timeline.scenario, dict.fromkeys(METRICS, Estimate(*[None] * 5))
-    estimates["data_at_risk"] = Estimate(0.425, 0.01, 0.4, 0.45, 0.43)
-    shares = timeline.exposure(0, scenario.horizon)
-    words = (
-        findings.finding(scenario, estimates),
-        *findings.details(scenario, estimates, shares, 20),
-    )
-    tables = {
-        "Metrics": pd.DataFrame([estimates["data_at_risk"]], ["data_at_risk"]),
-        "Devices": findings.exposed_table(scenario, {"time_compromised": shares}),
-    }
-    return report_page(scenario.name, words, tables, {}, ["Scans <never> miss."], timeline)
+    means = np.full(len(timeline.held), 0.125)
+    tables = {"Devices": pd.DataFrame({"name": timeline.scenario.fleet.name[:20]})}
+    words = ["A finding."], tables, {}, ["Scans <never> miss."]
+    return report_page(timeline.scenario.name, *words, Explorable(timeline, means))
 
 
 class Reader:
     """A reader of one report, who notes the page's errors, warnings and requests."""
 
-    def __init__(self, browser, path):
-        self.page = page = browser.new_page(viewport={"width": 1200, "height": 1800}, offline=True)
+    def __init__(self, browser, path, width):
+        screen = {"viewport": {"width": width, "height": 1200}, "has_touch": width < 600}
+        self.page = page = browser.new_page(offline=True, **screen)
         self.problems = []
         page.set_default_timeout(20_000)
         page.on("console", lambda line: line.type != "log" and self.problems.append(line.text))
@@ -41,8 +45,13 @@ class Reader:
         page.on("request", lambda r: r.url != path.as_uri() and self.problems.append(r.url))
         page.goto(path.as_uri())
         page.evaluate(f"() => {{ window.model = {MODEL} }}")
-        self.until("Bokeh.documents.length == 2 && Bokeh.documents.every(d => d.is_idle)")
-        self.until("document.getElementById('moment').textContent")
+        if page.locator("#timeline").count():
+            self.until("Bokeh.documents.length == 2 && Bokeh.documents.every(d => d.is_idle)")
+            self.until("document.getElementById('moment').textContent")
+
+    def rows(self, where="main"):
+        cells = "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
+        return self.page.locator(f"{where} tbody tr:not([hidden])").evaluate_all(cells)
 
     def until(self, condition):
         self.page.wait_for_function(condition)
@@ -58,7 +67,8 @@ class Reader:
         )
 
     def hover(self, plot, x, y, words):
-        self.page.mouse.move(*self.pixel(plot, x, y), steps=3)
+        self.page.locator(f"#{plot}").scroll_into_view_if_needed()
+        self.page.mouse.move(*self.pixel(plot, x, y), steps=2)
         tooltip = self.page.locator(".bk-tooltip-content", has_text=words)
         tooltip.wait_for()
         return tooltip.inner_text()
@@ -83,9 +93,9 @@ def browser():
 def read(browser, tmp_path):
     readers = []
 
-    def open_report(html):
+    def open_report(html, width=1200):
         (tmp_path / "report.html").write_text(html, encoding="utf-8")
-        readers.append(Reader(browser, tmp_path / "report.html"))
+        readers.append(Reader(browser, tmp_path / "report.html", width))
         return readers[-1]
 
     yield open_report
@@ -95,20 +105,24 @@ def read(browser, tmp_path):
 
 
 def test_hover_and_the_slider_work_and_names_stay_text(read):
-    script = [{"at": 8, "do": "scan"}]
+    script = [{"at": 8, "set": {"scan_interval": "12h"}}]
     reader = read(report_of(story(AWKWARD_NAMES, name="</title><i>x</i>", script=script)))
     page = reader.page
     assert page.inner_text("h1") == "</title><i>x</i>"
-    assert "held 42.5% of the data" in page.inner_text(".finding")
     assert set(AWKWARD_NAMES) <= set(page.locator("td").all_text_contents())
     assert page.inner_text("li") == "Scans <never> miss."
 
     reader.until("model('bands').get_length() > 0")
     tooltip = reader.hover("timeline", 4, 0, "Attacker holds")
     assert AWKWARD_NAMES[0] in tooltip and "2 to 5 days" in tooltip
-    for lane in (1, 5, 6):
+    for lane in (5, 6):
         assert AWKWARD_NAMES[lane] in reader.hover("timeline", 1, -lane, AWKWARD_NAMES[lane])
 
+    assert f"hop from {AWKWARD_NAMES[0]}" in reader.hover("timeline", 6, -1, "3 to 10 days")
+    assert "day 8" in reader.hover("timeline", 8, -3, "scan interval 12 hours")
+
+    assert page.evaluate("model('nodes').data.what[1]").endswith(f"hop from {AWKWARD_NAMES[0]}")
+    page.locator("#network").scroll_into_view_if_needed()
     reader.until("model('nodes').data.what[0] == 'Attacker holds'")
     assert page.evaluate("model('taken').get_length()") == 1
     handle = page.locator(".noUi-handle, .bk-handle").first.bounding_box()
@@ -116,17 +130,103 @@ def test_hover_and_the_slider_work_and_names_stay_text(read):
     reader.until("model('nodes').data.what.every(state => state == 'Defender holds')")
     assert page.evaluate("model('taken').get_length()") == 0
     x, y = page.evaluate("[model('nodes').data.x[0], model('nodes').data.y[0]]")
-    assert AWKWARD_NAMES[0] in reader.hover("network", x, y, "30.0%")
+    tooltip = reader.hover("network", x, y, "30.0% of this replication")
+    assert AWKWARD_NAMES[0] in tooltip and "12.5% on average" in tooltip
 
 
-def test_a_year_of_300_devices_is_a_small_heat_map_that_zooms_into_lanes(read):
-    html = report_of(daily(300, 365))
-    assert len(html.encode()) < 10e6
-    reader = read(html)
-    assert "50%" in reader.hover("timeline", 100, -150, "device-150")
-    reader.drag(reader.pixel("timeline", 100, -140), reader.pixel("timeline", 120, -160))
+def test_tooltips_agree_with_intervals_csv_under_missed_scans(read, tmp_path):
+    defaults = {"attack_duration": {"exponential": {"mean": 1}}, "detection": 0.3}
+    scenario = aptabm.Scenario(devices=2, horizon=20, replications=1, defaults=defaults)
+    folder = aptabm.run(scenario).save(tmp_path / "results")
+    events, intervals = (pd.read_csv(folder / f"{name}.csv") for name in ("events", "intervals"))
+    assert len(events.query("event == 'scan' and state == 'held'")) > 3
+    reader = read((folder / "report.html").read_text(encoding="utf-8"))
+
+    def ends(words):
+        return [float(words.split()[place]) for place in (0, 2)]
+
+    bands = reader.page.evaluate("model('bands').data")
+    assert bands["device"] == intervals["device"].tolist()
+    assert [what.split()[0].lower() for what in bands["what"]] == intervals["holder"].tolist()
+    expected = intervals[["start", "end"]].to_numpy()
+    assert np.array([*map(ends, bands["when"])]) == pytest.approx(expected, abs=6e-4)
+    held = intervals.query("holder == 'attacker' and device == 'device-1'")
+    row = (held["end"] - held["start"]).idxmax()
+    reader.hover("timeline", expected[row] @ (0.9, 0.1), 0, bands["when"][row])
+
+
+def test_a_device_among_3000_is_found_and_the_strip_follows_the_lanes(read):
+    reader = read(report_of(daily(3000, 4)))
+    page = reader.page
+    reader.hover("timeline", 1.9, -1500, "its neighbours")
+    page.fill("#find", "VICE-150")
+    assert "11 devices match" in page.inner_text("#matches")
+    page.fill("#find", "device-1500")
+    assert reader.rows("#device")[1] == [
+        "0.5",
+        "1",
+        "12 hours",
+        "Attacker holds",
+        "Taken by a breach",
+    ]
     reader.until("!model('heat').visible")
-    assert "109.5 to 110 days" in reader.hover("timeline", 109.75, -150, "Attacker holds")
+    assert not page.locator(".bk-tooltip-content", has_text="its neighbours").is_visible()
+    assert "1.5 to 2 days (12 hours)" in reader.hover("timeline", 1.75, -1500, "device-1500")
+    strip = page.evaluate("model('held').data")
+    at = np.searchsorted(strip["x"], [0.49, 0.5001, 0.51]) - 1
+    assert np.array(strip["y"])[at] == pytest.approx([0, 6 / 11, 1])
+
+
+def test_a_long_run_is_told_in_days_and_hours(read):
+    html = report_of(daily(2, 1825))
+    reader = read(html)
+    reader.page.evaluate("model('timeline').x_range.setv({start: 1467, end: 1470})")
+    reader.hover("timeline", 1467.75, 0, "1,467.5 to 1,468 days (12 hours)")
+
+
+def test_a_tie_is_called_one(read):
+    blotto = {"round": 5, "defender": {"cpus": 100}, "attacker": {"cpus": 100}}
+    scenario = aptabm.Scenario(devices=2, horizon=10, blotto=blotto)
+    splits = np.array([[99, 1], [50, 50]]), np.array([[100, 0], [50, 50]])
+    rounds = Rounds(scenario.fleet.id, 5.0, None, *splits, None)
+    timeline = replace(timeline_of(scenario, [(0, 0, -1, ROUND, HELD)]), rounds=rounds)
+    reader = read(report_of(timeline))
+    assert "Attacker holds" in reader.hover("timeline", 2, 0, "Round 0: the defender has 99 CPUs")
+    assert "Round 1" in reader.hover("timeline", 7, 0, "A tie, which a coin gave to the attacker")
+
+
+def test_a_table_searches_and_sorts_rows_that_it_does_not_show(read):
+    every = ["never", "36 hours", "2 days", *["1,000 days"] * 597]
+    table = pd.DataFrame({"id": [f"node-{n}" for n in range(600)], "every": every[::-1]})
+    reader = read(report_page("", ["."], {"Plan": in_file(table, "schedule.csv")}, {}, []))
+    assert "500 of 600 rows; schedule.csv has them all" in reader.page.inner_text(".table")
+    reader.page.click("th >> text=every")
+    assert [row[1] for row in reader.rows()[:3]] == ["36 hours", "2 days", "1,000 days"]
+    reader.page.fill("input", "NEVER")
+    assert reader.rows() == [["node-599", "never"]]
+
+
+@pytest.mark.parametrize("kind", sorted(each.name for each in STORED.iterdir() if each.is_dir()))
+def test_every_kind_of_report_scrolls_on_a_phone_and_prints_whole(read, kind):
+    reader = read(aptabm.load_result(STORED / kind).drawings()["report.html"].decode(), 390)
+    page = reader.page
+    assert page.evaluate(CUT) == []
+    if kind == "run":
+        page.set_viewport_size({"width": 390, "height": 700})
+        page.locator("#timeline").scroll_into_view_if_needed()
+        (x, y), before = reader.pixel("timeline", 1, 0), page.evaluate("scrollY")
+        window = "[model('timeline').x_range.start, model('timeline').x_range.end]"
+        shown, touch = page.evaluate(window), page.context.new_cdp_session(page)
+        for phase, rise in (("Start", 0), ("Move", 40), ("Move", 120), ("End", None)):
+            points = [] if rise is None else [{"x": x + rise / 4, "y": y - rise}]
+            touch.send("Input.dispatchTouchEvent", {"type": f"touch{phase}", "touchPoints": points})
+        reader.until(f"scrollY > {before + 50}")
+        assert page.evaluate(window) == shown
+        page.pdf(format="A4")
+    page.set_viewport_size({"width": 688, "height": 1000})  # A4, less the margins
+    page.emulate_media(media="print")
+    assert page.evaluate(CUT) == []
+    assert page.locator(".printed canvas:visible").count() == 2 * (kind == "run")
 
 
 def test_ten_times_the_devices_give_no_larger_a_report():
@@ -136,11 +236,22 @@ def test_ten_times_the_devices_give_no_larger_a_report():
     assert "Showing 1,200 of 3,000 devices" in html
 
 
-def test_a_study_report_escapes_its_words_and_shortens_long_tables():
-    table = pd.DataFrame({"<a>": ["<b>"] * 250, "share": 1 / 3, "agrees": True, "gap": np.nan})
+def test_a_study_report_escapes_its_words_and_names_the_file_of_a_long_table():
+    table = pd.DataFrame({"<a>": ["<b>"] * 6000, "share": 1 / 3, "agrees": True, "gap": np.nan})
     png = style.png_of(style.new_figure((1, 1)))
-    html = report_page("<c>", ["<d>"], {"<e>": table}, {'"<f>': png}, ["<g>"])
+    html = report_page("<c>", ["<d>"], {"<e>": in_file(table, "all.csv")}, {'"<f>': png}, ["<g>"])
     assert all(f"<{tag}>" not in html and f"&lt;{tag}&gt;" in html for tag in "abcdefg")
     assert all(f">{cell}</td>" in html for cell in ("0.3333", "yes", "–"))
-    assert "The first 200 of 250 rows" in html
-    assert "data:image/png;base64,iVBOR" in html and "<script" not in html
+    assert "500 of 6,000 rows; all.csv has them all" in html
+    assert "data:image/png;base64,iVBOR" in html and "Bokeh.embed" not in html
+
+
+@pytest.mark.parametrize("width", [14, 30])
+def test_names_that_differ_only_in_the_middle_look_different(width):
+    names = [
+        f"datacenter-{site}-storage-rack-{n:04}-of-the-primary-pool"
+        for site in ("west", "east")
+        for n in range(300)
+    ]
+    short = short_names(names, width)
+    assert len(set(short)) == len(names) and max(map(len, short)) <= width

@@ -45,7 +45,7 @@ def test_allocations_show_each_side_and_keep_labels_as_text():
 def test_many_allocations_are_averaged():
     ax = plot_allocations(rounds(2000, [f"d{row}" for row in range(1000)]))
     assert ax.images[0].get_array().shape == (250, 500)
-    assert len(ax.get_yticks()) <= 24
+    assert len(ax.get_yticks()) <= 3 * 12
 
 
 def test_devices_played_alike_share_a_lane():

@@ -25,7 +25,7 @@ from aptabm.studies.experiment import (
     of_metric,
     tidy,
 )
-from aptabm.viz.wording import number_words
+from aptabm.viz.wording import in_file, number_words
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -268,9 +268,11 @@ class Comparison(Experiment):
     def overviews(self) -> dict[str, pd.DataFrame]:
         runs = counted(self.replications, "replication")
         heading = f"{'Scenarios' if self.others else 'Pairings'}, each on the same {runs}"
-        overviews = {heading: of_metric(self.table, self.metric)}
+        overviews = {heading: in_file(of_metric(self.table, self.metric), "compare.csv")}
         if self._has_differences(self.metric):
-            overviews["Paired differences"] = of_metric(self.differences, self.metric)
+            overviews["Paired differences"] = in_file(
+                of_metric(self.differences, self.metric), "differences.csv"
+            )
         return overviews
 
     def _pictures(self) -> Iterator[Picture]:

@@ -17,7 +17,7 @@ from aptabm.results.store import Tables
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.base import Json, Picture, StudyResult
 from aptabm.studies.plan.budget import Budget
-from aptabm.viz.wording import duration_words, share_words
+from aptabm.viz.wording import duration_words, in_file, share_words
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -309,18 +309,21 @@ class Plan(StudyResult):
         schedule = self.table.astype(times).replace({np.inf: "never"})
         return {"schedule": schedule, "curve": self.curve, "sensitivity": self.sensitivity}
 
-    def overviews(self) -> dict[str, pd.DataFrame]:
+    def _report_tables(self) -> dict[str, pd.DataFrame]:
+        return self.overviews(len(self.table))
+
+    def overviews(self, most: int = _DEVICES_SHOWN) -> dict[str, pd.DataFrame]:
         table, devices = self.table, len(self.table)
         source = "simulated" if self.present and not self.is_exact else "by closed form"
         source += ", without hops" * self._lacks_hops
         risks = [name for name in ("current_data_at_risk", "data_at_risk") if name in table]
         names = ["id", *["type"] * any(table["type"]), "data", "current_every", "every", *risks]
-        schedule = table.nlargest(_DEVICES_SHOWN, risks).filter(names).reset_index(drop=True)
+        schedule = table.nlargest(most, risks).filter(names).reset_index(drop=True)
         schedule["data"] = [f"{data:,.6g}" for data in schedule["data"]]
         which = "The schedule, riskiest first"
-        if devices > _DEVICES_SHOWN:
-            which = f"The {_DEVICES_SHOWN} riskiest devices; schedule.csv has all {devices:,}"
-        overviews = {f"{which} ({source})": schedule}
+        if devices > most:
+            which = f"The {most} riskiest devices; schedule.csv has all {devices:,}"
+        overviews = {f"{which} ({source})": in_file(schedule, "schedule.csv")}
         if devices > _DEVICES_SHOWN >= table["type"].nunique() > 1:
             scans = self.budget.period / table.filter(["current_scan_interval", "scan_interval"])
             scans.columns = scans.columns.str.replace("scan_interval", "scans")
@@ -337,7 +340,18 @@ class Plan(StudyResult):
         }
 
     def _pictures(self) -> Iterator[Picture]:
+        from aptabm.viz.budget import plot_change
+
+        if self.present and self.method:
+            yield Picture("change", "Before and after", plot_change(self.table))
         yield Picture("plan", "Risk against budget", self._draw(None))
+
+    def _provenance(self) -> list[str]:
+        sources = (
+            "The finding, the schedule and the pictures give closed forms, exact in the long run. "
+            "The simulated figures check them, and differ by chance and by the run's length."
+        )
+        return [*[sources] * self.is_exact, *super()._provenance()]
 
 
 def _range_words(low: float | None, high: float | None) -> str:

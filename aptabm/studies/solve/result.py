@@ -21,7 +21,7 @@ from aptabm.theory.flipit import FlipIt
 from aptabm.theory.mixed import MixedEquilibrium, Unrounded
 from aptabm.theory.payoffs import Utilities
 from aptabm.theory.pure import PureEquilibria
-from aptabm.viz.wording import duration_words
+from aptabm.viz.wording import duration_words, in_file
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -234,11 +234,12 @@ class Solution(StudyResult):
             "mixed": "What the mixed equilibrium plays",
         }
         weighted = ["defender_weighted", "attacker_weighted"]
-        overviews = {
-            headings[name]: frame.drop(columns=weighted, errors="ignore")
+        return {
+            headings[name]: in_file(
+                frame.drop(columns=weighted, errors="ignore").reset_index(drop=True), f"{name}.csv"
+            )
             for name, frame in self._tables().items()
         }
-        return {heading: frame.reset_index(drop=True) for heading, frame in overviews.items()}
 
     def _pictures(self) -> Iterator[Picture]:
         if self.blotto:

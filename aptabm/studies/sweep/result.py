@@ -19,7 +19,7 @@ from aptabm.studies.choices import label
 from aptabm.studies.experiment import Experiment, is_gain, metrics_json, of_metric, tidy
 from aptabm.studies.sweep.values import measure
 from aptabm.viz.palette import SERIES
-from aptabm.viz.wording import number_words
+from aptabm.viz.wording import in_file, number_words
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -144,7 +144,7 @@ class Sweep(Experiment):
         points = of_metric(self.table, self.metric)
         for key in self.vary:
             points[key] = [f"{each:g}" if isinstance(each, float) else each for each in points[key]]
-        return {"Points": points.astype(dict.fromkeys(self.vary, str))}
+        return {"Points": in_file(points.astype(dict.fromkeys(self.vary, str)), "sweep.csv")}
 
     def _pictures(self) -> Iterator[Picture]:
         from aptabm.viz.sweep import plot_heat_map, plot_lines

@@ -11,6 +11,7 @@ from aptabm.errors import InputError, counted
 from aptabm.results.store import Tables
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.base import Json, Picture, StudyResult
+from aptabm.viz.wording import in_file
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -111,7 +112,7 @@ class Validation(StudyResult):
     def _draw(self, ax: Axes | None) -> Axes:
         from aptabm.viz.agreement import plot_agreement
 
-        return plot_agreement(self.checks[self.checks["metric"].isin(SHARES)], ax)
+        return plot_agreement(self.checks[self.checks["metric"].isin(SHARES)], len(self.checks), ax)
 
     def _json(self) -> dict[str, Any]:
         return {
@@ -134,7 +135,9 @@ class Validation(StudyResult):
 
     def overviews(self) -> dict[str, pd.DataFrame]:
         return {
-            name.capitalize(): frame.fillna({"device": "(fleet)"}).dropna(axis="columns", how="all")
+            name.capitalize(): in_file(
+                frame.fillna({"device": "(fleet)"}).dropna(axis="columns", how="all"), f"{name}.csv"
+            )
             for name, frame in self._tables().items()
             if len(frame)
         }

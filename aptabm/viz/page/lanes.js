@@ -153,7 +153,7 @@ function redraw() {
   heat.visible = shown == null
   document.getElementById("timeline-key").dataset.showing = shown ? "lanes" : "heat"
   // A tooltip would otherwise stay, over whatever has moved under it.
-  for (const view of Bokeh.index.find_one(plot).tool_views.values()) if (view.ttmodels) view.clear()
+  for (const view of Bokeh.index.find_one(plot).tool_views.values()) view.ttmodels?.forEach((tip) => tip.clear())
 }
 
 function pick(lane) {

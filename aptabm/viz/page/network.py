@@ -44,7 +44,8 @@ def network_panel(timeline: Timeline, means: Floats) -> dict[str, Any]:
     plot.segment("x0", "y0", "x1", "y1", color="color", width="width", source=taken)
     # The arrow's head stops short, where no disc hides it.
     head = models.NormalHead(size=11 if count < 100 else 5, fill_color="color", line_color=None)
-    plot.segment("x0", "y0", "x", "y", alpha=0, source=taken).add_decoration(head, "end")
+    shafts = plot.segment("x0", "y0", "x", "y", color="color", width="width", source=taken)
+    shafts.add_decoration(head, "end")
     names = scenario.fleet.name[layout.rows]
     diameters = layout.diameters(scenario, min(36, 300 / np.sqrt(count)))
     exposure = timeline.exposure(0, scenario.horizon)[layout.rows]
@@ -124,7 +125,9 @@ def _hops(timeline: Timeline, layout: Layout, times: Floats) -> models.ColumnDat
 def _causes(timeline: Timeline, layout: Layout, times: Floats) -> tuple[Any, list[str]]:
     """Times × nodes: how each was last taken, as a place in a list of words."""
     if timeline.rounds and timeline.scenario.is_contest:
-        return timeline.rounds.tied_at(times.clip(max=times[-1] * (1 - 1e-12)))[:, layout.rows].astype(np.uint8), ["", " (a tie)"]
+        return timeline.rounds.tied_at(times.clip(max=times[-1] * (1 - 1e-12)))[
+            :, layout.rows
+        ].astype(np.uint8), ["", " (a tie)"]
     events = timeline.events_of(BREACH, HOP)
     events = events[layout.node[events["device"]] >= 0]
     last = np.zeros((len(times), len(layout.rows)), int)

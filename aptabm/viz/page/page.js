@@ -9,7 +9,7 @@ const byWords = new Intl.Collator("en", {numeric: true}).compare
 // What a cell such as "1,200", "4%", "36 hours" or "never" amounts to; NaN for other text.
 function amount(text) {
   if (/^(never|no scans|inf)$/.test(text)) return Infinity
-  const [, number, unit] = text.match(/^(-?\d[\d,.]*(?:e[-+]\d+)?)(?:%|$| ([a-z]*?)s?\b)/) ?? []
+  const [, number, unit] = text.match(/^(-?\d[\d,.]*(?:e[-+]\d+)?)(?:%|$| ([a-z]+?)s?\b| \()/) ?? []
   return Number(number?.replaceAll(",", "")) * (SECONDS[unit] ?? 1)
 }
 
@@ -35,7 +35,7 @@ function enliven(box) {
     box.lastElementChild.textContent = shown.length < length
       ? `${count(shown.length)} of ${count(length)} rows; ${box.dataset.file} has them all. ` +
         (search.value ? `Matches${searched}: ${count(found.length)}.` : `Search or sort for others${searched}.`)
-      : length > 10 ? `All ${count(length)} rows.` : ""
+      : length > 10 ? `All ${count(length)} rows are here.` : ""
     fit()
   }
 
@@ -76,5 +76,5 @@ addEventListener("resize", () => all(".table").forEach((box) => box.fit()))
 // Bokeh keeps to the screen's width, so paper gets a copy of each plot as it stands.
 addEventListener("beforeprint", () => {
   for (const view of globalThis.Bokeh?.index.roots ?? [])
-    view.el.closest(".plot").nextElementSibling.replaceChildren(view.export("png").canvas)
+    view.el.closest(".plot")?.nextElementSibling.replaceChildren(view.export("png").canvas)
 })

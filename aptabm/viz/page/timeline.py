@@ -16,7 +16,15 @@ from aptabm.viz import palette
 from aptabm.viz.page.plots import AXIS, SMALL_TEXT, new_plot, pack, script
 from aptabm.viz.style import HELD_COLORMAP
 from aptabm.viz.view import View
-from aptabm.viz.wording import axis_unit, device_words, duration_words, moment_words, one_line, short_names, step_words
+from aptabm.viz.wording import (
+    axis_unit,
+    device_words,
+    duration_words,
+    moment_words,
+    one_line,
+    short_names,
+    step_words,
+)
 
 _MOST_ROWS = 1_000  # of the heat map
 _MOST_NAMES = 50_000
@@ -114,8 +122,16 @@ def _lanes(view: View, means: Floats) -> dict[str, Any]:
     """A column of words is left out where it would repeat the names."""
     fleet, rows = view.timeline.scenario.fleet, view.rows
     names = [one_line(name, 200) for name in fleet.name[rows]]
-    words = {"id": [*fleet.id[rows]], "wide": short_names(names, 30), "narrow": short_names(names, 14)}
-    shares = {"data": fleet.data, "held": view.timeline.exposure(view.start, view.end), "mean": means}
+    words = {
+        "id": [*fleet.id[rows]],
+        "wide": short_names(names, 30),
+        "narrow": short_names(names, 14),
+    }
+    shares = {
+        "data": fleet.data,
+        "held": view.timeline.exposure(view.start, view.end),
+        "mean": means,
+    }
     return (
         {"name": names}
         | {key: column for key, column in words.items() if column != names}
@@ -137,7 +153,7 @@ def _name_lanes(plot: Any, view: View, lanes: models.ColumnDataSource) -> None:
         """,
     )
     if not named:
-        plot.yaxis.axis_label = "Devices, most exposed first"
+        plot.yaxis.axis_label = "Devices, longest held first"
 
 
 def _name_groups(plot: Any, view: View) -> None:
@@ -259,7 +275,7 @@ def _strip(view: View, x_range: models.Range1d, length: float) -> Any:
     strip = new_plot(120, x_range=x_range, y_range=(0, 1), tools="", name="strip")
     strip.toolbar_location = None
     strip.xaxis.visible = False
-    strip.title = models.Title(text="Data held", text_font_style="normal", **SMALL_TEXT)
+    strip.title = models.Title(text="Data held", text_font_style="normal", text_font_size="12px")
     percent = models.CustomJSTickFormatter(code="return `${Number((100 * tick).toPrecision(3))}%`")
     strip.yaxis[0].update(formatter=percent, ticker=models.BasicTicker(desired_num_ticks=2))
     points = {"x": edges / length, "y": np.append(shares, shares[-1])}
