@@ -124,7 +124,8 @@ class Timeline:
         if not (rounds := self.rounds) or not self.scenario.is_contest:
             return self.spans.take(np.empty(0, int))
         device, played = np.nonzero(rounds.defender.T == rounds.attacker.T)
-        return Spans(device, played * rounds.length, (played + 1) * rounds.length, 0 * device)
+        start = rounds.length * played.astype(float)
+        return Spans(device, start, start + rounds.length, 0 * device)
 
     @cached_property
     def bin_edges(self) -> Floats:

@@ -117,10 +117,17 @@ class StudyResult(ABC):
             files[f"{name}.png"] = png = png_of(figure_of(ax))
             if heading:
                 shown[heading] = png
+        # Sizes are kept in GB, and a scenario does not remember which were written without a unit.
+        sizes = (
+            {"data": "data (GB)", "Data": "Data (GB)"} if "data" in self.scenario.written else {}
+        )
+        tables = {
+            heading: table.rename(columns=sizes) for heading, table in self._report_tables().items()
+        }
         report = report_page(
             self.scenario.name,
             [self.finding, *self.details],
-            self._report_tables(),
+            tables,
             shown,
             [*self._provenance(), *self.assumptions, *self.notes],
             self._explorable(),

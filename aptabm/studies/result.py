@@ -418,13 +418,16 @@ class Result(StudyResult):
             tables["Rounds won in the first replication"] = in_file(rounds, "allocations.csv")
             tables["Its CPUs, round by round"] = in_file(self.allocations, "allocations.csv")
         if scenario.script:
-            tables["The script"] = in_file(findings.script_table(scenario), "scenario.yaml")
+            tables["The script"] = in_file(
+                findings.script_table(scenario), "scenario.yaml", len(scenario.script)
+            )
         return tables | self.overviews()
 
     def _pictures(self) -> Iterator[Picture]:
         from aptabm.viz.exceedance import plot_runs
         from aptabm.viz.graph import plot_graph
         from aptabm.viz.learning import plot_learning
+        from aptabm.viz.queues import plot_queues
         from aptabm.viz.rounds import plot_allocations, plot_protection
         from aptabm.viz.timeline import plot_timeline
 
@@ -438,6 +441,9 @@ class Result(StudyResult):
         is_sampled = len(values) >= 100 and not self.scenario.settling_time and np.ptp(values) > 0
         if self._bad_runs or is_sampled:
             yield Picture("exceedance", "How bad it can be", self._exceedance(metric))
+        shown = runs.get("bad", self.timeline)
+        if (self.scenario.scanners or self.scenario.responders) and shown.events is not None:
+            yield Picture("queues", "Queues", plot_queues(shown))
         if len(self.scenario.links):
             exposure = self.device_columns["time_compromised"]
             yield Picture("graph", None, plot_graph(self.timeline, exposure=exposure))

@@ -73,8 +73,16 @@ def plot_budget(
 
 
 def plot_change(table: pd.DataFrame) -> Axes:
-    """Each device's part of the risk, now and as planned. Many devices go by type."""
-    by = "type" if len(table) > _MOST_BARS and table["type"].nunique() > 1 else "id"
+    """Each device's part of the risk, now and as planned. Many go by type, or by their change."""
+    by: Any = "type" if len(table) > _MOST_BARS else "id"
+    if table[by].nunique() == 1 < len(table):
+        new, old = table["scan_interval"], table["current_scan_interval"]
+        changes = {
+            "never scanned": new == np.inf,
+            "scanned less often": new > old,
+            "scanned more often": new < old,
+        }
+        by = np.select([*changes.values()], [*changes], "unchanged")
     risks = table.groupby(by)[["current_data_at_risk", "data_at_risk"]].sum()
     risks = risks.iloc[np.argsort(-risks.max(axis=1).to_numpy(), kind="stable")]
     names, bars = (

@@ -54,7 +54,7 @@ def plot_runs(bad: Timeline, usual: Timeline) -> Axes:
         label = f"A {name} run (replication {timeline.replication})"
         look: style.Look = {"color": color, "lw": 1.8, "baseline": None, "zorder": 3}
         ax.stairs(view.data_held(view.columns), view.columns, label=label, clip_on=False, **look)
-    style.time_axis(ax, scenario.time_unit, 0, scenario.horizon)
+    style.time_axis(ax, scenario, 0, scenario.horizon)
     ax.set(ylabel="Data held", ylim=(0, None))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.grid(axis="y", color=style.grid_color())

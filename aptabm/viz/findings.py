@@ -13,6 +13,7 @@ from aptabm.results.outcomes import BadRuns, chance_interval
 from aptabm.results.statistics import Estimate
 from aptabm.scenario.scenario import Scenario
 from aptabm.viz.wording import (
+    MOST_ROWS,
     device_words,
     duration_words,
     moment_words,
@@ -87,6 +88,16 @@ def details(scenario: Scenario, estimates: Estimates, replications: int) -> list
             sentences.append(f"In one run in {odds} it passes {number_words(level, 3)}.")
     if (dwell := estimates["dwell_time"].mean) is not None:
         sentences.append(f"A breach lasted {duration_words(dwell, scenario.time_unit)} on average.")
+    for pool, work, metric in (
+        ("scanners", "scan", "scan_delay"),
+        ("responders", "case", "response_delay"),
+    ):
+        if (delay := estimates.get(metric, Estimate()).mean) is not None:
+            wait = duration_words(delay, scenario.time_unit)
+            busy = share_words(estimates[f"{pool}_busy"].mean or 0)
+            sentences.append(
+                f"A {work} waits {wait} on average. The {pool} work {busy} of their hours."
+            )
     return sentences
 
 
@@ -160,7 +171,7 @@ def script_table(scenario: Scenario) -> pd.DataFrame:
             step_words(step, scenario),
             device_words(scenario, step.devices),
         )
-        for step in scenario.script
+        for step in scenario.script[:MOST_ROWS]
     ]
     return pd.DataFrame(rows, columns=["At", "Step", "On"])
 

@@ -16,6 +16,8 @@ STATE_FILLS = (SAFE, SAFE, HELD, OFFLINE)
 STATE_RINGS = ("#7fa9c9", ATTACKED, "#8a2c06", "#6b747d")
 STATE_LABELS = ("Defender holds", "Attack under way", "Attacker holds", "Offline")
 HEAT = (SAFE, "#f3cfa6", "#e8894a", HELD, "#6e1f06")  # share of time held, from 0 to 1
+# Indexed by what scanners and responders are doing.
+ACTIVITY_COLORS = ("#56b4e9", "#004a75", "#f0e442", "#e377c2")
 
 SCRIPTED = "#5b3a9b"
 INK = "#1f2933"

@@ -23,6 +23,11 @@ if TYPE_CHECKING:
 
 _SHOWN_ROWS, _NOTEBOOK_ROWS = 500, 60  # at one time
 _FIGURE = re.compile(r"-?\d.{0,30}|–|never|no scans")  # a column of these is set to the right
+_HEADINGS = {
+    "every": "planned interval",
+    "current_every": "current interval",
+    "p95": "1 run in 20 above",
+}
 _SHARES = r"(current_)?(data_at_risk|time_compromised)|share_of_risk"  # columns to give in percent
 
 
@@ -125,13 +130,11 @@ def _table(title: str, frame: pd.DataFrame, most: int = MOST_ROWS) -> dict[str, 
 
 def _heading(column: str) -> str:
     """Only a plain key loses its underscores: a dotted one is as the user typed it."""
-    if column.lower() == "data":
-        return f"{column} (GB)"
-    return column.replace("_", " ") if column.isidentifier() else column
+    return _HEADINGS.get(column) or (column.replace("_", " ") if column.isidentifier() else column)
 
 
 def _cell(value: object, is_share: bool = False) -> str:
-    if pd.isna(value) is True:
+    if pd.isna(value) is True or value == "":
         return "–"
     if pd.api.types.is_bool(value):
         return "yes" if value else "no"

@@ -6,13 +6,14 @@ import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import UTC
 from functools import cache
 from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from matplotlib import font_manager, rcParams, rcParamsDefault
+from matplotlib import dates, font_manager, rcParams, rcParamsDefault
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
@@ -24,8 +25,10 @@ from matplotlib.transforms import ScaledTranslation, offset_copy
 
 from aptabm.arrays import Ints
 from aptabm.scenario.parts import Fleet
+from aptabm.scenario.quantities import DAY
+from aptabm.scenario.scenario import Scenario
 from aptabm.viz.palette import GRID, HEAT, INK, MUTED, RULE
-from aptabm.viz.wording import axis_unit, one_line, short_names
+from aptabm.viz.wording import axis_unit, calendar_start, one_line, short_names
 
 Size = tuple[float, float]  # inches
 Look = dict[str, Any]  # keywords for an artist
@@ -195,16 +198,25 @@ def _characters(*families: str) -> frozenset[int]:
     return frozenset(code for path in paths for code in font_manager.get_font(path).get_charmap())
 
 
-def time_axis(ax: Axes, time_unit: float, start: float, end: float) -> None:
-    """Label the x axis in hours, days or the like. Its data stay in the scenario's time units.
-
-    `time_unit` is in seconds.
-    """
-    name, length = axis_unit(end - start, time_unit)
+def time_axis(ax: Axes, scenario: Scenario, start: float, end: float) -> None:
+    """Label the x axis with dates, or in a fitting unit. Its data stay in time units."""
+    name, length = axis_unit(end - start, scenario.time_unit)
     ax.set_xlim(start, end)
-    ax.xaxis.set_major_locator(_RoundInUnit(length))
-    ax.xaxis.set_major_formatter(lambda time, _: f"{time / length:,.12g}")
-    ax.set_xlabel(f"Time ({name})")
+    if not (first := calendar_start(scenario)):
+        ax.xaxis.set_major_locator(_RoundInUnit(length))
+        ax.xaxis.set_major_formatter(lambda time, _: f"{time / length:,.12g}")
+        ax.set_xlabel(f"Time ({name})")
+        return
+    zero, days = dates.date2num(first), scenario.time_unit / DAY
+    there_and_back: Any = (lambda time: zero + time * days, lambda date: (date - zero) / days)
+    below = ax.secondary_xaxis("bottom", there_and_back)
+    ticks = dates.AutoDateLocator(UTC, minticks=2, maxticks=max(int(1.3 * inches(ax)[0]), 5))
+    dress(below).xaxis.set_major_locator(ticks)  # type: ignore[arg-type]
+    below.xaxis.set_major_formatter(dates.ConciseDateFormatter(ticks, UTC, show_offset=False))
+    ax.set_xticks([])
+    ax.set_xlabel(
+        f"Date, from {dates.num2date(zero + start * days, UTC):%a %Y-%m-%d}", labelpad=points(2.2)
+    )
 
 
 class _RoundInUnit(MaxNLocator):
@@ -247,7 +259,7 @@ def inches(ax: Axes) -> Size:
         return ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
     grid: Any = spec.get_gridspec()
     across, down = grid.get_width_ratios(), grid.get_height_ratios()
-    width, height = ax.figure.bbox.size / ax.figure.dpi
+    width, height = np.array(ax.figure.bbox.size) / ax.figure.dpi
     width *= sum(across[column] for column in spec.colspan) / sum(across)
     return width - 0.2, height * sum(down[row] for row in spec.rowspan) / sum(down) - 0.15
 

@@ -58,7 +58,7 @@ def draw_timeline(view: View, ax: Axes) -> Axes:
     keys += lanes.draw_script(ax, view, lane_points) + lanes.draw_rounds(ax, view)
 
     _draw_strip(strip, view, edges)
-    style.time_axis(ax, scenario.time_unit, view.start, view.end)
+    style.time_axis(ax, scenario, view.start, view.end)
     ax.set_ylim(count - 0.5, count - 0.5 - count / lanes_top)
     ax.spines["left"].set_visible(False)
     _name_lanes(ax, view, lane_points)
@@ -167,7 +167,7 @@ def _name_groups(ax: Axes, view: View, lane_points: float) -> None:
             "family": style.fonts(),
         }
         ax.text(
-            1.013,
+            1.02,
             middle,
             style.plain(name, style.name_width(ax, 18)),
             transform=side,

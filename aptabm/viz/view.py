@@ -12,7 +12,7 @@ import numpy as np
 
 from aptabm.arrays import Floats, Ints
 from aptabm.errors import InputError
-from aptabm.results.timeline import Spans, Timeline
+from aptabm.results.timeline import ACTIVITIES, Spans, Timeline
 from aptabm.scenario.scenario import Scenario
 from aptabm.viz import palette
 from aptabm.viz.wording import duration_words
@@ -83,6 +83,11 @@ class View:
     def overlays(self) -> list[tuple[str, str, Spans]]:
         """What streaks the lanes beside an attack: each kind's label, colour and spans."""
         kinds = [("A tie, settled by a coin", palette.INK, self.timeline.ties)]
+        activity = self.timeline.activity
+        for state, (label, color) in enumerate(
+            zip(ACTIVITIES, palette.ACTIVITY_COLORS, strict=True)
+        ):
+            kinds.append((label.capitalize(), color, activity.take(activity.state == state)))
         return [
             (label, color, shown)
             for label, color, spans in kinds

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from aptabm.errors import counted
+from aptabm.scenario.calendar import write_scan_times
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.fields import TIME_FIELDS
 from aptabm.scenario.parts import Step
@@ -45,18 +48,34 @@ def share_words(share: float) -> str:
 
 
 def moment_words(time: float, scenario: Scenario) -> str:
-    """Such as "day 12.5". Years would need too many decimals."""
+    """Such as "day 12.5", with any date. Years would need too many decimals."""
     unit = scenario.time_unit
     name, length = axis_unit(min(scenario.horizon, 3 * _SECONDS["day"] / unit), unit)
-    return f"{name[:-1]} {round(time / length, 3):,.12g}"
+    words = f"{name[:-1]} {round(time / length, 3):,.12g}"
+    if start := calendar_start(scenario):
+        words += f" ({start + timedelta(seconds=round(time * unit)):%a %Y-%m-%d %H:%M})"
+    return words
+
+
+def calendar_start(scenario: Scenario) -> datetime | None:
+    """The date of time 0, if there is one and the run ends within the calendar."""
+    start, seconds = scenario.start, scenario.horizon * scenario.time_unit
+    return start if start and seconds < (datetime(9000, 1, 1) - start).total_seconds() else None
 
 
 def step_words(step: Step, scenario: Scenario) -> str:
     """What an entry of the script does, such as "scan interval 12 hours, scan now"."""
+    if step.links is not None:
+        links = counted(len(step.links), "link")
+        daily = number_words(step.hop_rate * _SECONDS["day"] / scenario.time_unit, 3)
+        return f"{daily} hops a day on {links}" if step.hop_rate else f"close {links}"
     changes = []
     for field, value in step.set.items():
         law = value if isinstance(value, Distribution) else Distribution.fixed(value)
         mean = Distributions.of([law]).mean[0]
+        if field == "scan_at":
+            changes += [f"scan at {write_scan_times(mean)}"] if value else []
+            continue
         words = duration_words(mean, scenario.time_unit) if field in TIME_FIELDS else f"{mean:g}"
         changes.append(
             f"{field.replace('_', ' ')} {words}{' on average' * (law.kind != Kind.FIXED)}"

@@ -7,6 +7,7 @@ from aptabm.results.timeline import Timeline
 from aptabm.rules.events import (
     ATTACKED,
     BREACH,
+    DUE,
     EVENT,
     HELD,
     HOP,
@@ -15,6 +16,7 @@ from aptabm.rules.events import (
     RETURN,
     SAFE,
     SCAN,
+    START,
 )
 
 AWKWARD_NAMES = [
@@ -63,6 +65,14 @@ def story(names=("web", "db", "idle"), **keys):
             (10, 1, HELD, SCAN, SAFE),
         ],
     )
+
+
+def queued():
+    """Both devices fall due at 1. The second waits for the scanner, and then for a responder."""
+    scenario = scenario_of(2, start="2027-01-04", scanners=1, responders=1)
+    first = [(1, 0, -1, DUE, SAFE), (1, 0, -1, START, SAFE), (2, 0, SAFE, SCAN, SAFE)]
+    second = [(1, 1, -1, DUE, HELD), (2, 1, -1, START, HELD), (3, 1, HELD, SCAN, HELD)]
+    return timeline_of(scenario, [(0.5, 1, -1, BREACH, HELD), *first, *second])
 
 
 def daily(devices, days, **keys):

@@ -12,7 +12,15 @@ from aptabm.rules.events import HELD, ROUND
 from aptabm.viz import style
 from aptabm.viz.report import Explorable, report_page
 from aptabm.viz.wording import in_file, short_names
-from tests.results.timelines import AWKWARD_NAMES, binned, daily, scenario_of, story, timeline_of
+from tests.results.timelines import (
+    AWKWARD_NAMES,
+    binned,
+    daily,
+    queued,
+    scenario_of,
+    story,
+    timeline_of,
+)
 
 MODEL = "name => Bokeh.documents.map(d => d.get_model_by_name(name)).find(Boolean)"
 STORED = Path(__file__).parents[1] / "studies" / "format-1"
@@ -195,6 +203,14 @@ def test_a_tie_is_called_one(read):
     assert "Round 1" in reader.hover("timeline", 7, 0, "A tie, which a coin gave to the attacker")
 
 
+def test_operations_show_with_their_dates(read):
+    reader = read(report_of(queued()))
+    tooltip = reader.hover("timeline", 1.5, -1.25, "Waiting for a scanner")
+    assert "1 to 2 days (24 hours), Tue 2027-01-05 00:00 to Wed 2027-01-06 00:00" in tooltip
+    what = reader.page.evaluate("model('streaks').data.what")
+    assert set(what) == {"Waiting for a scanner", "Being scanned", "Waiting for a responder"}
+
+
 def test_a_table_searches_and_sorts_rows_that_it_does_not_show(read):
     every = ["never", "36 hours", "2 days", *["1,000 days"] * 597]
     table = pd.DataFrame({"id": [f"node-{n}" for n in range(600)], "every": every[::-1]})
@@ -255,3 +271,22 @@ def test_names_that_differ_only_in_the_middle_look_different(width):
     ]
     short = short_names(names, width)
     assert len(set(short)) == len(names) and max(map(len, short)) <= width
+
+
+def test_a_blotto_report_has_budgets_strategies_and_rounds_won():
+    sides = {
+        "defender": {"cpus": 6, "strategy": "proportional"},
+        "attacker": {"cpus": 4, "strategy": "proportional"},
+    }
+    scenario = aptabm.Scenario(devices=2, horizon=3, replications=1, blotto=sides)
+    html = aptabm.run(scenario, engine="simpy").drawings()["report.html"].decode()
+    assert "The defender has 6 CPUs and plays <code>proportional</code>" in html
+    assert "the defender won more data in 3, the attacker in 0" in html
+    assert "Its CPUs, round by round" in html
+
+
+def test_a_plans_report_lists_every_device_and_says_where_its_figures_come_from():
+    plan = aptabm.plan(aptabm.Scenario(devices=300, defaults={"attack_duration": 0.5}), "700/week")
+    html = plan.drawings()["report.html"].decode()
+    assert all(f"<td>device-{number}</td>" in html for number in range(1, 301))
+    assert "The simulated figures check them" in html and "Before and after" in html

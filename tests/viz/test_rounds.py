@@ -42,6 +42,15 @@ def test_allocations_show_each_side_and_keep_labels_as_text():
     assert not ax.images[1].get_array().any()
 
 
+def test_close_numbers_of_cpus_differ_in_colour_and_rounds_count_from_0():
+    splits = np.array([[99], [100], [101]])
+    ax = drawn(plot_allocations(Rounds(np.array(["a"]), 1.0, None, splits, 0 * splits + 100, None)))
+    reds = ax.images[0].to_rgba(splits)[:, 0, 0]
+    assert np.abs(np.diff(reds)).min() > 0.3
+    assert ax.images[2].get_array().tolist() == [[-1, 0, 1]]
+    assert ax.get_xlim() == (-0.5, 2.5)
+
+
 def test_many_allocations_are_averaged():
     ax = plot_allocations(rounds(2000, [f"d{row}" for row in range(1000)]))
     assert ax.images[0].get_array().shape == (250, 500)

@@ -6,8 +6,17 @@ import pytest
 
 from aptabm import InputError, Scenario
 from aptabm.viz import style
+from aptabm.viz.queues import plot_queues
 from aptabm.viz.timeline import plot_timeline
-from tests.results.timelines import AWKWARD_NAMES, binned, daily, scenario_of, story, timeline_of
+from tests.results.timelines import (
+    AWKWARD_NAMES,
+    binned,
+    daily,
+    queued,
+    scenario_of,
+    story,
+    timeline_of,
+)
 
 
 def names(ax):
@@ -73,6 +82,16 @@ def test_a_binned_timeline_shows_its_own_bins():
     ax = plot_timeline(binned(scenario_of(1), [[0, 0.25, 1]], 4), start=5)
     assert ax.images[0].get_array().tolist() == [[0.25, 1]]
     assert ax.images[0].get_extent()[:2] == [4, 12]
+
+
+def test_operations_are_drawn_over_dates():
+    ax = plot_timeline(queued())
+    assert bands(ax, "Waiting for a scanner") == [(1, 1, 2)]
+    assert bands(ax, "Being scanned") == [(0, 1, 2), (1, 2, 3)]
+    assert bands(ax, "Waiting for a responder") == [(1, 3, 10)]
+    assert "Mon 2027-01-04" in ax.get_xlabel()
+    queues = [patch.get_data() for patch in plot_queues(queued()).patches]
+    assert [lengths @ np.diff(edges) for lengths, edges, _ in queues] == pytest.approx([1, 7])
 
 
 def test_blotto_rounds_are_marked():

@@ -329,7 +329,7 @@ class Plan(StudyResult):
             scans.columns = scans.columns.str.replace("scan_interval", "scans")
             totals = scans.join(table[risks]).groupby(table["type"]).sum()
             overviews[f"By type, with scans per {self.budget.period_name} ({source})"] = totals
-        confirmation = self.confirmation
+        confirmation = self.confirmation.drop(columns=["p50", "p95", "p99"])
         if confirmation["theory"].isna().all():
             confirmation, beside = confirmation.drop(columns="theory"), ""
         else:

@@ -22,12 +22,20 @@ function say(value, length = 1) {
 
 function lasting(length) {
   const seconds = length * SECONDS[unit.slice(0, -1)]
-  const name = ["day", "hour", "minute"].find((name) => seconds >= 2.999 * SECONDS[name]) ?? "second"
+  const name = ["day", "hour", "minute"].find((name) => seconds >= 1.999 * SECONDS[name]) ?? "second"
   return `${(seconds / SECONDS[name]).toLocaleString("en", {maximumFractionDigits: 2})} ${name}s`
 }
 
+const milliseconds = (value) => 1000 * (start + value * SECONDS[unit.slice(0, -1)])
+function date(value) {
+  const moment = new Date(Math.round(milliseconds(value) / 60000) * 60000)
+  return `${moment.toUTCString().slice(0, 3)} ${moment.toISOString().slice(0, 16).replace("T", " ")}`
+}
+
+const dated = (...values) => (start == null ? "" : `, ${values.map(date).join(" to ")}`)
+globalThis.timeWords = (value) => `${say(value)} ${unit}${dated(value)}`
 const during = ({left, right}) =>
-  `${say(left, right - left)} to ${say(right, right - left)} ${unit} (${lasting(right - left)})`
+  `${say(left, right - left)} to ${say(right, right - left)} ${unit} (${lasting(right - left)})${dated(left, right)}`
 
 // The place of the first of `low` to `high` whose `key` comes after `limit`.
 function after(limit, low, high, key = time) {
@@ -130,7 +138,7 @@ function redraw() {
       if (isHop) rows.get(threads).push({x, top, bottom: -log.data.source[i]})
       const look = isHop ? {marker: "circle", color: "white"} : {marker: "inverted_triangle", color: ink}
       if (cause(i))
-        marks.push({x, top, device: names[lane], what: `Taken ${cause(i)}`, when: `${say(x)} ${unit}`, how: "", ...look})
+        marks.push({x, top, device: names[lane], what: `Taken ${cause(i)}`, when: timeWords(x), how: "", ...look})
     }
     // Close scans would hide the bands, so they hang below them.
     const reach = ticks.length > MOST_TALL_SCANS ? {top: bottom - STUB} : {}
@@ -139,14 +147,15 @@ function redraw() {
   }
   for (const {lane, left, right, ...look} of shown ? overlays : [])
     lane.forEach((n, i) => {
-      if (isShown.has(n) && right[i] > x_range.start && left[i] < x_range.end)
-        rows.get(streaks).push({...box(n + 0.25, HALF_STREAK, {left: left[i], right: right[i], ...look}), device: names[n]})
+      if (isShown.has(n) && right[i] * step > x_range.start && left[i] * step < x_range.end)
+        rows.get(streaks).push({...box(n + 0.25, HALF_STREAK, {left: left[i] * step, right: right[i] * step, ...look}), device: names[n]})
     })
   rows.set(threads, rows.get(threads).filter(({bottom}) => isShown.has(-bottom)))
   if (rows.get(threads).length > MOST_THREADS) rows.set(threads, [])
   for (const [source, items] of rows)
     source.data = Object.fromEntries(source.columns().map((name) => [name, items.map((item) => item[name])]))
 
+  plot.extra_x_ranges.dates?.setv({start: milliseconds(x_range.start), end: milliseconds(x_range.end)})
   held.data = shown ? heldIn(shown) : columns
   strip.y_range.end = 1.05 * (held.data.y.reduce((a, b) => Math.max(a, b), 0) || 1)
   strip.title.text = shown && shown.length < names.length ? `Data held, of these ${shown.length} devices` : "Data held, of all devices"
@@ -169,9 +178,9 @@ function pick(lane) {
   if (!log) return box.remove()
   const {holders} = spansOf(lane), {tHead, tBodies: [body]} = box.querySelector("table")
   const cells = (tag, texts) => texts.map((textContent) => element(tag, {textContent}))
-  tHead.rows[0].append(...cells("th", [`From (${unit})`, "To", "Length", "State", "How"]))
+  tHead.rows[0].append(...cells("th", [`From (${unit})`, "To", ...(start == null ? [] : ["Starts on"]), "Length", "State", "How"]))
   for (const {left, right, state, how} of holders.slice(0, 5000)) {
-    const length = right - left, texts = [say(left, length), say(right, length), lasting(length)]
+    const length = right - left, texts = [say(left, length), say(right, length), ...(start == null ? [] : [date(left)]), lasting(length)]
     body.appendChild(element("tr")).append(...cells("td", [...texts, labels[state], how]))
   }
   box.dataset.length = holders.length

@@ -17,7 +17,7 @@ function enliven(box) {
   const table = box.querySelector("table"), body = table.tBodies[0], rows = [...body.rows]
   const heads = [...table.tHead.rows[0].cells], length = Number(box.dataset.length)
   const search = element("input", {type: "search", placeholder: "Search this table"})
-  if (rows.length > 10) box.prepend(search)
+  if (box.toggleAttribute("data-long", rows.length > 10)) box.prepend(search)
 
   function show() {
     const words = search.value.toLowerCase().split(/\s+/)
@@ -35,7 +35,7 @@ function enliven(box) {
     box.lastElementChild.textContent = shown.length < length
       ? `${count(shown.length)} of ${count(length)} rows; ${box.dataset.file} has them all. ` +
         (search.value ? `Matches${searched}: ${count(found.length)}.` : `Search or sort for others${searched}.`)
-      : length > 10 ? `All ${count(length)} rows are here.` : ""
+      : length > 10 ? `All ${count(length)} rows are in this box.` : ""
     fit()
   }
 
@@ -48,7 +48,8 @@ function enliven(box) {
   }
 
   heads.forEach((head, column) => {
-    head.replaceChildren(element("button", {textContent: head.textContent}))
+    head.tabIndex = 0
+    head.onkeydown = ({key}) => key == "Enter" && head.click()
     head.onclick = () => {
       const sign = head.ariaSort == "ascending" ? -1 : 1
       for (const other of heads) other.ariaSort = null

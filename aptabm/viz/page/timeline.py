@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from datetime import UTC
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from aptabm.viz.style import HELD_COLORMAP
 from aptabm.viz.view import View
 from aptabm.viz.wording import (
     axis_unit,
+    calendar_start,
     device_words,
     duration_words,
     moment_words,
@@ -60,12 +62,17 @@ def timeline_panel(view: View, opening: float, means: Floats) -> dict[str, Any]:
     named = count <= _MOST_NAMES
     lanes = models.ColumnDataSource(_lanes(view, means) if named else {"name": []}, name="lanes")
     _name_lanes(plot, view, lanes)
-    heat, top = _add_heat(plot, view, length, lanes, unit)
+    heat, top = _add_heat(plot, view, length, lanes)
     exact = named and view.timeline.events is not None
     strip = _strip(view, plot.x_range, length)
     overlays, rounds = view.overlays(), view.timeline.rounds
     chosen = models.BoxAnnotation(visible=False, fill_alpha=0, line_color=palette.INK, line_alpha=1)
     plot.add_layout(chosen)
+    if start := calendar_start(scenario):  # lanes.js keeps this range in step
+        plot.extra_x_ranges = {"dates": models.Range1d(0, 1)}
+        plot.xaxis.visible = False
+        plot.add_layout(models.DatetimeAxis(x_range_name="dates", **AXIS), "below")
+        plot.xaxis[1].formatter.update(days="%a %d %b", hours="%a %H:%M", months="%b %Y")
     explore = script(
         "lanes.js",
         plot=plot,
@@ -74,6 +81,7 @@ def timeline_panel(view: View, opening: float, means: Floats) -> dict[str, Any]:
         chosen=chosen,
         lanes=lanes,
         unit=unit,
+        start=start and start.replace(tzinfo=UTC).timestamp(),
         step=end / _LAST_MOMENT,
         end=end,
         kinds=list(EVENT_NAMES),
@@ -83,8 +91,8 @@ def timeline_panel(view: View, opening: float, means: Floats) -> dict[str, Any]:
         labels=list(palette.STATE_LABELS),
         log=_event_log(view, lanes) if exact else None,
         overlays=[
-            {"what": label, "color": color, "lane": view.lane[spans.device].astype(np.int32)}
-            | {"left": spans.start / length, "right": spans.end / length}
+            {"what": label, "color": color, "lane": view.lane[spans.device].astype(np.uint16)}
+            | {"left": _moments(view, spans.start), "right": _moments(view, spans.end)}
             for label, color, spans in (overlays if exact else ())
         ],
         rounds=rounds
@@ -170,7 +178,7 @@ def _name_groups(plot: Any, view: View) -> None:
 
 
 def _add_heat(
-    plot: Any, view: View, length: float, lanes: models.ColumnDataSource, unit: str
+    plot: Any, view: View, length: float, lanes: models.ColumnDataSource
 ) -> tuple[Any, float]:
     heat, count = view.heat(_MOST_ROWS), len(view.rows)
     top, time_unit = palette.scale_top(heat.max()), view.timeline.scenario.time_unit
@@ -191,11 +199,12 @@ def _add_heat(
         renderers=[image],
         tooltips=[
             ("Device", "$y{name}" + " and its neighbours" * (count > _MOST_ROWS)),
-            ("Time", "around $x{0,0.[00]} " + unit),
+            ("Time", "around $x{time}"),
             ("Held", "@image{share} of " + duration_words(view.columns[1], time_unit)),
         ],
         formatters={
             "$y": models.CustomJSHover(args={"lanes": lanes}, code=device),
+            "$x": models.CustomJSHover(code="return timeWords(value)"),
             "@image": models.CustomJSHover(code=share),
         },
         visible=False,
@@ -243,12 +252,15 @@ def _event_log(view: View, lanes: models.ColumnDataSource) -> models.ColumnDataS
     events = events[np.argsort(view.lane[events["device"]], kind="stable")]
     counts = np.bincount(view.lane[events["device"]], minlength=len(view.rows))
     lanes.data["stop"] = counts.cumsum().astype(np.int32)
-    moment = np.rint(view.timeline.times(events["tick"]) / view.end * _LAST_MOMENT)
     code = len(STATE_NAMES) * events["kind"] + events["state"]
-    columns = {"moment": moment.astype(np.uint32), "code": code}
+    columns = {"moment": _moments(view, view.timeline.times(events["tick"])), "code": code}
     if (is_hop := events["kind"] == HOP).any():
         columns["source"] = (view.lane[events["detail"] * is_hop] * is_hop).astype(np.uint16)
     return models.ColumnDataSource(columns)
+
+
+def _moments(view: View, times: Floats) -> Any:
+    return np.rint(times / view.end * _LAST_MOMENT).astype(np.uint32)
 
 
 def _add_script(plot: Any, view: View, length: float) -> None:
