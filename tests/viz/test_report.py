@@ -216,7 +216,7 @@ def test_a_table_searches_and_sorts_rows_that_it_does_not_show(read):
     table = pd.DataFrame({"id": [f"node-{n}" for n in range(600)], "every": every[::-1]})
     reader = read(report_page("", ["."], {"Plan": in_file(table, "schedule.csv")}, {}, []))
     assert "500 of 600 rows; schedule.csv has them all" in reader.page.inner_text(".table")
-    reader.page.click("th >> text=every")
+    reader.page.click("th >> text=planned interval")
     assert [row[1] for row in reader.rows()[:3]] == ["36 hours", "2 days", "1,000 days"]
     reader.page.fill("input", "NEVER")
     assert reader.rows() == [["node-599", "never"]]
