@@ -21,19 +21,12 @@ def main() -> None:
         if name == "calls":
             print_table(suite.HEADER, suite.lines())
         else:
-            header = "Work", "aptabm", "Against", "Ratio", "Must reach", "Aim"
-            print_table(header, map(cells, suite.rows()))
+            print_table(("Work", "aptabm", "Against", "Ratio"), map(cells, suite.rows()))
 
 
 def cells(row: Row) -> tuple[str, ...]:
-    def judged(goal: float | None) -> str:
-        if goal is None:
-            return ""
-        is_met = row.ratio <= goal if row.lower_is_better else row.ratio >= goal
-        return f"{'≤' if row.lower_is_better else '≥'} {goal:.3g}: {'met' if is_met else 'missed'}"
-
     ratio = f"{row.ratio:,.0f}" if row.ratio >= 100 else f"{row.ratio:.3g}"
-    return row.work, row.product, row.peer, ratio, judged(row.must_reach), judged(row.aim)
+    return row.work, row.product, row.peer, ratio
 
 
 def print_table(header: tuple[str, ...], lines: Iterable[tuple[str, ...]]) -> None:

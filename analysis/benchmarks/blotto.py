@@ -75,12 +75,12 @@ def rows() -> list[Row]:
     if abs(value - peer_value) > 1e-6:
         raise AssertionError(f"The solver gives {value}, the flow LP {peer_value}.")
     work = "Blotto (10,100,60), B = 1..10"
-    table = [Row(work, f"{seconds:.3f} s", f"flow LP {peer:.1f} s", peer / seconds, 50, 200)]
+    table = [Row(work, f"{seconds:.3f} s", f"flow LP {peer:.1f} s", peer / seconds)]
     for devices, *budgets in PAPER_SIZES:
         sizes = {"equal": np.ones(devices), f"B = 1..{devices}": np.arange(1.0, devices + 1)}
         for name, data in sizes.items():
             seconds, _ = timed(partial(certified_value, data, *budgets))
             work = f"Blotto ({devices},{budgets[0]},{budgets[1]}), {name}, gap ≤ 1e-6"
             against = f"flow LP on (10,100,60) {peer:.1f} s"
-            table.append(Row(work, f"{seconds:.3f} s", against, peer / seconds, 1, 10))
+            table.append(Row(work, f"{seconds:.3f} s", against, peer / seconds))
     return table

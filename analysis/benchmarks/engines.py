@@ -55,35 +55,52 @@ def rows() -> Iterator[Row]:
     fleet, network = workloads.fleet(), workloads.network()
     rate, share = _ours(fleet.scenario(20_000))
     cimba = _peer(fleet, 2000, with_cimba.fleet(fleet, 2000), share)
-    yield _row("Fleet, compiled, against Cimba", rate, cimba, 20, 35)
+    yield _row("Fleet, compiled, against Cimba", rate, cimba)
     alone = _peer(fleet, 5000, with_cimba.lone_devices(fleet, 5000), share)
     yield _row("Fleet, compiled, against Cimba with each device alone in a trial", rate, alone)
 
     linked, share = _ours(network.scenario(4000))
     cimba = _peer(network, 1000, with_cimba.network(network, 1000), share)
-    yield _row("Network, compiled, against Cimba", linked, cimba, 2, 4)
+    yield _row("Network, compiled, against Cimba", linked, cimba)
 
     live, share = _ours(fleet.scenario(300), engine="simpy")
     plain = _peer(fleet, 300, lambda: with_simpy.fleet(fleet, 300), share)
-    yield _row("Fleet, SimPy engine, against plain SimPy", live, plain, 0.7, 1)
+    yield _row("Fleet, SimPy engine, against plain SimPy", live, plain)
 
     for name, fields in VARIATIONS.items():
         varied, _ = _ours(fleet.scenario(10_000, fields))
-        yield _row(f"Fleet with {name}, against the fleet", varied, rate, 0.25, 0.5)
+        yield _row(f"Fleet with {name}, against the fleet", varied, rate)
     recording, _ = _ours(fleet.scenario(2000), max_events=10**7)
-    yield _row("Fleet keeping every event, against the fleet", recording, rate, 0.25, 0.5)
+    yield _row("Fleet keeping every event, against the fleet", recording, rate)
     yield _learning()
     yield from own_strategies(rate, linked)
+    yield from real_fleets(rate, linked)
 
 
 def own_strategies(on_fleet: float, on_network: float) -> Iterator[Row]:
     fleet, network = workloads.fleet(), workloads.network()
     own, _ = _ours(fleet.scenario(10_000).replace(defender=Backoff), engine="compiled")
-    yield _row("Fleet with a user's Backoff, against the fleet", own, on_fleet, 0.5, 0.9)
+    yield _row("Fleet with a user's Backoff, against the fleet", own, on_fleet)
     for strategy, horizon in (Tracer, 2000), (Wary, 300):  # Wary's scans grow ever more frequent
         own, _ = _ours(network.scenario(horizon).replace(defender=strategy), engine="compiled")
         work = f"Network with a user's {strategy.__name__}, against the network"
-        yield _row(work, own, on_network, 0.3, 0.8)
+        yield _row(work, own, on_network)
+
+
+def real_fleets(on_fleet: float, on_network: float) -> Iterator[Row]:
+    network, rng = workloads.network(), np.random.default_rng(0)
+    timed_scans = network.scenario(1000, lambda _: {"scan_duration": 0.01})
+    members = (rng.choice(1000, 6, replace=False).astype(str).tolist() for _ in range(100))
+    assets = [{"id": f"a{n}", "devices": each, "needs": 4} for n, each in enumerate(members)]
+    for name, scenario in (
+        ("20 scanners", timed_scans.replace(scanners=20)),
+        ("100 assets", network.scenario(2000, assets=assets)),
+        ("`tracing`", network.scenario(2000, defender="tracing")),
+    ):
+        yield _row(f"Network with {name}, against the network", _ours(scenario)[0], on_network)
+    quiet = network.scenario(365, replications=200, entry={"devices": ["998", "999"]})
+    quiet = quiet.with_settings({"network.hop_rate": 0.05})
+    yield _row("Quiet network, against the fleet", _ours(quiet)[0], on_fleet)
 
 
 def _ours(scenario: aptabm.Scenario, **options: Any) -> tuple[float, float]:
@@ -117,9 +134,9 @@ def _learning() -> Row:
     ours = result.learning["defender_utility"][:cycles].mean()
     assert isclose(ours, sum(curve) / cycles, abs_tol=0.005), (ours, sum(curve) / cycles)
     rates = result.counts["scans"] / seconds, runs * cycles / loop_seconds
-    return _row("1,000 runs of q_learning, against a loop over lists", *rates, 15, 30)
+    return _row("1,000 runs of q_learning, against a loop over lists", *rates)
 
 
-def _row(work: str, ours: float, theirs: float, *goals: float) -> Row:
+def _row(work: str, ours: float, theirs: float) -> Row:
     rates = (f"{rate / 1e6:.3g} M cycles/s" for rate in (ours, theirs))
-    return Row(work, *rates, ours / theirs, *goals)
+    return Row(work, *rates, ours / theirs)

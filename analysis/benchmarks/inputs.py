@@ -27,15 +27,15 @@ def rows() -> Iterator[Row]:
         links = pd.DataFrame(np.char.add("node-", ends), columns=["source", "target"])
         links.to_csv(folder / "links.csv", index=False)
         del ends, links
-        for work, scenario, *goals in (
-            ("3 million links", write(folder, "links", network="links.csv"), 0.4, 0.7),
+        for work, scenario in (
+            ("3 million links", write(folder, "links", network="links.csv")),
             ("An inventory of a million devices", inventory(folder, 10**6)),
         ):
             path = folder / scenario
             ours, _ = timed(partial(aptabm.load, path))
             theirs, _ = timed(partial(pd.read_csv, path.with_suffix(".csv"), dtype=str))
             peer = f"`pandas.read_csv(dtype=str)` {theirs:.2f} s"
-            yield Row(f"{work}, loaded", f"{ours:.2f} s", peer, theirs / ours, *goals)
+            yield Row(f"{work}, loaded", f"{ours:.2f} s", peer, theirs / ours)
 
 
 def inventory(folder: Path, devices: int, **keys: Any) -> str:

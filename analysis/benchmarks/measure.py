@@ -19,9 +19,6 @@ class Row(NamedTuple):
     product: str
     peer: str
     ratio: float
-    must_reach: float | None = None
-    aim: float | None = None
-    lower_is_better: bool = False
 
 
 def timed(

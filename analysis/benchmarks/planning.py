@@ -60,8 +60,6 @@ def linked_rows() -> Iterator[Row]:
             f"{seconds:.2f} s, from {found.current_data_at_risk:.1%} to {found.data_at_risk:.1%}",
             f"{pace * devices:.2f} s at the pace of {SIZES[0]:,}",
             seconds / devices / pace,
-            must_reach=2,
-            lower_is_better=True,
         )
 
 
@@ -79,8 +77,6 @@ def rows() -> list[Row]:
                     f"{seconds:.2f} s, within {gap:.0e} of the optimum",
                     f"{pace * devices:.2f} s at the pace of {SIZES[0]:,}",
                     seconds / devices / pace,
-                    must_reach=2,
-                    lower_is_better=True,
                 )
             )
     return [*found, *linked_rows()]

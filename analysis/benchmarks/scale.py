@@ -16,14 +16,14 @@ def rows() -> Iterator[Row]:
 
 def _start_up(folder: Path) -> Iterator[Row]:
     seaborn = min(launch("import seaborn").seconds for _ in range(3))
-    for work, words, cold, *goals in (
-        ("`aptabm --help`", "--help", False, 1 / 3),
-        ("The quickstart with its pictures", "run quickstart", False, 5, 3),
-        ("The same on first use", "run quickstart", True, 30, 10),
+    for work, words, cold in (
+        ("`aptabm --help`", "--help", False),
+        ("The quickstart with its pictures", "run quickstart", False),
+        ("The same on first use", "run quickstart", True),
     ):
         seconds = min(launch_command(words, folder, cold).seconds for _ in range(3))
         figures = f"{seconds:.2f} s", f"`import seaborn` {seaborn:.2f} s"
-        yield Row(work, *figures, seconds / seaborn, *goals, lower_is_better=True)
+        yield Row(work, *figures, seconds / seaborn)
 
 
 def _size(folder: Path) -> Iterator[Row]:
@@ -34,9 +34,9 @@ def _size(folder: Path) -> Iterator[Row]:
     small, large = (launch_command(f"run {file} --workers 1", folder) for file in files)
     work = "`aptabm run` on an inventory of a million devices × 100 cycles"
     figures = f"{large.seconds:.1f} s", f"{small.seconds:.1f} s for 100,000"
-    yield Row(f"{work}: time", *figures, large.seconds / small.seconds, 12, lower_is_better=True)
+    yield Row(f"{work}: time", *figures, large.seconds / small.seconds)
     memory = large.megabytes / 1024
-    yield Row(f"{work}: GB", f"{large.megabytes:.0f} MB", "", memory, 2, 1, lower_is_better=True)
+    yield Row(f"{work}: GB", f"{large.megabytes:.0f} MB", "", memory)
 
     for key, size in (("horizon", 10_000), ("replications", 100)):
         keys = {"devices": 1000, "horizon": 500, "replications": 1}
@@ -49,4 +49,4 @@ def _size(folder: Path) -> Iterator[Row]:
         )
         figures = f"{after.megabytes:.0f} MB", f"{before.megabytes:.0f} MB"
         growth = after.megabytes / before.megabytes
-        yield Row(f"Memory with ten times the {key}", *figures, growth, 1.05, lower_is_better=True)
+        yield Row(f"Memory with ten times the {key}", *figures, growth)

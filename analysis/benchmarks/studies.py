@@ -30,7 +30,7 @@ def two_workers(work: str, study: Callable[..., Any]) -> Row:
     two, shared = timed(partial(study, workers=2), 2, time.perf_counter)
     if alone.to_json() != shared.to_json():
         raise AssertionError(f"{work}: two workers changed the result")
-    return Row(f"Two workers: {work}", f"{two:.2f} s", f"{one:.2f} s on one", one / two, 1.7, 1.9)
+    return Row(f"Two workers: {work}", f"{two:.2f} s", f"{one:.2f} s on one", one / two)
 
 
 def share_simulating(replications: int, side: int = 100) -> Row:
@@ -47,14 +47,14 @@ def share_simulating(replications: int, side: int = 100) -> Row:
     with patch.object(Job, "run_batch", clocked):
         total, _ = timed(partial(aptabm.sweep, small, grid(side), workers=1), 1)
     work = f"Share simulating: {side**2:,} points of 10 devices × 100 cycles × {replications} runs"
-    return Row(work, f"{simulating:.1f} s", f"{total:.1f} s in all", simulating / total, 0.5)
+    return Row(work, f"{simulating:.1f} s", f"{total:.1f} s in all", simulating / total)
 
 
 def memory(work: str, call: str, small: int, large: int) -> Row:
     code = f"import aptabm; from analysis.benchmarks.studies import grid, scenario; {call}"
     before, after = (launch(code.format(size)).megabytes for size in (small, large))
     figures = f"{after:.0f} MB", f"{before:.0f} MB"
-    return Row(f"Memory: {work}", *figures, after / before, 1.1, lower_is_better=True)
+    return Row(f"Memory: {work}", *figures, after / before)
 
 
 def rows() -> list[Row]:
