@@ -10,6 +10,7 @@ import numpy as np
 from aptabm.results.accumulator import Accumulator
 from aptabm.results.metrics import RISE
 from aptabm.results.statistics import Estimate
+from aptabm.scenario.calendar import WEEK
 from aptabm.scenario.flipit import plays_flipit
 from aptabm.scenario.parts import EVICTIONS
 from aptabm.scenario.scenario import Scenario
@@ -120,6 +121,12 @@ def _on_pools(scenario: Scenario, estimates: Mapping[str, Estimate]) -> Iterator
         if busy is not None and busy >= _OVERLOADED:
             wait = f", and a {work} waits {_words(scenario, delay)} on average" if delay else ""
             yield f"The {pool} cannot keep up: they work {share_words(busy)} of their hours{wait}."
+        # Every pool opens within a week. Quiet runs hide an outbreak's backlog from the mean load.
+        elif busy is not None and delay and delay * scenario.time_unit > WEEK:
+            yield (
+                f"At times the {pool} cannot keep up: a {work} waits {_words(scenario, delay)} on "
+                f"average, though over all runs they work only {share_words(busy)} of their hours."
+            )
 
 
 def _on_length(scenario: Scenario, held: Estimate, rise: Estimate) -> Iterator[str]:

@@ -214,6 +214,19 @@ def test_closed_forms_stand_only_where_operations_leave_them_right():
     assert risk({"scan_at": "Mon,Tue 03:00"}).theory is None
 
 
+def test_a_backlog_is_noted_though_the_pool_is_mostly_idle():
+    outbreak = Scenario(
+        devices=30,
+        defaults=QUIET | {"restore_downtime": "1d"},
+        responders=1,
+        script=[{"at": 1, "do": "breach"}],
+        horizon=300,
+    )
+    (note,) = (note for note in run(outbreak).notes if "keep up" in note)
+    assert "waits 14.5 days" in note and "only 10" in note
+    assert not any("keep up" in note for note in run(outbreak.replace(responders=10)).notes)
+
+
 def test_a_pool_that_cannot_keep_up_says_so():
     scenario = Scenario(devices=9, defaults=QUIET | {"scan_duration": "4h"}, scanners=1, horizon=50)
     assert any(note.startswith("The scanners cannot keep up") for note in run(scenario).notes)
