@@ -118,9 +118,10 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
     started, next_word = time.monotonic(), _FIRST_WORD
     is_terminal = sys.stderr.isatty()
     bars: list[Any] = []
+    first: tuple[float, float] | None = None  # the pace counts from here, after any compiling
 
     def show(share: float) -> None:
-        nonlocal next_word
+        nonlocal next_word, first
         seconds = time.monotonic() - started
         if is_terminal and not bars and seconds > _PATIENCE:
             from rich.console import Console
@@ -128,9 +129,12 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
 
             bars.append(stack.enter_context(Progress(console=Console(stderr=True), transient=True)))
             bars[0].add_task(label, total=1)
-        if not is_terminal and seconds > next_word and share > 0:
-            next_word = 2 * seconds
-            left = timedelta(seconds=round(min(seconds * (1 - share) / share, 1e12)))
+        if not first and share > 0:
+            first = seconds, share
+        if not is_terminal and first and seconds > first[0] + next_word and share > first[1]:
+            next_word = 2 * (seconds - first[0])
+            pace = (seconds - first[0]) / (share - first[1])
+            left = timedelta(seconds=round(min(pace * (1 - share), 1e12)))
             print_notes([f"{share:.1%} done, about {left} to go"], label.lower())
         for bar in bars:
             bar.update(bar.task_ids[0], completed=share)

@@ -19,6 +19,7 @@ from aptabm.io.topology import Topology, first_mentions, of_ends
 _COMMENT_LINE = re.compile(r"\s*(?:#|%|//\s)")
 _COMMENT_AMONG_BLANKS = re.compile(r'(?m)("[^"\n]*")|^ *(?:#|%|// ).*| #(?: .*)?$')
 _NETWORKX_DATA = re.compile(r"(?m)[ \t,;|]\{(?:'[^\n]{0,1000})?\}$")
+_NUMBER = re.compile(r"\s*[.,]?\d")
 _SPACED_LINK = re.compile(r"[^\s,]+\s+[^\s,]+(\s+\d+(,\d+)?)?")
 _SAYS_DIRECTED = re.compile(r"(?i)(?<!not )(?<!non-)\b(directed|asym)\b(?!\W*(false|no|0)\b)")
 
@@ -71,7 +72,7 @@ def read_edge_list(
         topology = replace(topology, links=with_points(table, [heading], options.get("decimal")))
         if not layout.header and not mapping:
             notes.append("the third column is read as each link's hop_rate.")
-    elif unused := [h for i, h in enumerate(layout.header) if h and i not in places.values()]:
+    elif unused := [h for h, column in others.items() if any(map(_NUMBER.match, column))]:
         notes.append(
             f"no column is a hop_rate. To use one of {listed(unused)}, "
             "name it in `columns: {hop_rate: ...}`."

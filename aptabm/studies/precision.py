@@ -90,10 +90,11 @@ class Precision:
                 f"`{self.metric}` is still known only to ±{excess * self.half_width:.2g}, not "
                 f"±{self.half_width:g}, at the cap of {count:,} replications."
             ]
-        if count > 1 and self.half_width == math.inf and any(map(_is_mostly_unseen, runs)):
+        if count > 1 and self.half_width == math.inf and (few := sum(map(_is_mostly_unseen, runs))):
+            where = f" for {few} of the {len(runs)} compared" * (few < len(runs))
             return [
-                f"Events too rare to show in {count:,} replications make up most of the interval. "
-                "More `replications`, or --precision, would narrow it."
+                f"Events too rare to show in {count:,} replications make up most of the interval"
+                f"{where}. More `replications`, or --precision, would narrow it."
             ]
         return []
 

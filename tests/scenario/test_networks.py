@@ -329,3 +329,11 @@ def test_generators_give_simple_seeded_graphs(make, name):
 def test_bad_generators(make, network, message):
     with pytest.raises(InputError, match=message):
         make(devices=10_000, network=network)
+
+
+def test_only_columns_with_numbers_are_offered_as_hop_rates(read):
+    def notes(text):
+        return " ".join(read(text, "links.csv").notes)
+
+    assert "hop_rate" not in notes("source,target,Protocol\na,b,s3")
+    assert "one of 'Risk', name" in notes("source,target,Protocol,Risk\na,b,ssh,\nb,c,ssh,.5")

@@ -128,3 +128,15 @@ def test_unusable_logs_are_refused(rows, column, message, tmp_path):
     (tmp_path / "log.csv").write_text("case,days,open\n" + rows)
     with pytest.raises(aptabm.InputError, match=message):
         aptabm.fit(tmp_path / "log.csv", column, "open")
+
+
+def test_the_share_beyond_the_log_is_that_of_the_fit():
+    def beyond(days, is_open):
+        found = aptabm.fit(pd.DataFrame({"days": days, "open": is_open}), "days", open="open")
+        return [each for each in found.details if "outlast" in each]
+
+    days = stats.expon.ppf(np.linspace(0.005, 0.995, 100))
+    assert beyond(np.minimum(days, 1), days > 1)[0].startswith("About 37% of cases outlast")
+    # One long case stands for a tenth of the log here, but for far less of any family.
+    is_open = (np.arange(100) % 4 == 0) | (days > 2.3)
+    assert not beyond(np.where(days > 2.3, np.where(days > 5, 9, 2.3), days), is_open)

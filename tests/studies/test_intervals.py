@@ -72,3 +72,12 @@ def test_intervals_stay_in_range():
     ).metrics
     assert metrics.at["data_at_risk", "ci_high"] == 1
     assert metrics.at["time_offline", "ci_low"] == 0
+
+
+def test_a_comparison_says_how_many_of_its_intervals_rest_on_the_unseen():
+    def attacked(every):
+        fields = {"attack_duration": "1h", "attack_wait": {"exponential": {"mean": every}}}
+        return aptabm.Scenario(devices=1, defaults=fields, horizon=50, replications=50)
+
+    notes = aptabm.compare({"often": attacked("1d"), "seldom": attacked("1000y")}).notes
+    assert any("most of the interval for 1 of the 2 compared." in note for note in notes)

@@ -101,7 +101,10 @@ class Fit(StudyResult):
         said = []
         if rivals := [each.family for each in others if each.fits and each.bic < best.bic + _RIVAL]:
             said.append(f"The log cannot tell it from {' or '.join(rivals)}.")
-        if (unseen := self._survival().probabilities[-1]) > 0.05:
+        unseen = self._survival().probabilities[-1]
+        if unseen and self.fits:  # the share must agree with the finding, which quotes the fit
+            unseen = law_of(best.family, best.parameters).sf(self.days.max())
+        if unseen > 0.05:
             said.append(
                 f"About {unseen:.0%} of cases outlast {duration_words(self.days.max(), DAY)}, the "
                 f"longest in the log. Their lengths rest on the {best.family} shape alone."
