@@ -48,6 +48,19 @@ def test_it_is_written_around_the_users_files_wherever_it_goes(name, path):
     assert (scenario.fleet.type[2], len(scenario.links)) == ("cache", 2)
 
 
+@pytest.mark.parametrize("example", bundled_names())
+def test_a_copied_example_is_the_same_scenario(example):
+    assert "aptabm run sub/mine.yaml" in init("sub/mine", "--example", example)
+    assert aptabm.load("sub/mine.yaml").digest == aptabm.load(example).digest
+
+
+def test_an_example_is_copied_whole_or_not_at_all():
+    Path("ledger-nodes.csv").write_text("precious")
+    with pytest.raises(InputError, match=r"ledger-nodes.csv already exists"):
+        init("--example", "ledger")
+    assert [path.read_text() for path in Path().iterdir()] == ["precious"]
+
+
 def test_it_never_overwrites():
     Path("mine.yaml").write_text("precious")
     with pytest.raises(InputError, match=r"mine.yaml already exists"):
@@ -60,6 +73,8 @@ def test_it_never_overwrites():
     [
         (["--inventory", "absent.csv"], "absent.csv"),
         (["--network", "absent.gml"], "absent.gml"),
+        (["--example", "legder"], "no such bundled scenario. Did you mean 'ledger'"),
+        (["--example", "ledger", "--network", "links.csv"], "drop --inventory and --network"),
         (["."], "must name a YAML file"),
     ],
 )
