@@ -236,7 +236,7 @@ class Result(StudyResult):
         """
         from aptabm.viz.animation import animate
 
-        return animate(self._bad_timeline or self.timeline, Path(path), start, end, seconds)
+        return animate(self._runs.get("bad", self.timeline), Path(path), start, end, seconds)
 
     def plot_exceedance(self, metric: str = "data_at_risk", ax: Axes | None = None) -> Axes:
         """The chance that one replication's metric exceeds each value."""
