@@ -421,7 +421,8 @@ class Result(StudyResult):
             tables["The script"] = in_file(
                 findings.script_table(scenario), "scenario.yaml", len(scenario.script)
             )
-        return tables | self.overviews()
+        tail = {"p95": "1 run in 20 above"}
+        return tables | {"Metrics": self.overviews()["Metrics"].rename(columns=tail)}
 
     def _pictures(self) -> Iterator[Picture]:
         from aptabm.viz.exceedance import plot_runs

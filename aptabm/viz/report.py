@@ -23,11 +23,7 @@ if TYPE_CHECKING:
 
 _SHOWN_ROWS, _NOTEBOOK_ROWS = 500, 60  # at one time
 _FIGURE = re.compile(r"-?\d.{0,30}|–|never|no scans")  # a column of these is set to the right
-_HEADINGS = {
-    "every": "planned interval",
-    "current_every": "current interval",
-    "p95": "1 run in 20 above",
-}
+_HEADINGS = {"every": "planned interval", "current_every": "current interval"}
 _SHARES = r"(current_)?(data_at_risk|time_compromised)|share_of_risk"  # columns to give in percent
 
 
@@ -113,8 +109,9 @@ def _picture(title: str, png: bytes) -> dict[str, Any]:
 
 def _table(title: str, frame: pd.DataFrame, most: int = MOST_ROWS) -> dict[str, Any]:
     head = for_display(frame.head(most), _cell)
+    is_plain = not {"ci_low", "theory"} & {*frame}  # an estimate keeps the form of its interval
     columns = [
-        [_cell(value, bool(re.fullmatch(_SHARES, str(name)))) for value in column]
+        [_cell(value, is_plain and bool(re.fullmatch(_SHARES, str(name)))) for value in column]
         for name, column in head.items()
     ]
     return {

@@ -84,7 +84,7 @@ def plot_allocations(rounds: Rounds, ax: Axes | None = None) -> Axes:
             scale.set_ticks([-1, 0, 1], labels=["Attacker", "Tie", "Defender"])
         elif played <= 2.5 * (width - 2) and len(labelled) == devices:
             for (device, number), cpus in np.ndenumerate(splits.T):
-                color = "white" if cpus > 0.3 * low + 0.7 * high else palette.INK
+                color = "white" if cpus - low >= 0.7 * (high - low) else palette.INK
                 look: style.Look = {"ha": "center", "va": "center", "size": style.points(0.75)}
                 ax.text(number, top + device + 0.5, f"{cpus:,}", color=color, **look)
         style.dress(bar).spines[:].set_visible(False)

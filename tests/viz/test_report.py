@@ -245,11 +245,14 @@ def test_every_kind_of_report_scrolls_on_a_phone_and_prints_whole(read, kind):
     assert page.locator(".printed canvas:visible").count() == 2 * (kind == "run")
 
 
-def test_ten_times_the_devices_give_no_larger_a_report():
+def test_a_binned_fleet_gives_a_small_report_that_still_finds_a_device(read):
     held = np.random.default_rng(0).random((3000, 365))
     html = report_of(binned(scenario_of(3000, 365), held, 1))
     assert len(html.encode()) < 4e6
     assert "Showing 1,200 of 3,000 devices" in html
+    page = read(html).page
+    page.fill("#find", "device-2999")
+    assert f"device-2999 for {held[2998].mean():.1%}" in page.inner_text("#device")
 
 
 def test_a_study_report_escapes_its_words_and_names_the_file_of_a_long_table():
@@ -290,3 +293,9 @@ def test_a_plans_report_lists_every_device_and_says_where_its_figures_come_from(
     html = plan.drawings()["report.html"].decode()
     assert all(f"<td>device-{number}</td>" in html for number in range(1, 301))
     assert "The simulated figures check them" in html and "Before and after" in html
+
+
+def test_the_picture_of_a_validation_says_which_of_the_checks_it_shows():
+    validation = aptabm.load_result(STORED / "validate")
+    title = validation.plot(style.axes_for(None)).get_title("left")
+    assert f"of the {len(validation.checks)} checks are of shares" in title

@@ -122,6 +122,7 @@ function heldIn(shown) {
 function redraw() {
   const rows = new Map([bands, streaks, threads, scans, breaches].map((source) => [source, []]))
   const shown = lanesInView(), isShown = new Set(shown?.map(({lane}) => lane))
+  const hasFewRounds = rounds && (shown?.length * (x_range.end - x_range.start)) / rounds.length <= MOST_EVENTS
   const box = (lane, half, span) => ({
     device: names[lane], top: half - lane, bottom: -half - lane, how: "", when: during(span),
     what: labels[span.state], color: colors[span.state], ...span,
@@ -129,7 +130,7 @@ function redraw() {
   for (const {lane, from, to} of shown ?? []) {
     const {holders, attacks} = spansOf(lane), top = HALF_BAND - lane, bottom = -HALF_BAND - lane
     const spans = inView(holders).map((span) => box(lane, HALF_BAND, span))
-    rows.get(bands).push(...(rounds ? spans.flatMap((span) => byRound(span, lane)) : spans))
+    rows.get(bands).push(...(hasFewRounds ? spans.flatMap((span) => byRound(span, lane)) : spans))
     rows.get(streaks).push(...inView(attacks).map((span) => box(lane, HALF_STREAK, span)))
     const ticks = [], marks = []
     for (let i = from; i < to; i++) {

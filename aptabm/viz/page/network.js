@@ -37,5 +37,6 @@ addEventListener("found", ({detail: name}) => {
   const node = nodes.data.device.indexOf(name)
   found.data = node < 0 ? {x: [], y: []} : {x: [x[node]], y: [y[node]]}
 })
+if (size > 100) nodes.data.size = nodes.data.size.map((each) => each * Math.min(1, innerWidth / 800))
 letScroll(plot)
 show()

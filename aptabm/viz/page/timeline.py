@@ -65,8 +65,10 @@ def timeline_panel(view: View, opening: float, means: Floats) -> dict[str, Any]:
     heat, top = _add_heat(plot, view, length, lanes)
     exact = named and view.timeline.events is not None
     strip = _strip(view, plot.x_range, length)
-    overlays, rounds = view.overlays(), view.timeline.rounds
-    chosen = models.BoxAnnotation(visible=False, fill_alpha=0, line_color=palette.INK, line_alpha=1)
+    overlays, rounds = (view.overlays(), view.timeline.rounds) if exact else ([], None)
+    chosen = models.BoxAnnotation(
+        visible=False, fill_alpha=0, line_color=palette.INK, line_alpha=1, line_width=2
+    )
     plot.add_layout(chosen)
     if start := calendar_start(scenario):  # lanes.js keeps this range in step
         plot.extra_x_ranges = {"dates": models.Range1d(0, 1)}
@@ -93,7 +95,7 @@ def timeline_panel(view: View, opening: float, means: Floats) -> dict[str, Any]:
         overlays=[
             {"what": label, "color": color, "lane": view.lane[spans.device].astype(np.uint16)}
             | {"left": _moments(view, spans.start), "right": _moments(view, spans.end)}
-            for label, color, spans in (overlays if exact else ())
+            for label, color, spans in overlays
         ],
         rounds=rounds
         and {
