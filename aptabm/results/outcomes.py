@@ -96,6 +96,15 @@ def bad_runs(columns: Mapping[str, Floats]) -> BadRuns | None:
     return None
 
 
+def run_that_lost_an_asset(columns: Mapping[str, Floats], assets: list[str]) -> int | None:
+    """A typical one of the replications that lost the first of these that few lost."""
+    for asset in assets:
+        lost = np.flatnonzero(columns[f"{asset}.chance_held"])
+        if 0 < len(lost) <= _FEW_RUNS * len(held := columns[f"{asset}.time_held"]):
+            return int(lost[np.argsort(held[lost], kind="stable")[len(lost) // 2]])
+    return None
+
+
 def _rounded_down(share: float) -> float:
     """To two digits."""
     scale = 10.0 ** (1 - np.floor(np.log10(share)))

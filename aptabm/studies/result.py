@@ -17,7 +17,13 @@ from aptabm.arrays import Floats
 from aptabm.errors import InputError, counted, near_match
 from aptabm.results.folder import read_summary
 from aptabm.results.metrics import Metric, metrics_of, says_something
-from aptabm.results.outcomes import PERCENTILES, BadRuns, bad_runs, percentile_interval
+from aptabm.results.outcomes import (
+    PERCENTILES,
+    BadRuns,
+    bad_runs,
+    percentile_interval,
+    run_that_lost_an_asset,
+)
 from aptabm.results.rounds import Rounds
 from aptabm.results.statistics import Estimate
 from aptabm.results.store import Tables, timeline_as_tables, timeline_from_tables
@@ -102,8 +108,11 @@ class Result(StudyResult):
 
     @property
     def bad_run(self) -> int | None:
-        """A typical one of the few replications that carry the risk, if few do."""
-        return self._bad_runs.example if self._bad_runs else None
+        """A typical one of the few replications that carry the risk or lose an asset, if few do."""
+        if self._bad_runs or self.scenario.settling_time:
+            return self._bad_runs.example if self._bad_runs else None
+        assets = [asset.id for asset in self.scenario.assets]
+        return run_that_lost_an_asset(self.outcome_columns, assets)
 
     def replay(
         self,
@@ -290,7 +299,8 @@ class Result(StudyResult):
             return self.stored_runs
         from aptabm.studies.conclusion import play_alone
 
-        risk, extension = self.outcome_columns["data_at_risk"], self.extension or Extension()
+        risk = self.outcome_columns.get("data_at_risk", self.outcome_columns["time_compromised"])
+        extension = self.extension or Extension()
         median = int(np.argsort(risk, kind="stable")[len(risk) // 2])
         return {
             name: play_alone(self.scenario, number, extension, MAX_EVENTS)[2].timeline()

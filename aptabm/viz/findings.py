@@ -34,7 +34,7 @@ _MOST_NAMED = 3
 
 
 def finding(scenario: Scenario, estimates: Estimates, shares: Floats, bad: BadRuns | None) -> str:
-    """The mean or, where bad runs carry it, their chance and size. Then where the risk lies."""
+    """The mean or, where bad runs carry it, their chance and size. Then what is at risk."""
     span = duration_words(scenario.horizon - scenario.warmup, scenario.time_unit)
     if scenario.warmup < scenario.settling_time:
         start = duration_words(scenario.warmup, scenario.time_unit)
@@ -55,11 +55,13 @@ def finding(scenario: Scenario, estimates: Estimates, shares: Floats, bad: BadRu
         )
         chance = _with_interval(bad.hits / bad.trials, *chance_interval(bad.hits, bad.trials))
         lead = f"there is a {chance} chance that {loss}. Counting the quiet runs too, {lead}"
-    return " ".join([f"Over {span}, {lead}.", *_carriers(scenario, shares)])
+    return " ".join(
+        [f"Over {span}, {lead}.", *_carriers(scenario, shares), *_assets(scenario, estimates)]
+    )
 
 
 def details(scenario: Scenario, estimates: Estimates, replications: int) -> list[str]:
-    """How sure the mean is, what becomes of the assets, and what breaches cost."""
+    """How sure the mean is, what breaches cost, and how long things wait."""
     headline = _headline(estimates)[0]
     if headline.ci_low is None or headline.ci_high is None:
         sentences = ["This is a single replication, so it has no confidence interval."]
@@ -74,13 +76,13 @@ def details(scenario: Scenario, estimates: Estimates, replications: int) -> list
         sentences = [f"The mean's 95% confidence interval, from {runs}, is {reach}."]
     if headline.theory is not None:
         sentences.append(f"Theory gives {share_words(headline.theory)} in the long run.")
-    sentences += _assets(scenario, estimates)
     damage = estimates.get("damage", Estimate())
     if damage.mean is not None and scenario.settling_time:
         yearly = damage.mean * scenario.duration("1y") / (scenario.horizon - scenario.warmup)
         sentences.append(f"The damage averages {number_words(yearly, 3)} a year.")
     elif damage.mean is not None:
-        sentences.append(f"The damage averages {number_words(damage.mean, 3)}.")
+        verb = "averages" if replications > 1 else "was"
+        sentences.append(f"The damage {verb} {number_words(damage.mean, 3)}.")
         if replications >= 100 and damage.p95 is not None and damage.p99:
             odds, level = (
                 ("twenty", damage.p95) if damage.p95 > damage.mean else ("a hundred", damage.p99)
@@ -245,6 +247,9 @@ def _assets(scenario: Scenario, estimates: Estimates) -> Iterator[str]:
         figure = _with_interval(found[name].mean or 0, found[name].ci_low, found[name].ci_high)
         if scenario.settling_time:
             yield f"The attacker holds {one_line(name, 60)} for {figure} of the time."
+        elif found[name].ci_low is None:  # a single replication
+            verb = "took" if found[name].mean else "never took"
+            yield f"The attacker {verb} {one_line(name, 60)}."
         else:
             yield f"The chance that the attacker takes {one_line(name, 60)} is {figure}."
     if len(ranked) > _MOST_NAMED:

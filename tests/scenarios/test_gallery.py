@@ -108,6 +108,12 @@ def test_the_chance_of_losing_the_ledger():
     assert chance["daily"] < 0.005
 
 
+def test_the_finding_and_the_bad_run_speak_of_the_ledger():
+    result = aptabm.run("ledger")
+    assert "The chance that the attacker takes ledger is " in result.finding
+    assert "The attacker took ledger." in result.replay(result.bad_run).finding
+
+
 def test_the_ledgers_hop_rate_is_the_input_to_measure():
     median = "defaults.attack_duration.lognormal.median"
     vary = {
