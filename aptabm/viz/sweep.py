@@ -82,7 +82,7 @@ def plot_heat_map(part: Slice, ax: Axes | None = None) -> Axes:
         means,
         ax=ax,
         cmap=HELD_COLORMAP.reversed() if part.is_gain else HELD_COLORMAP,
-        annot=max(means.shape) <= _WRITTEN_CELLS_PER_INCH * inches(ax)[0],
+        annot=max(means.shape) <= int(_WRITTEN_CELLS_PER_INCH * inches(ax)[0]),
         fmt=".3g" if np.nanmax(np.abs(means), initial=0) < 1000 else ",.0f",
         annot_kws={"size": points(0.85)},
         xticklabels=False,

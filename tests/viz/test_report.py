@@ -245,6 +245,15 @@ def test_every_kind_of_report_scrolls_on_a_phone_and_prints_whole(read, kind):
     assert page.locator(".printed canvas:visible").count() == 2 * (kind == "run")
 
 
+def test_a_wide_table_is_cut_neither_on_a_phone_nor_on_paper(read):
+    table = pd.DataFrame({"id": "x" * 60, **{f"types.store.key_{n}": [0.1234] for n in range(8)}})
+    page = read(report_page("", ["."], {"Wide": table}, {}, []), 390).page
+    assert page.evaluate(CUT) == []
+    page.set_viewport_size({"width": 688, "height": 1000})
+    page.emulate_media(media="print")
+    assert page.evaluate(CUT) == []
+
+
 def test_a_binned_fleet_gives_a_small_report_that_still_finds_a_device(read):
     held = np.random.default_rng(0).random((3000, 365))
     html = report_of(binned(scenario_of(3000, 365), held, 1))

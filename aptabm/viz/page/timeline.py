@@ -74,6 +74,7 @@ def timeline_panel(view: View, opening: float, means: Floats) -> dict[str, Any]:
         plot.extra_x_ranges = {"dates": models.Range1d(0, 1)}
         plot.xaxis.visible = False
         plot.add_layout(models.DatetimeAxis(x_range_name="dates", **AXIS), "below")
+        plot.xaxis[1].major_label_policy = models.NoOverlap()
         plot.xaxis[1].formatter.update(days="%a %d %b", hours="%a %H:%M", months="%b %Y")
     explore = script(
         "lanes.js",
