@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from aptabm.arrays import Ints
-from aptabm.engine.links import Arcs
+from aptabm.engine.links import Arcs, aimed_arcs, new_aiming
 from aptabm.engine.operations import new_operations
 from aptabm.engine.recorder import Recorder
 from aptabm.engine.rounds import Rounds
@@ -31,6 +31,7 @@ class Run(ABC):
         self.setup, self.batch, self.arcs = setup, batch, arcs
         self.recorder = Recorder(setup, batch)
         self.progress: Progress = lambda _: None
+        self.aimed = aimed_arcs(setup.scenario) if setup.players.hears_or_aims else None
         self.rounds = None
         if allocators := setup.players.allocators:
             self.rounds = Rounds(setup.scenario, allocators.build(), batch.replications[0])
@@ -76,6 +77,8 @@ class Run(ABC):
         """Change the rate of hops from these rows to those."""
         place = self.setup.place
         places, totals = self.arcs.set_rate(place[sources], place[targets], rate)
+        if self.aimed:
+            self.aimed.set_rate(sources, targets, rate)
         with np.errstate(divide="ignore", over="ignore"):
             gaps = {"hop_gaps": (EXPONENTIAL, 1 / totals, 0.0, 0)}
         step = Step(0.0, self.setup.order[places], {}, None, -1)
@@ -101,6 +104,7 @@ class Run(ABC):
             recorder.assets,
             new_operations(setup.scenario, len(batch.replications)),
             setup.traced,
+            new_aiming(setup.scenario, self.aimed) if self.aimed else None,
             log,
             recorder.held_totals,
             setup.bin_ticks,

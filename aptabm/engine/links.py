@@ -1,11 +1,14 @@
 """The links of a run, as arcs: one for each direction in which a hop may happen."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
+from aptabm.rules.state import Aiming, Neighbours
 from aptabm.scenario.parts import Links
+from aptabm.scenario.scenario import Scenario
 
 
 class Arcs:
@@ -52,3 +55,27 @@ class Arcs:
         self.cumulative[arcs] = running[1:] - np.repeat(running[before], degree)
         owner = np.repeat(np.arange(len(sources)), degree)
         return np.bincount(owner, self.rate[arcs], len(sources)).astype(float)
+
+
+def aimed_arcs(scenario: Scenario) -> Arcs:
+    """With a rate of 0 where a link is closed. An attacker who aims leaves each row in place."""
+    links = replace(scenario.links, hop_rate=np.where(scenario.closed_links, 0.0, 1.0))
+    count = len(scenario.fleet)
+    return Arcs(links, np.arange(count), np.ones(count, bool))
+
+
+def new_aiming(scenario: Scenario, arcs: Arcs) -> Aiming:
+    data, rows = scenario.fleet.data.copy(), np.arange(len(scenario.fleet))
+    targets = np.repeat(rows, np.diff(arcs.bounds)) + arcs.offset
+    inward = np.argsort(targets)
+    return Aiming(
+        scenario.attacker.traits.is_built_in,
+        arcs.bounds,
+        arcs.offset,
+        arcs.rate,
+        Neighbours(np.searchsorted(targets[inward], np.arange(len(rows) + 1)), inward),
+        data,
+        np.argsort(-data),
+        np.zeros_like(rows),
+        np.full_like(rows, -1),
+    )

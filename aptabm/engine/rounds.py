@@ -17,6 +17,7 @@ class Rounds:
     def __init__(self, scenario: Scenario, allocators: Sequence[Any], replication: int) -> None:
         assert scenario.blotto is not None
         self._fleet, self._blotto = scenario.fleet, scenario.blotto
+        self._links = scenario.links.pairs
         self._total_data = scenario.fleet.data.sum()
         self._draws = [np.random.default_rng([scenario.seed, replication, side]) for side in (0, 1)]
         self.allocators = list(allocators)
@@ -37,6 +38,7 @@ class Rounds:
         seen = RoundObservation(
             *(self.played, self.played * blotto.round, fleet.id, fleet.data),
             *(budgets[side], budgets[1 - side], last[side], last[1 - side]),
+            self._links,
         )
         try:
             return checked_split(allocator.allocate(seen, self._draws[side]), seen)

@@ -46,6 +46,8 @@ def _first_replication(setup: Setup, batch: Batch, arcs: Arcs) -> Any:
     table["early_detection"][fleet.early_follows[rows]] = -1
     table["row"] = table["profile"] = rows
     table["interval"], table["wait"] = fleet.scan_interval.mean[rows], fleet.attack_wait.mean[rows]
+    # A built-in attacker is taken to know the defender's policy. A user's sees no choice early.
+    table["last_interval"] = table["interval"] if "attacker" in setup.players.own else -1
     table["sees"] = habits.sees[rows]
     table["scan_phase"] = ~habits.defender_random_phase[rows]  # 0 asks for a random one
     table["launch_phase"] = ~habits.attacker_random_phase[rows]

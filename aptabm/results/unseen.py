@@ -93,12 +93,13 @@ class Unseen:
             for share in np.minimum(gap, 1 - held), -np.minimum(self._respite, held):
                 yield Surprise(self._holding(rare * share, means) | {"breaches": 0 * rare})
         fewest = min(each.min() for each in (means["scans"], means["launches"], takeovers))
-        if fewest * replications >= ENOUGH and not self._scenario.habits.linked.any():
+        if fewest * replications >= ENOUGH and not self._scenario.spreading.any():
             return
         scans = scarce(means["scans"], self._scales.least("scan_interval", "shortest") < np.inf)
         downtime = self._scales.most("scan_downtime") * unit
         yield Surprise({"scans": scans, "ticks_offline": scans * downtime})
-        launches = scarce(means["launches"], self._is_attacked)
+        is_aimed_at = self._scenario.spreading & self._scenario.attacker.traits.aims
+        launches = scarce(means["launches"], self._is_attacked | (is_aimed_at & self._can_fall))
         yield Surprise({"launches": launches, "cycle_launches": launches})
         brief = scarce(takeovers, self._can_fall)
         downtime = self._scales.most("restore_downtime", "biased_mean") * unit
@@ -222,7 +223,8 @@ class Unseen:
             is_random |= scales.most(field, "kind") > 0
         for field in _CHANCES:
             is_random |= (scales.least(field) < 1) & (scales.most(field) > 0)
-        return is_random | self._by_chance | (self._scenario.has_pools and is_random.any())
+        is_shared = self._scenario.has_pools or self._scenario.attacker.traits.aims
+        return is_random | self._by_chance | (is_shared and is_random.any())
 
     @cached_property
     def _sees_all(self) -> Flags:
@@ -256,16 +258,16 @@ class Unseen:
         can_fall = self._is_attacked & in_time
         for step in scenario.script:
             can_fall[step.devices] |= step.do == "breach"
-        return scenario.widest_links.reached(can_fall)
+        return scenario.spreading_links.reached(can_fall)
 
     @cached_property
     def _group(self) -> Ints:
-        return self._scenario.widest_links.groups(len(self._scenario.fleet))
+        return self._scenario.spreading_links.groups(len(self._scenario.fleet))
 
     @cached_property
     def _offspring(self) -> Floats:
         """The most hops that one takeover in the device's group leads to, on average."""
-        source, _, rate = self._scenario.widest_links.arcs()
+        source, _, rate = self._scenario.spreading_links.arcs()
         hops = np.bincount(source, rate * self._hold[source] * self._span, len(self._group))
         most = np.zeros(len(hops))
         np.maximum.at(most, self._group, hops)
@@ -273,12 +275,12 @@ class Unseen:
 
     @cached_property
     def _spreads(self) -> Flags:
-        linked = self._scenario.habits.linked
+        linked = self._scenario.spreading
         return self._offspring >= _CRITICAL if linked.any() else linked
 
     @cached_property
     def _generations(self) -> Floats | float:
         """How many takeovers one brings about, itself included, where spread dies down."""
-        if not self._scenario.habits.linked.any():
+        if not self._scenario.spreading.any():
             return 1.0
         return 1 / (1 - np.where(self._spreads, 0.0, self._offspring))

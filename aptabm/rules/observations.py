@@ -34,7 +34,7 @@ class ScanSeen(NamedTuple):
 
 
 class WaitSeen(NamedTuple):
-    """What the attacker knows when a wait begins. NaN stands for what it cannot see."""
+    """What the attacker knows when it moves. NaN stands for what it cannot see."""
 
     slot: int
     profile: int
@@ -42,7 +42,7 @@ class WaitSeen(NamedTuple):
     now: float
     wait: float  # its last choice; at first, the mean of the device's `attack_wait`
     interval: float  # the defender's last, if it sees every scan
-    last_scan: float  # when the latest scan ended, unless it sees nothing
+    last_scan: float  # when the latest scan that it knows of ended, unless it sees nothing
     held_for: float  # how long it held the device since its last choice, unless it sees nothing
     max_interval: float
     attack_cost: float
@@ -90,7 +90,8 @@ def defender_sees(device: Device, now: int, world: World) -> ScanSeen:
 
 @rule
 def attacker_sees(device: Device, now: int, world: World) -> WaitSeen:
-    interval = device.last_interval if device.cycle > 0 else device.interval
+    interval = device.interval if device.last_interval < 0 else device.last_interval
+    last_scan = device.cycle_start if device.sees == EVERY_SCAN else device.scan_seen
     held = all_ticks_held_by(device, now) - device.held_at_choice
     return WaitSeen(
         device.slot + 0,
@@ -99,7 +100,7 @@ def attacker_sees(device: Device, now: int, world: World) -> WaitSeen:
         now / world.ticks_per_unit,
         device.wait,
         interval if device.sees == EVERY_SCAN else math.nan,
-        math.nan if device.sees == NOTHING else device.cycle_start / world.ticks_per_unit,
+        math.nan if device.sees == NOTHING else last_scan / world.ticks_per_unit,
         math.nan if device.sees == NOTHING else held / world.ticks_per_unit,
         device.max_interval,
         device.attack_cost,

@@ -8,9 +8,10 @@ from aptabm.arrays import Ints
 from aptabm.rules.jit import tuple_method
 
 # What a device can be told, as bits: to act, or that some of its settings are new.
-DO_SCAN, DO_BREACH, DO_LAUNCH = 1, 2, 4
-NEW_INTERVALS, NEW_WAITS, NEW_DURATIONS, NEW_LINKS = 8, 16, 32, 64
-CALLED = 128  # to see whether its turn in a queue has come
+DO_SCAN, DO_BREACH, DO_LAUNCH, DO_AIM = 1, 2, 4, 8
+NEW_INTERVALS, NEW_WAITS, NEW_DURATIONS, NEW_LINKS = 16, 32, 64, 128
+CALLED = 256  # to see whether its turn in a queue has come
+TAKEN = 512  # to have the attacker hear that it has fallen
 
 
 class Requests(NamedTuple):

@@ -20,6 +20,7 @@ class RoundObservation(NamedTuple):
     opponent_cpus: int
     last_split: Ints | None  # this side's; None before the first round
     opponent_split: Ints | None  # the opponent's, in the last round
+    links: Ints  # a row for each link: the places of its source and its target
 
 
 def checked_split(answer: Any, seen: RoundObservation) -> Ints:

@@ -25,6 +25,7 @@ class Tally:
     ticks_offline: int
     scans: int
     launches: int
+    launches_blocked: int  # aimed at a device to which the attacker had no way in
     breaches: int
     hops: int
     ticks_held_late: int  # in the second half
@@ -72,12 +73,13 @@ class Device(Tally, Fields[Stream, int, float]):
     launch_phase: float
     waiting_since: int  # for a scanner or a responder
     held_at_choice: int  # ticks held from time 0 to the attacker's last choice
+    scan_seen: int  # the end of the latest scan that the attacker knows of
     # What the last scan showed.
     scanned_at: int
     caught: int
     elapsed: int
     breach_after: int
-    last_interval: float
+    last_interval: float  # negative where the attacker knows the first in advance
     # For the timeline. A device that is not on it has no bin_edge to reach.
     last_moment: int
     all_ticks_held: int
@@ -137,6 +139,20 @@ class Neighbours(NamedTuple):
     rows: Ints
 
 
+class Aiming(NamedTuple):
+    """The links as aimed launches follow them."""
+
+    is_targeted: bool  # the rules choose the targets
+    bounds: Ints  # of each row's arcs
+    offset: Ints  # from an arc's source to its target
+    rate: Floats  # 0 while the arc is closed
+    inward: Neighbours  # the arcs that lead to each row
+    data: Floats
+    by_data: Ints  # rows, from the most
+    found: Ints  # room for a search
+    steps: Ints  # likewise; -1 between searches
+
+
 class World(NamedTuple):
     """What the devices of one table share."""
 
@@ -157,6 +173,7 @@ class World(NamedTuple):
     assets: Ints  # replica × asset × ASSET_COLUMNS
     operations: Operations | None
     traced: Neighbours | None  # whom to scan on finding a breach
+    aiming: Aiming | None
     log: Any  # has `extend`
     held_totals: Ints  # slot × bin → ticks held from time 0 to the end of the bin
     bin_ticks: int

@@ -27,8 +27,8 @@ from aptabm.rules.jit import rarely, rule, tuple_method
 from aptabm.rules.observations import NO_SCAN_SEEN, NO_WAIT_SEEN, attacker_sees, defender_sees
 from aptabm.rules.random.sampling import pick
 from aptabm.rules.random.streams import draw, draws_of, random, remainder
-from aptabm.rules.requests import DO_BREACH, DO_LAUNCH, DO_SCAN
-from aptabm.rules.state import Device, Neighbours, Operations, World
+from aptabm.rules.requests import DO_AIM, DO_BREACH, DO_LAUNCH, DO_SCAN, TAKEN
+from aptabm.rules.state import Aiming, Device, Neighbours, Operations, World
 from aptabm.rules.tallies import (
     all_ticks_held_by,
     close_bins,
@@ -120,8 +120,8 @@ def come_back(device: Device, now: int, world: World) -> None:
     if device.deferred & DO_BREACH and device.state != HELD:
         breach(device, now, RETURN, world)
     _resume(device, now, world)
-    if device.deferred & DO_LAUNCH:
-        device.launch_at = now
+    if device.deferred & (DO_LAUNCH | DO_AIM):
+        world.requests.add(device.row + 0, device.deferred & (DO_LAUNCH | DO_AIM))
     if device.deferred & DO_SCAN and device.step != RESPOND:
         device.scan_clock.due, device.is_requested = now, device.is_staged
     device.deferred = 0
@@ -129,21 +129,31 @@ def come_back(device: Device, now: int, world: World) -> None:
 
 @rule
 def launch(device: Device, now: int, rank: int, world: World) -> None:
-    """Pay for an attack, which starts only if the device is safe. `rank` is as in `breach`."""
-    device.launch_at, device.launched_at = NEVER, now
+    """End the wait with an attack. `rank` is as in `breach`."""
+    device.launch_at = NEVER
+    # As in FlipIt, a scan cancels a simultaneous move by an attacker who cannot see it.
+    is_tied = device.sees >= LAST_SCAN and device.cycle_start == now and device.cycle > 0
+    attack(device, now, rank, not (is_tied and rank == LAUNCH), world)
+    if device.sees >= LAST_SCAN:
+        rarely()
+        device.scan_seen = device.cycle_start
+        plan_launch(device, now, device.cycle_start if device.sees == LAST_SCAN else now, world)
+
+
+@rule
+def attack(device: Device, now: int, rank: int, can_start: bool, world: World) -> None:
+    """Pay for an attack, which starts only if the device is safe."""
+    device.launched_at = now
     device.launches_this_cycle += 1
     if now >= world.warmup:
         device.launches += 1
-    if device.state == SAFE:
+    if device.state == SAFE and can_start:
         device.state = ATTACKED
         start(
             device.attack_clock, now, to_ticks(draw(device.attack_duration), world.ticks_per_unit)
         )
     if device.logged:
         log(device, now, rank, LAUNCH, -1, world)
-    if device.sees >= LAST_SCAN:
-        rarely()
-        plan_launch(device, now, device.cycle_start if device.sees == LAST_SCAN else now, world)
 
 
 @rule
@@ -221,6 +231,8 @@ def plan_launch(device: Device, now: int, since: int, world: World) -> None:
         return
     seen = NO_WAIT_SEEN
     if not world.blind_attacker:
+        if device.sees == EVICTIONS:
+            device.scan_seen = device.cycle_start
         seen = attacker_sees(device, now, world)
         device.held_at_choice = all_ticks_held_by(device, now)
     wait = device.wait = world.attacker.next_wait(seen, draws_of(device.attack_wait))
@@ -358,6 +370,14 @@ def _take(device: Device, now: int, world: World) -> None:
     if device.last_arc > device.first_arc:
         rarely()
         plan_hop(device, now, world)
+    _tell_attacker(world.aiming, device, world)
+
+
+@rule
+def _tell_attacker(aiming: Aiming | None, device: Device, world: World) -> None:
+    if aiming is None:
+        return
+    world.requests.add(device.row + 0, TAKEN)
 
 
 @rule

@@ -70,7 +70,8 @@ def _memory(scenario: Scenario, scales: TimeScales, hold: Floats, takeover: Floa
     habits, fleet = scenario.habits, scenario.fleet
     wait = np.where(habits.sees == EVERY_SCAN, 0.0, scales.most("attack_wait", "biased_mean"))
     attack = np.minimum(scales.most("attack_duration", "biased_mean"), scales.attempt)
-    is_attacked = scales.least("attack_wait", "shortest") < np.inf
+    is_entered = scales.least("attack_wait", "shortest") < np.inf
+    is_attacked = is_entered | (scenario.spreading & scenario.attacker.traits.aims)
     memory = (
         hold
         + scales.most("restore_downtime", "biased_mean")
@@ -85,25 +86,29 @@ def _memory(scenario: Scenario, scales: TimeScales, hold: Floats, takeover: Floa
     memory = np.where((scales.hold == np.inf) & (takeover < np.inf), takeover + memory, memory)
     if scenario.defender.traits.learns or scenario.attacker.traits.learns:
         memory = np.maximum(memory, _LEARNER_MEMORY * fleet.max_interval)
-    if not habits.linked.any():
+    if not scenario.spreading.any():
         return float(memory.max())
 
     # Each takeover leads to `offspring` more. From about 1, an outbreak need not end.
-    source, _, rate = scenario.widest_links.arcs()
-    group = scenario.widest_links.groups(len(fleet))
+    source, _, rate = scenario.spreading_links.arcs()
+    group = scenario.spreading_links.groups(len(fleet))
     offspring, slowest_link = np.zeros((2, group.max() + 1))
     np.maximum.at(offspring, group, np.bincount(source, rate * scales.hold[source], len(fleet)))
     np.maximum.at(slowest_link, group[source], 1 / rate)
     first_entry = np.nan_to_num(1 / np.bincount(group, 1 / _entry_time(scenario, scales)), posinf=0)
     outbreak = np.where(offspring < 1, 0, first_entry + slowest_link)
     generations = 1 / np.maximum(1 - offspring, 0.1)
+    if scenario.attacker.traits.aims:  # it may march all the way, one attack after another
+        steps = scenario.spreading_links.steps_from(is_entered)
+        march = np.nan_to_num(steps * attack[scenario.spreading].mean(), posinf=0)
+        memory += march / (_WARMUP / 2)  # which is over once, and need not fade
     return float((memory + hold * (generations[group] - 1) + outbreak[group]).max())
 
 
 def _takeover_time(scenario: Scenario, scales: TimeScales) -> Floats:
     """Roughly how long a safe device stays so. It is 0 where that is up to others."""
     time = _entry_time(scenario, scales)
-    time[scenario.habits.linked & (time == np.inf)] = 0.0
+    time[scenario.spreading & (time == np.inf)] = 0.0
     for step in scenario.script:
         if step.do == "breach" or "attack_duration" in step.set:
             time[step.devices] = 0.0
@@ -139,7 +144,7 @@ def _affordable(scenario: Scenario, scales: TimeScales) -> float:
     most = max(_MOST_EVENTS, _EVENTS_PER_DEVICE * devices)
     lengths = [
         np.clip(_EVENTS_PER_LANE * devices, _FEWEST_EVENTS, most) / pace,
-        most / np.float64(scenario.widest_links.arcs()[2].sum()),
+        most / np.float64(scenario.spreading_links.arcs()[2].sum()),
         _MOST_ROUNDS * blotto.round if blotto else math.inf,
     ]
     return float(min(lengths))

@@ -152,7 +152,7 @@ def count_events(
         if scenario.has_pools or scenario.uses("scan_duration"):
             counts["starts of scans"] = 2 * counts["scans"]
         directions = 1 if scenario.links.directed else 2
-        counts["hops"] = horizon * directions * float(scenario.widest_links.hop_rate.sum())
+        counts["hops"] = horizon * directions * float(scenario.spreading_links.hop_rate.sum())
     _check_events(counts, scenario.replications, "about")
     return float(sum(counts.values()))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
@@ -62,6 +63,13 @@ class Links:
     def take(self, rows: Ints | Flags) -> Links:
         return Links(self.source[rows], self.target[rows], self.hop_rate[rows], self.directed)
 
+    @cached_property
+    def pairs(self) -> Ints:
+        """Each link's source and target, read-only."""
+        pairs = np.column_stack([self.source, self.target])
+        pairs.flags.writeable = False
+        return pairs
+
     def both_ways(self) -> tuple[Ints, Ints, Floats]:
         """Source, target and rate of every direction in which a link leads."""
         source, target, rate = self.source, self.target, self.hop_rate
@@ -75,14 +83,17 @@ class Links:
 
     def reached(self, starts: Flags) -> Flags:
         """The devices that hops can reach from these, which are included."""
+        return self.steps_from(starts) < np.inf
+
+    def steps_from(self, starts: Flags) -> Floats:
+        """The fewest hops that lead to each device from one of these."""
         source, target, rate = self.arcs()
         if not len(source) or starts.all() or not starts.any():
-            return starts
+            return np.where(starts, 0.0, np.inf)
         from scipy.sparse import coo_array, csgraph
 
         graph = coo_array((rate, (source, target)), (len(starts), len(starts))).tocsr()
-        steps = csgraph.dijkstra(graph, indices=starts.nonzero()[0], unweighted=True, min_only=True)
-        return steps < np.inf
+        return csgraph.dijkstra(graph, indices=starts.nonzero()[0], unweighted=True, min_only=True)
 
     def groups(self, devices: int) -> Ints:
         """A number for each device, shared by those that hops connect."""

@@ -5,6 +5,7 @@ strategies themselves are modules of `aptabm.strategies`, named as they are here
 """
 
 import inspect
+import marshal
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -27,10 +28,11 @@ class Parameter(NamedTuple):
 class Traits:
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     uses: tuple[str, ...] = ()  # of `GAME_KEYS`
-    # A user's class may have these three as attributes.
+    # A user's class may have these four as attributes.
     sees: str | None = None  # the one sight with which it can attack
     learns: bool = False  # so it takes long to settle
     by_chance: bool = False  # it makes random choices, besides those from a known distribution
+    aims: bool = False  # an attacker who launches at devices of its choice
     # What theory can know of it.
     steady: bool = False  # it keeps to one distribution, as long as its opponent does
     scheduled: bool = False  # that distribution is the scenario's, and it observes nothing
@@ -88,6 +90,7 @@ BUILT_IN: dict[str, dict[str, Traits]] = {
     },
     "attacker": {
         "scheduled": _SCHEDULED,
+        "targeted": Traits(scheduled=True, aims=True, module="scheduled"),
         "subjective": Traits(uses=GAME_KEYS, sees="every_scan", steady=True, replies=True),
         "equilibrium": Traits(uses=GAME_KEYS, sees="every_scan", steady=True, equilibrium=True),
     },
@@ -130,6 +133,15 @@ def traits_of(role: str, strategy: Any) -> Traits:
         sees=sees if role == "attacker" and isinstance(sees, str) else None,
         learns=getattr(strategy, "learns", None) is True,
         by_chance=getattr(strategy, "by_chance", None) is not False,
+        aims=role == "attacker" and _aims(strategy),
         is_built_in=False,
         own=strategy,
     )
+
+
+def _aims(strategy: Any) -> bool:
+    """Whether it says so, or one of its methods names `request_launch`."""
+    kind = strategy if inspect.isclass(strategy) else type(strategy)
+    methods = (inspect.unwrap(each) for _, each in inspect.getmembers(kind, inspect.isfunction))
+    codes = marshal.dumps([getattr(each, "__code__", None) for each in methods])
+    return getattr(strategy, "aims", None) is True or b"request_launch" in codes

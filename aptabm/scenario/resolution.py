@@ -111,6 +111,7 @@ def _resolve(
         "script": script,
         "late_steps": len(steps) - len(script),
         "widest_links": widest,
+        "closed_links": wiring.links.hop_rate == 0,
         "start": calendar.read_start(spec["start"]) if "start" in spec else None,
         "scanners": _pool(spec.get("scanners")),
         "responders": _pool(spec.get("responders")),

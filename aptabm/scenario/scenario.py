@@ -22,7 +22,7 @@ from aptabm.fingerprint import fingerprint
 from aptabm.io.document import MAX_BYTES, BadDocument, line_of, parse
 from aptabm.io.table import squash
 from aptabm.io.text import read_text
-from aptabm.scenario import clock, limits, quantities, schema
+from aptabm.scenario import aiming, clock, limits, quantities, schema
 from aptabm.scenario.bundled import bundled_names, bundled_path
 from aptabm.scenario.distributions import Distribution, Distributions
 from aptabm.scenario.fields import RANDOM_FIELDS
@@ -59,6 +59,7 @@ class Scenario:
     fleet: Fleet
     links: Links
     widest_links: Links  # each at the highest rate that it has at any time
+    closed_links: Flags  # by a `hop_rate` of 0 of their own, at first
     start: datetime | None
     scanners: Pool | None
     responders: Pool | None
@@ -92,6 +93,7 @@ class Scenario:
             vars(self).update(length._asdict())
             limits.check_times(self, spec)
             limits.check_operations(self)
+            aiming.check_durations(self)
             limits.check_blotto(self, spec, roster)
             vars(self)["expected_events"] = limits.count_events(self, spec, roster)
         except Invalid as problem:
@@ -199,6 +201,18 @@ class Scenario:
     def overridden(self) -> tuple[str, ...]:
         """The written keys, such as `defaults.data`, that every device or link overrides."""
         return tuple(sorted(overridden_keys(self._resolution)))
+
+    @cached_property
+    def spreading_links(self) -> Links:
+        """Each with about the highest rate at which hops and aimed launches cross it."""
+        return aiming.spreading_links(self)
+
+    @cached_property
+    def spreading(self) -> Flags:
+        """The devices that a hop or an aimed launch can leave or reach along a link."""
+        if not self.attacker.traits.aims:
+            return self.habits.linked
+        return np.isin(np.arange(len(self.fleet)), self.spreading_links.arcs()[:2])
 
     @property
     def has_pools(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from aptabm.arrays import Ints
 from aptabm.errors import StrategyError, describe
 from aptabm.rules.observations import HIDDEN, ScanSeen, WaitSeen
-from aptabm.rules.requests import Requests
+from aptabm.rules.requests import DO_AIM, Requests
 from aptabm.scenario.parts import LAST_SCAN
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.protocol import fresh_copy
@@ -17,6 +17,7 @@ from aptabm.strategies.view import REQUESTS, Draws, ScanObservation, WaitObserva
 
 # The pace is judged over laps of at least `LAP` moves. `MAX_MOVES` would take Python a day.
 LAP, MAX_MOVES = 20_000, 1e10
+UNDECLARED_AIM = "to call `request_launch` from outside its methods, declare `aims = True`"
 _NUMBERS: Any = (float, Real)  # the first is the usual case, and far quicker to test
 
 
@@ -43,6 +44,8 @@ class OwnStrategy:
         self.strategy, self._facts, scenario = fresh_copy(own.strategy), own.facts, own.scenario
 
         def request(order: int, device: str) -> None:
+            if order == DO_AIM and not scenario.attacker.traits.aims:
+                raise StrategyError(UNDECLARED_AIM)
             requests.add(scenario.row(device), order)
 
         self._after_scans, self._before_waits = (
@@ -63,17 +66,26 @@ class OwnStrategy:
         return interval
 
     def next_wait(self, seen: WaitSeen, stream: Any) -> float:
-        shown = WaitObservation._make((*self._facts[seen.row], *self._before_waits, *seen[HIDDEN:]))
-        wait = self._ask("next_wait", shown, stream)
+        wait = self._ask("next_wait", shown := self._to_attacker(seen), stream)
         if self._sets_own_pace[seen.slot]:
             self._check_pace(shown, wait)
         return wait
 
-    def _ask(self, method: str, seen: Any, stream: Any) -> float:
+    def on_breach(self, seen: WaitSeen, stream: Any) -> None:
+        if hasattr(self.strategy, "on_breach"):
+            self._call("on_breach", self._to_attacker(seen), stream)
+
+    def _to_attacker(self, seen: WaitSeen) -> Any:
+        return WaitObservation._make((*self._facts[seen.row], *self._before_waits, *seen[HIDDEN:]))
+
+    def _call(self, method: str, seen: Any, stream: Any) -> Any:
         try:
-            gap: Any = getattr(self.strategy, method)(seen, Draws(stream))
+            return getattr(self.strategy, method)(seen, Draws(stream))
         except (Exception, SystemExit) as error:
             raise self._error(seen, f"raised {describe(error)}") from error
+
+    def _ask(self, method: str, seen: Any, stream: Any) -> float:
+        gap = self._call(method, seen, stream)
         if isinstance(gap, bool) or not isinstance(gap, _NUMBERS) or not gap >= 0:
             wanted = "a number of time units that is not negative (math.inf for never)"
             if gap != gap and math.isnan(seen.interval):

@@ -72,9 +72,18 @@ class Players:
         return is_mixed or any(player.traits.by_chance for player in self._players)
 
     @property
+    def hears_or_aims(self) -> bool:
+        """Whether the attacker has `on_breach`, or aims."""
+        own = self.own.get("attacker")
+        return self.scenario.attacker.traits.aims or bool(
+            own and hasattr(own.strategy, "on_breach")
+        )
+
+    @property
     def couples(self) -> bool:
         """Whether a strategy or a pool may carry anything over from one device to another."""
         is_shared = self.scenario.has_pools or self.scenario.defender.traits.traces
+        is_shared |= self.hears_or_aims
         return is_shared or bool(self.refusal) or any(p.couples for p in self._programs.values())
 
     def check_unscripted(self, step: Step) -> None:

@@ -9,14 +9,17 @@ import numpy as np
 
 from aptabm.arrays import Ints
 from aptabm.rules.observations import ScanSeen, WaitSeen, shown
-from aptabm.rules.requests import DO_SCAN
+from aptabm.rules.requests import DO_AIM, DO_SCAN
 from aptabm.scenario.parts import Fleet, Links
 
 Item = TypeVar("Item")
 
 # `seen` holds these facts of the device, then the requests, then what the rules show.
 FACTS = ("device", "type", "data", "neighbours")
-REQUESTS: dict[type, dict[str, int]] = {ScanSeen: {"request_scan": DO_SCAN}, WaitSeen: {}}
+REQUESTS: dict[type, dict[str, int]] = {
+    ScanSeen: {"request_scan": DO_SCAN},
+    WaitSeen: {"request_launch": DO_AIM},
+}
 
 
 def _observation(name: str, seen: Any) -> Any:

@@ -108,5 +108,5 @@ def _moot(scenario: Scenario) -> Iterator[tuple[str, str]]:
             yield f"{side}.weighting", "with an `alpha` of 1 no chance is distorted"
     if defender.parameters.get("exploration") == 0 and defender.traits.is_built_in:
         yield "defender.fade", "there is no exploration to fade"
-    if not scenario.habits.linked.any():
+    if not scenario.spreading.any():
         yield "network.directed", "no link has a `hop_rate`"

@@ -99,6 +99,7 @@ def notes_on(job: Job, run: Accumulator, estimates: Mapping[str, Estimate]) -> l
             for name, count in run.recorded.counts().items()
             if count < run.replications
         ),
+        *_on_aiming(scenario, run),
         *_on_pools(scenario, estimates),
         *_on_length(scenario, estimates[run.headline], run.summary.estimates[RISE]),
     ]
@@ -108,6 +109,15 @@ def _on_flipit(scenario: Scenario) -> Iterator[str]:
     is_played = (plays_flipit(scenario, "defender") | plays_flipit(scenario, "attacker")).any()
     if is_played and (keys := ", ".join(f"`{key}`" for key in set_aside(scenario))):
         yield f"`equilibrium` plays for a simpler game than the scenario's: it sets aside {keys}."
+
+
+def _on_aiming(scenario: Scenario, run: Accumulator) -> Iterator[str]:
+    if scenario.attacker.traits.aims and (means := run.summary.means)["launches_blocked"].any():
+        share = share_words(means["launches_blocked"].sum() / means["launches"].sum())
+        yield (
+            f"{share} of the launches were paid for and started no attack: they were aimed at "
+            "neither an entry point nor the end of an open link from a held device."
+        )
 
 
 def _on_pools(scenario: Scenario, estimates: Mapping[str, Estimate]) -> Iterator[str]:

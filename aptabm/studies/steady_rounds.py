@@ -33,5 +33,7 @@ def _steady_marginals(scenario: Scenario) -> tuple[Floats, Floats] | None:
     if not steady or 8 * 4 * len(fleet) * sum(budgets) > MEMORY_LIMIT:
         return None
     defender, attacker = prepare_allocators(scenario).build()
-    seen = RoundObservation(0, 0.0, fleet.id, fleet.data, *budgets, None, None)
+    seen = RoundObservation(
+        0, 0.0, fleet.id, fleet.data, *budgets, None, None, scenario.links.pairs
+    )
     return defender.marginals(seen), attacker.marginals(mirrored(seen))

@@ -166,7 +166,8 @@ def _known(x: Floats, y: Floats, duration: Law, ending: Floats, unseen: Floats) 
         cycles += np.where(spans, passed - unseen, 0.0)
         y = time_left(y, passed * x)
     left = time_left(x, y)
-    breaches, moment = duration.below(left, TIE * x)
+    is_tied = (unseen == 1) & (y == 0)  # with a scan that the attacker cannot see, which wins
+    breaches, moment = (each * ~is_tied for each in duration.below(left, TIE * x))
     held = np.maximum(left * breaches - moment, 0)
     rows = np.flatnonzero((ending < 1) & (left > 0) & (breaches < 1))
     for solve, chosen in (_tabled, ~duration.continuous), (_continuous, duration.continuous):

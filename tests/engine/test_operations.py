@@ -75,14 +75,47 @@ def random_keys(rng):
     }
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_the_engines_agree_and_the_pools_keep_their_rules(seed, tmp_path):
+class Prowler:
+    """Aims from both of its methods, also where it has no way in, and remembers what it saw."""
+
+    def start(self, fleet):
+        self.ids, self.held = fleet.id, 0.0
+
+    def next_wait(self, seen, draws):
+        if draws.random() < 0.3:
+            seen.request_launch(draws.choice(self.ids))
+        return draws.draw() + self.held % 1
+
+    def on_breach(self, seen, draws):
+        if seen.held_for >= 0:
+            self.held += seen.held_for + seen.last_scan
+        for neighbour in seen.neighbours:
+            seen.request_launch(neighbour)
+
+
+def aimed(keys, strategy, rng):
+    edges = [[a, b, *[0] * (rng.random() < 0.25)] for a, b in ("ab", "bc", "cd", "ac")]
+    keys["network"] |= {"generator": None, "edges": edges}
+    keys["attacker"]["strategy"] = strategy
+    keys["entry"] = rng.sample("abcd", rng.randint(1, 4))
+    for device in keys["devices"]:
+        device["data"] = rng.randint(1, 3)
+    for step in keys["script"]:
+        if "do" in step:
+            step["set"] = {"attack_duration": rng.choice([0, 0.25])}
+    return keys
+
+
+@pytest.mark.parametrize(("seed", "aiming"), [*enumerate([None] * 4 + ["targeted", Prowler] * 2)])
+def test_the_engines_agree_and_the_pools_keep_their_rules(seed, aiming, tmp_path):
     rng = random.Random(seed)
     for _ in range(20):
-        scenario = Scenario(**(keys := random_keys(rng)))
-        result, live = run(scenario), run(scenario, "simpy")
+        keys = aimed(random_keys(rng), aiming, rng) if aiming else random_keys(rng)
+        scenario = Scenario(**keys)
+        result, live = run(scenario, "compiled"), run(scenario, "simpy")
         assert result.events.equals(live.events) and result.outcomes.equals(live.outcomes), keys
-        assert aptabm.load(scenario.save(tmp_path)).digest == scenario.digest, keys
+        if aiming is not Prowler:
+            assert aptabm.load(scenario.save(tmp_path)).digest == scenario.digest, keys
 
         spans = result.intervals.assign(start=result.intervals.start.clip(scenario.warmup))
         for holder, metric in ("attacker", "time_compromised"), ("offline", "time_offline"):

@@ -20,7 +20,7 @@ def simulate(device, sees, horizon, warmup=0, script=(), splits=None, round_=1):
     count = {"scan": 0, "launch": 0, "breach": 0}
     cycle = {"start": F(0), "held": F(0), "launches": 0}
     idle = False  # the attacker has no wait pending, as opposed to a wait of `never`
-    redraw, done = True, False
+    redraw, done, has_scanned = True, False, False
 
     def log(kind):
         events.append((now, kind, "offline" if back is not None else state))
@@ -71,6 +71,7 @@ def simulate(device, sees, horizon, warmup=0, script=(), splits=None, round_=1):
             M, N = splits[int(now / round_)]
         if back is None and (scan <= 0 or "scan" in asked):
             asked.discard("scan")
+            has_scanned = True
             if cycle["start"] >= warmup and now > cycle["start"]:
                 cycles.append((now - cycle["start"], cycle["held"], cycle["launches"]))
             restored = state == "held" and p["detection"]
@@ -99,7 +100,8 @@ def simulate(device, sees, horizon, warmup=0, script=(), splits=None, round_=1):
         if back is None:
             if wait <= 0:
                 cycle["launches"] += 1
-                if state == "safe":
+                ties = sees in ("last_scan", "nothing") and has_scanned and last_scan == online
+                if state == "safe" and not ties:
                     state, attack, done = "attacked", p["attack_duration"], False
                 log("launch")
                 y = p["attack_wait"]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from aptabm.engine.compiled.queue import Queue, coming_soon, queue_of, requeue
 from aptabm.engine.compiled.quiet import Quiet, wake, wake_all
-from aptabm.rules import interventions, operations, timing
+from aptabm.rules import aiming, interventions, operations, timing
 from aptabm.rules.events import (
     BREACH,
     DUE,
@@ -174,6 +174,7 @@ def _grant_requests(devices: Any, world: World, now: int, first: int, queue: Que
         row, orders = world.requests.take()
         device = devices[first + world.place[row]]
         interventions.act(device, now, orders, world)
+        aiming.follow(world.aiming, device, now, orders, devices, world)
         requeue(queue, world.place[row], device)
         granted += 1
     return granted

@@ -16,7 +16,7 @@ from aptabm.engine.driver import Run
 from aptabm.engine.setup import Batch, Change, Setup
 from aptabm.engine.simpy.environment import Alarm, Environment
 from aptabm.errors import InputError
-from aptabm.rules import interventions, timing
+from aptabm.rules import aiming, interventions, timing
 from aptabm.rules.clocks import CLOCK, Clock
 from aptabm.rules.events import END, EVENT, kind_of, moment, tick_of
 from aptabm.rules.outcome import Outcome
@@ -76,6 +76,7 @@ class SimPyRun(Run):
         return np.array(list(map(attrgetter(*TALLY.names or ()), self.devices)), TALLY)
 
     def apply(self, change: Change, now: int) -> None:
+        changed = []
         for index, slot in enumerate((change.places - self.batch.start).tolist()):
             if not 0 <= slot < len(self.devices):
                 continue
@@ -88,6 +89,8 @@ class SimPyRun(Run):
             if change.profiles is not None:
                 device.profile = int(change.profiles[index])
             self._changed |= {(device.row, name): value for name, value in change.step.set.items()}
+            changed.append(device)
+        for device in changed:  # all have their settings first, since one may aim at another
             self._intervene(device, change.orders)
 
     def follow_round(self, now: int, defending: Ints, attacking: Ints) -> None:
@@ -108,7 +111,7 @@ class SimPyRun(Run):
         """Note that the run is being acted on from outside."""
         if self._failure:
             raise self._failure
-        self.is_steered = True
+        self.is_steered = self._may_request = True
 
     def order(self, row: int, orders: int) -> None:
         """Have a device do something now, as a script would."""
@@ -137,9 +140,10 @@ class SimPyRun(Run):
         """After a rule, do what a strategy asked for meanwhile, and tell the listeners."""
         while self._may_request and self.world.requests.pending():
             row, orders = self.world.requests.take()
-            slot = self.setup.place[row]
-            interventions.act(self.devices[slot], self.env.tick, int(orders), self.world)
-            self.alarms[slot].move()
+            device, now = self.devices[self.setup.place[row]], self.env.tick
+            interventions.act(device, now, int(orders), self.world)
+            aiming.follow(self.world.aiming, device, now, int(orders), self.devices, self.world)
+            self.alarms[device.slot].move()
         if self._unheard and not self._is_telling:
             self._tell()
 

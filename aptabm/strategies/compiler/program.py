@@ -13,14 +13,14 @@ import numpy as np
 from aptabm.arrays import Floats, Ints
 from aptabm.rules.jit import rarely, rule
 from aptabm.rules.observations import ScanSeen, WaitSeen, shown
-from aptabm.rules.requests import Requests
+from aptabm.rules.requests import DO_AIM, Requests
 from aptabm.scenario.parts import LAST_SCAN
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.compiler.arithmetic import number
 from aptabm.strategies.compiler.storage import Storage
 from aptabm.strategies.compiler.translator import Given, Translator
 from aptabm.strategies.compiler.values import BOOLS, NOTHING, Fault, Refusal, Value, scalar
-from aptabm.strategies.own import LAP, MAX_MOVES
+from aptabm.strategies.own import LAP, MAX_MOVES, UNDECLARED_AIM
 from aptabm.strategies.view import REQUESTS, Draws, neighbours
 
 # What each method is shown, and how its answer must compare with 0.
@@ -28,11 +28,12 @@ _METHODS: dict[str, tuple[Any, str]] = {
     "next_interval": (ScanSeen, ">"),
     "next_wait": (WaitSeen, ">="),
 }
-_TEMPLATE = """def {method}(self, seen, draws):
+_METHOD = """def {method}(self, seen, draws):
     data, memory = self.data, self.memory[seen.slot // self.width]
     {carried} = 0.0
     {body}
-    if {gap} < self.shortest:
+"""
+_RETURN = """    if {gap} < self.shortest:
         rarely()
         if is_stuck(self, seen): {stuck}
     return {gap} if {gap} < 1e300 else math.inf
@@ -40,7 +41,7 @@ _TEMPLATE = """def {method}(self, seen, draws):
 
 
 class Player(NamedTuple):
-    """What a kernel holds. Each program adds its method in a subclass."""
+    """What a kernel holds. Each program adds its methods in a subclass."""
 
     data: Floats
     memory: Floats  # by replication
@@ -48,6 +49,9 @@ class Player(NamedTuple):
     requests: Requests
     shortest: float  # gaps that stay below it would never reach the horizon
     laps: Floats  # by slot: how many such gaps there have been, and since when
+
+    def on_breach(self, seen: Any, draws: Any) -> None:
+        pass
 
 
 @dataclass(frozen=True)
@@ -77,19 +81,22 @@ def translate(strategy: Any, method: str, scenario: Scenario) -> Program:
     kind, sign = _METHODS[method]
     seen, draws = _seen(kind, scenario), _draws()
     findings = None
+
+    def write(name: str, on_return: Any) -> tuple[str, Value]:
+        writer.location, writer.lines = f"{type(strategy).__name__}.{name}", []
+        function = writer.attribute(Value("object", strategy), name)
+        result = writer.call(function, seen, draws, on_return=on_return)
+        carried, body = " = ".join(sorted(writer.carried)), "\n    ".join(writer.lines)
+        return _METHOD.format(method=name, carried=carried, body=body), result
+
     try:
         while findings != storage.findings():
             findings, writer = storage.findings(), Translator(method, storage)
-            writer.location = f"{type(strategy).__name__}.{method}"
-            decide = writer.attribute(Value("object", strategy), method)
-            gap = writer.call(decide, seen, draws, on_return=partial(_check_move, sign))
-        source = _TEMPLATE.format(
-            method=method,
-            carried=" = ".join(sorted(writer.carried)),
-            body="\n    ".join(writer.lines),
-            gap=gap,
-            stuck=writer.fault("its gaps are so short that the run would never finish"),
-        )
+            source, gap = write(method, partial(_check_move, sign))
+            stuck = writer.fault("its gaps are so short that the run would never finish")
+            source += _RETURN.format(gap=gap, stuck=stuck)
+            if kind is WaitSeen and hasattr(strategy, "on_breach"):
+                source += write("on_breach", lambda *_: NOTHING)[0]
         player_class(source)  # Python limits how deeply blocks may nest
     except Exception as error:
         cause = error if isinstance(error, Refusal) else "this does not compile"
@@ -154,6 +161,8 @@ def _seen(kind: Any, scenario: Scenario) -> Value:
     def request(order: int, writer: Translator, device: Value, /) -> Value:
         if device.kind != "scalar" or device.types - {str, NoneType}:
             raise Refusal("a request takes a device's id")
+        if order == DO_AIM and not scenario.attacker.traits.aims:
+            raise Refusal(UNDECLARED_AIM)
         count = writer.constant(len(fleet))
         writer.stop_if(f"({device} < 0) | ({device} >= {count})", "there is no such device")
         writer.lines.append(f"self.requests.add(int({device}), {order})")

@@ -14,6 +14,9 @@ class Scheduled(NamedTuple):
     def next_wait(self, seen: Any, draws: Any) -> float:
         return draws.draw()
 
+    def on_breach(self, seen: Any, draws: Any) -> None:
+        """The rules aim for `targeted`."""
+
 
 def prepare_defender(context: TimingContext) -> Prepared:
     return Prepared(_make, schedule=lambda: context.profiles.fleet.scan_interval)

@@ -49,7 +49,7 @@ class Proposer:
         scenario, wait = self.scenario, Law.of(self.scenario.fleet.attack_wait)
         is_plain = scenario.attacker.traits.scheduled and not scenario.script
         strikes = (wait.always(0) | wait.always(np.inf)) & (scenario.habits.sees <= EVICTIONS)
-        if not (is_plain and (strikes & ~scenario.habits.linked).all()):
+        if not (is_plain and (strikes & ~scenario.spreading).all()):
             return None
         exposure = Exposure.of(scenario.fleet)
         spared = wait.always(np.inf)
@@ -67,7 +67,7 @@ class Proposer:
 
     def methods(self) -> list[Method]:
         """The first wins ties."""
-        is_linked, phase = self.scenario.habits.linked.any(), self.scenario.defender.phase
+        is_linked, phase = self.scenario.spreading.any(), self.scenario.defender.phase
         first = [Method(OPTIMUM, phase)] if self.exposure else []
         rules = [*list(_HOP_SHARES)[: None if is_linked else 1], PRESENT, EVEN, _BY_DATA]
         rules += [_BY_DEGREE] if is_linked else []

@@ -36,7 +36,9 @@ def against_worst_case(scenario: Scenario) -> Scenario:
         is_never = follows_waits and wait == Distribution.fixed(np.inf)
         return wait if is_never else Distribution.fixed(0)
 
-    return _changed(scenario.replace(attacker={"sees": "every_scan"}), "attack_wait", at_once)
+    attacker = {"strategy": "targeted"} if scenario.attacker.traits.aims else {}
+    attacker["sees"] = "every_scan"
+    return _changed(scenario.replace(attacker=attacker), "attack_wait", at_once)
 
 
 def at_speed(scenario: Scenario, speed: float) -> Scenario:

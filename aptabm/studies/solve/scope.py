@@ -59,6 +59,7 @@ def set_aside(scenario: Scenario) -> list[str]:
         "scan_price": fleet.scan_price[~flipit].any(),
         "launch_price": fleet.launch_price[~flipit].any(),
         "hop_rate": scenario.habits.linked.any(),
+        "attacker.strategy": scenario.attacker.traits.aims,
         "script": bool(scenario.script),
         "attacker.sees": (scenario.habits.sees == EVICTIONS).any(),
     }

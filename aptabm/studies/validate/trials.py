@@ -204,6 +204,7 @@ def _excerpt(
         fleet=scenario.fleet.take(rows),
         links=Links(*ends, links.hop_rate[inside], links.directed),
         habits=habits,
+        spreading=habits.linked,
         script=(),
         assets=(),
         blotto=scenario.blotto and replace(scenario.blotto, round=warmup + span),

@@ -31,7 +31,9 @@ def play(scenario, rounds, seed=0, players=None):
     fleet, blotto, splits = scenario.fleet, scenario.blotto, (None, None)
     budgets = blotto.defender.cpus, blotto.attacker.cpus
     for number in range(rounds):
-        seen = RoundObservation(number, number, fleet.id, fleet.data, *budgets, *splits)
+        seen = RoundObservation(
+            number, number, fleet.id, fleet.data, *budgets, *splits, scenario.links.pairs
+        )
         splits = (
             np.array(defender.allocate(seen, draws[0])),
             np.array(attacker.allocate(mirrored(seen), draws[1])),

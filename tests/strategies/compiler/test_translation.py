@@ -219,6 +219,8 @@ def test_the_strategies_in_the_docs_translate_as_they_stand():
     root, found = Path(__file__).parents[3], set()
     for page in root / "README.md", root / "docs/strategies.md":
         for text, name in re.findall(r"^(class (\w+):.*\n(?: .*\n|\n)+)", page.read_text(), re.M):
+            if "def next_interval" not in text:  # the attackers are in test_attackers.py
+                continue
             exec(text, names := {"np": np})
             strategy = Players(SCENARIO.replace(defender=names[name])).own["defender"].strategy
             assert moves(*translated(strategy)[1:]) == in_python(strategy)
