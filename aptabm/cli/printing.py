@@ -97,12 +97,14 @@ def print_table(
 
 
 def figure(value: Any) -> str:
-    """A cell's text: four decimals for a number, and nothing for a missing one."""
+    """A cell's text: four decimals, or more for a small number. A missing one is blank."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, float):
         if 0 < abs(value) < 1e-4 and abs(value) > 1e-12:
             return f"{value:.1e}"
+        if 1e-4 <= abs(value) < 0.01:
+            return f"{value:#.3g}"
         return f"{value:z,.4f}" if abs(value) < 1000 else f"{value:,.1f}"
     # A user's text must not be able to move the cursor or recolour the terminal.
     return "".join(each if each.isprintable() else " " for each in str(value))

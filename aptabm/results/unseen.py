@@ -102,7 +102,7 @@ class Unseen:
         launches = scarce(means["launches"], self._is_attacked | (is_aimed_at & self._can_fall))
         yield Surprise({"launches": launches, "cycle_launches": launches})
         brief = scarce(takeovers, self._can_fall)
-        downtime = self._scales.most("restore_downtime", "biased_mean") * unit
+        downtime = self._scales.restoring * unit
         cost = self._scenario.fleet.breach_cost.biased_mean
         yield Surprise(
             {"breaches": brief, "ticks_offline": brief * downtime, "damage": brief * cost}
@@ -166,16 +166,15 @@ class Unseen:
         if not share.any():
             return {}
         takeovers = np.maximum(share, 0) / np.where(self._hold > 0, self._hold, 1)
-        restoring = (
-            self._scales.most("restore_downtime", "biased_mean") * self._scenario.ticks_per_unit
-        )
+        restoring = self._scales.restoring * self._scenario.ticks_per_unit
+        isolated = self._scales.isolated * self._scenario.ticks_per_unit
         return {
             "ticks_held": share * self._ticks,
             "loss": share * means["cycles"],
             "margin": -2 * share * means["rounds"],
             "breaches": takeovers,
             "ticks_offline": takeovers * restoring,
-            "ticks_responding": takeovers * restoring,
+            "ticks_responding": takeovers * (restoring - isolated),
             "damage": takeovers * self._scenario.fleet.breach_cost.biased_mean,
         }
 

@@ -86,11 +86,15 @@ def _with_calendars(columns: Mapping[str, Column], spec: Spec) -> Column:
     if not len(rows := np.flatnonzero(columns["scan_at"])):
         return columns["scan_interval"]
     calendars, which = np.unique(columns["scan_at"][rows], return_inverse=True)
-    tables = []
-    for times in map(calendar.scan_times, calendars):
-        gaps = np.diff([*times, times[0] + calendar.WEEK]) / DAY * one_day(spec)
-        tables.append(Distribution.table(gaps, np.full(len(gaps), 1 / len(gaps))))
+    tables = [calendar_gaps(packed, one_day(spec)) for packed in calendars]
     return put(columns["scan_interval"], rows, column_of("scan_interval", tables).take(which))
+
+
+def calendar_gaps(packed: Any, day: float) -> Distribution:
+    """The times between a `scan_at`'s scans, where a day is `day` time units."""
+    times = calendar.scan_times(packed)
+    gaps = np.diff([*times, times[0] + calendar.WEEK]) / DAY * day
+    return Distribution.table(gaps, np.full(len(gaps), 1 / len(gaps)))
 
 
 def check_types(spec: Spec, roster: Roster) -> None:

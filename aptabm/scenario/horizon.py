@@ -72,11 +72,7 @@ def _memory(scenario: Scenario, scales: TimeScales, hold: Floats, takeover: Floa
     attack = np.minimum(scales.most("attack_duration", "biased_mean"), scales.attempt)
     is_entered = scales.least("attack_wait", "shortest") < np.inf
     is_attacked = is_entered | (scenario.spreading & scenario.attacker.traits.aims)
-    memory = (
-        hold
-        + scales.most("restore_downtime", "biased_mean")
-        + np.where(is_attacked, wait + attack, 0)
-    )
+    memory = hold + scales.restoring + np.where(is_attacked, wait + attack, 0)
     # Episodes of nearly equal length stay in step with the start for many repeats.
     variance = hold * (hold - 0.75 * scales.cycle)
     for time, field in (wait, "attack_wait"), (attack, "attack_duration"):

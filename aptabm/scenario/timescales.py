@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from aptabm.arrays import Floats
+from aptabm.scenario.calendar import WEEK, Hours
 from aptabm.scenario.distributions import Distributions
+from aptabm.scenario.fleet import calendar_gaps
 from aptabm.scenario.parts import Fleet, Step
 
 if TYPE_CHECKING:
@@ -24,7 +27,7 @@ class TimeScales:
 
     def __init__(self, fleet: Fleet, script: Sequence[Step], **played: Distributions) -> None:
         self.fleet, self._played = fleet, played
-        self.queueing = self.responding = 0.0
+        self.queueing = self.responding = self.isolated = 0.0
         self._found: dict[tuple[str, str, np.ufunc], Any] = {}
         self._steps: dict[str, list[Step]] = {}
         for step in script:
@@ -33,15 +36,21 @@ class TimeScales:
 
     @classmethod
     def of(cls, scenario: Scenario, **played: Distributions) -> TimeScales:
-        """With the waits for a scenario's scanners and responders."""
-        scales = cls(scenario.fleet, scenario.script, **played)
+        """With the script's calendars, and the waits for scanners and responders."""
         week = scenario.duration("1w")
+        calendars = [
+            replace(step, set={"scan_interval": calendar_gaps(packed, week / 7)})
+            for step in scenario.script
+            if (packed := step.set.get("scan_at"))
+        ]
+        scales = cls(scenario.fleet, [*scenario.script, *calendars], **played)
         if pool := scenario.scanners:  # at worst, behind every other device
             work = scales.most("scan_duration", "mean").sum() / pool.count
-            scales.queueing = work / pool.share_open + week * (1 - pool.share_open) / 2
+            scales.queueing = work / pool.share_open + week * _closure(pool.hours)
         if pool := scenario.responders:
             work = scales.most("restore_downtime", "mean").sum() / pool.count
-            scales.responding = work / pool.share_open + week * (1 - pool.share_open) / 2
+            wait = work / pool.share_open + week * _closure(pool.hours)
+            scales.responding, scales.isolated = (0.0, wait) if pool.isolate else (wait, 0.0)
         return scales
 
     def most(self, field: str, measure: str = "") -> Any:
@@ -67,6 +76,11 @@ class TimeScales:
     def hold(self) -> Floats:
         """From a takeover to the scan that ends it; infinite where none need ever come."""
         return self._until_found(self.least("detection")) + self.responding
+
+    @cached_property
+    def restoring(self) -> Floats:
+        """How long a device is offline once a breach is found."""
+        return self.most("restore_downtime", "biased_mean") + self.isolated
 
     @cached_property
     def stopping(self) -> Floats:
@@ -97,3 +111,9 @@ class TimeScales:
                 values[step.devices] = pick(values[step.devices], value)
             self._found[key] = values
         return values
+
+
+def _closure(hours: Hours) -> float:
+    """The mean length, in weeks, of the closed stretch in which a random moment falls."""
+    opens = [first for first, _ in hours[1:]] + [hours[0][0] + WEEK]
+    return sum((first - last) ** 2 for first, (_, last) in zip(opens, hours, strict=True)) / WEEK**2

@@ -9,7 +9,7 @@ from aptabm.results.history import History
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.choices import with_classes
 from aptabm.studies.closed_forms import beside_theory, closed_forms
-from aptabm.studies.execution import Job
+from aptabm.studies.execution import Engine, Job
 from aptabm.studies.inputs import Extension
 from aptabm.studies.notes import assumptions, notes_on
 
@@ -63,10 +63,11 @@ def conclude(job: Job, run: Accumulator, history: History, notes: list[str]) -> 
 
 
 def play_alone(
-    scenario: Scenario, replication: int, extension: Extension, max_events: int
+    scenario: Scenario, replication: int, extension: Extension, max_events: int, ran_on: str
 ) -> tuple[Job, Accumulator, History]:
-    """One replication, with its timeline."""
-    job = Job(with_classes(scenario.replace(replications=1)), "auto", extension)
+    """One replication, with its timeline. A study that `ran_on` SimPy waits for no compiler."""
+    engine: Engine = "simpy" if ran_on == "simpy" else "auto"
+    job = Job(with_classes(scenario.replace(replications=1)), engine, extension)
     run, history = (
         Accumulator(job.scenario, job.unseen),
         History(job.scenario, max_events, replication),

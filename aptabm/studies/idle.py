@@ -61,7 +61,7 @@ def _idle(scenario: Scenario) -> Iterator[tuple[str, str]]:
     if blotto and not (blotto.defender.traits.equilibrium or blotto.attacker.traits.equilibrium):
         yield "blotto.time_limit", "only the `equilibrium` strategy and `solve` use it"
     if scenario.is_contest:
-        for key in _TIMING_KEYS:
+        for key in (*_TIMING_KEYS, "breach_cost"):
             yield key, "a contest has no scans or attacks; `mode: race` does"
         return
 

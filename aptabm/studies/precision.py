@@ -67,7 +67,7 @@ class Precision:
                 check_metric(self.metric, [job.scenario])
         least, events = jobs[0].scenario.replications, max(job.events for job in jobs)
         cap = min(self.max_replications, int(limits.MAX_EVENTS / max(events, 1)))
-        unasked = min(map(_affordable, jobs)) if jobs[0].scenario.adds_replications else 0
+        unasked = min(map(affordable, jobs)) if jobs[0].scenario.adds_replications else 0
         if self.half_width == math.inf:
             cap, wanted = max(least, min(unasked, cap)), least
         else:  # a short first stage shows early whether the metric is defined at all
@@ -118,7 +118,7 @@ def _is_mostly_unseen(run: Accumulator) -> bool:
     return run.summary.is_mostly_unseen(run.headline)
 
 
-def _affordable(job: Job) -> int:
+def affordable(job: Job) -> int:
     """The count depends on the scenario alone, never on the machine or the engine."""
     scenario = job.scenario
     rounds = scenario.horizon / scenario.blotto.round if scenario.blotto else 0

@@ -33,7 +33,7 @@ from aptabm.scenario.scenario import Scenario
 from aptabm.studies.base import Json, Picture, StudyResult
 from aptabm.studies.inputs import Extension, hash_of
 from aptabm.viz import findings
-from aptabm.viz.wording import MOST_ROWS, in_file
+from aptabm.viz.wording import MOST_ROWS, in_file, share_words
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +41,8 @@ if TYPE_CHECKING:
 
     from aptabm.viz.report import Explorable
     from aptabm.viz.view import Sort, Time
+
+_FAR_ABOVE = 5  # times the mean, from which the top of its interval belongs in the finding
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,7 +66,12 @@ class Result(StudyResult):
     @property
     def finding(self) -> str:
         shares = self.device_columns["time_compromised"]
-        return findings.finding(self.scenario, self.estimates, shares, self._bad_runs)
+        risk = self.estimates["data_at_risk"]
+        if self._bad_runs or not risk.mean or (risk.ci_high or 0) < _FAR_ABOVE * risk.mean:
+            return findings.finding(self.scenario, self.estimates, shares, self._bad_runs)
+        # What was seen says little of where the risk lies.
+        seen = findings.finding(self.scenario, self.estimates, 0 * shares, None)
+        return f"{seen} With events too rare to show, it may be {share_words(risk.ci_high or 0)}."
 
     @property
     def details(self) -> list[str]:
@@ -139,7 +146,7 @@ class Result(StudyResult):
             last = first + self.replications - 1
             raise InputError(f"replication must be from {first} to {last}, not {replication!r}.")
         extension = Extension(setup, model) or self.extension or Extension()
-        played = play_alone(self.scenario, int(replication), extension, max_events)
+        played = play_alone(self.scenario, int(replication), extension, max_events, self.engine)
         result = Result(**conclude(*played, []), inputs=hash_of(self.digest, int(replication)))
         if replication in self.outcomes.index:
             row, again = self.outcomes.loc[replication].dropna(), result.outcomes.iloc[0].dropna()
@@ -290,7 +297,9 @@ class Result(StudyResult):
     @cached_property
     def _bad_runs(self) -> BadRuns | None:
         """The length of a run for the long run is arbitrary, and so is the chance of a bad one."""
-        return None if self.scenario.settling_time else bad_runs(self.outcome_columns)
+        bad = None if self.scenario.settling_time else bad_runs(self.outcome_columns)
+        # Runs that are milder than the mean may be are not the bad ones.
+        return bad if bad and bad.size >= (self.estimates["data_at_risk"].ci_high or 0) else None
 
     @cached_property
     def _runs(self) -> Mapping[str, Timeline]:
@@ -303,7 +312,9 @@ class Result(StudyResult):
         extension = self.extension or Extension()
         median = int(np.argsort(risk, kind="stable")[len(risk) // 2])
         return {
-            name: play_alone(self.scenario, number, extension, MAX_EVENTS)[2].timeline()
+            name: play_alone(self.scenario, number, extension, MAX_EVENTS, self.engine)[
+                2
+            ].timeline()
             for name, number in (("bad", self.bad_run), ("usual", median))
         }
 

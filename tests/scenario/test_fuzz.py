@@ -103,3 +103,31 @@ def test_arbitrary_settings(folder, top, path, value):
     scenario = load(folder / "s.yaml")
     survives(lambda: scenario.with_settings({".".join([top, *path]): value}), folder)
     survives(lambda: scenario.replace(**{top: value}), folder)
+
+
+cells = st.sampled_from([*WORDS, "a", "b", "db", "yes", "Site", "type", "1.0", "007", True, 1, 2.5])
+choices = cells | st.lists(cells, max_size=2) | values
+selections = st.fixed_dictionaries(
+    {},
+    optional={
+        "devices": st.lists(cells, max_size=2) | choices,
+        "type": choices,
+        "where": st.dictionaries(st.sampled_from(["Site", "id"]) | cells, choices, max_size=2),
+    },
+)
+
+
+@quick
+@given(selection=selections)
+def test_arbitrary_selections(folder, selection):
+    """Entry points, assets and scripts take the same selections, and mean the same devices."""
+    (folder / "sites.csv").write_text("id,type,Site\na,db,1\nb,db,yes\n007,,\n")
+    base = Scenario(devices=folder / "sites.csv", defaults={"attack_duration": 1})
+    try:
+        rows = base.replace(assets=[{"id": "x", **selection}]).assets[0].devices.tolist()
+    except InputError:
+        return
+    scenario = base.replace(entry=selection, script=[{"at": 1, "do": "scan", **selection}])
+    for each in scenario, load(scenario.save(folder / "saved")):
+        assert rows and each.fleet.is_entry.nonzero()[0].tolist() == rows
+        assert each.script[0].devices.tolist() == rows

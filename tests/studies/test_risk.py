@@ -200,3 +200,22 @@ def test_validate_checks_the_assets_that_have_a_closed_form():
     assert result.agrees and check.theory == pytest.approx(3 * held**2 - 2 * held**3)
     in_step = aptabm.validate(staggered.replace(defender=None), effort=0.01)
     assert in_step.skipped["device"].tolist() == ["pair"]
+
+
+def test_a_mild_run_does_not_pass_for_the_bad_one():
+    stores = {"id": "store", "count": 20, "scan_interval": "30d"}
+    gateway = {"id": "gateway", "attack_wait": {"exponential": {"mean": 100}}, "data": 0.01}
+    scenario = Scenario(
+        devices=[gateway, stores],
+        defaults={"attack_duration": 0.9},
+        entry=["gateway"],
+        network={"generator": "complete", "hop_rate": 0.005},
+        horizon=100,
+        replications=20,
+    )
+    results = [run(scenario.replace(seed=seed)) for seed in range(10)]
+    mild = [each for each in results if 0 < each.outcomes["data_reached"].max() < 0.01]
+    assert mild
+    for result in mild:
+        assert result.bad_run is None and "carries" not in result.finding
+        assert f"may be {result.metrics.at['data_at_risk', 'ci_high']:.1%}" in result.finding

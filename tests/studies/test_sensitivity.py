@@ -107,3 +107,10 @@ def test_the_folder_reopens_and_workers_change_nothing(command):
 def test_bad_requests_are_refused(vary, keywords, message):
     with pytest.raises(aptabm.InputError, match=message):
         aptabm.sensitivity(fleet(), vary, **keywords)
+
+
+def test_unwritten_replications_grow_until_an_effect_can_show():
+    vary = {"defaults.breach_cost": "1:2"}
+    result = aptabm.sensitivity(fleet(mean=300, horizon=10), vary, metric="damage", points=32)
+    assert result.to_json()["replications"] > 20 and result.effects.at[0, "total"] == 1
+    assert result.range["p95"] / result.range["p5"] == pytest.approx(1.95 / 1.05, rel=0.3)

@@ -23,6 +23,7 @@ from aptabm.rules.outcome import Outcome
 from aptabm.rules.random.streams import STREAM, Stream
 from aptabm.rules.requests import DO_SCAN
 from aptabm.rules.state import DEVICE, TALLY, Device, World
+from aptabm.scenario.calendar import write_scan_times
 
 Listener = Callable[[int, int, int, int, int], None]  # takes the fields of an EVENT
 
@@ -122,11 +123,12 @@ class SimPyRun(Run):
     def setting(self, row: int, field: str) -> Any:
         """A device's field as it now stands."""
         fleet = self.setup.scenario.fleet
-        if (row, field) in self._changed:
-            return self._changed[row, field]
-        if field == "early_detection" and fleet.early_follows[row]:
+        is_changed = (row, field) in self._changed
+        if field == "early_detection" and fleet.early_follows[row] and not is_changed:
             return self.setting(row, "detection")
-        value = getattr(fleet, field)[row]
+        value = self._changed[row, field] if is_changed else getattr(fleet, field)[row]
+        if field == "scan_at":
+            return write_scan_times(value)
         return value.item() if isinstance(value, np.generic) else value
 
     def listen(self, listener: Listener) -> None:

@@ -63,7 +63,8 @@ class Sensitivity(StudyResult):
                 return f"{self.metric} was {middle} at every point, whatever the inputs."
             return (
                 f"{self.metric} is about {middle}, and no input has an effect that stands out "
-                "from the simulation's noise. More replications could show a small one."
+                f"from the simulation's noise, ±{number_words(self.runs['mean'].std(), 2)} at each "
+                "point. More replications could show one."
             )
         advice = (
             f"Measure `{leader.key}` next: it accounts for {leader.first_order:.0%} of the variance"

@@ -17,7 +17,7 @@ from aptabm.studies.execution import Engine, Progress
 from aptabm.studies.experiment import Estimates
 from aptabm.studies.idle import refuse_idle
 from aptabm.studies.inputs import Extension
-from aptabm.studies.precision import Precision, check_metric
+from aptabm.studies.precision import Precision, affordable, check_metric
 from aptabm.studies.sensitivity.inputs import (
     Sample,
     coordinates,
@@ -32,6 +32,9 @@ from aptabm.studies.sweep.points import PointRunner
 
 _MOST_KEYS, _FEWEST_POINTS, _MOST_POINTS = 20, 32, 2048
 _DRAWS = 4096  # of the inputs, on the surface
+# Unwritten replications grow until the noise is under half of the variance, or this share of the
+# answer. They may cost as much as those of this many runs.
+_SLIGHT, _RUNS = 0.05, 10
 
 
 def sensitivity(
@@ -86,15 +89,22 @@ def sensitivity(
         refuse_idle(extremes, laws)
     digest = sample.digest("sensitivity", metric, extension.digest)
     folder = destination(out, sample.base, digest, force)
-    can_resume = sample.base.fingerprint and extension.fingerprint
-    journal = Journal(folder, sample.digest(extension.digest)) if folder and can_resume else None
-    runner = PointRunner(sample, journal, progress)
-    runner.finish(engine, Precision.of(None), workers, cluster)
-
-    metric = _chosen(metric, runner.estimates)
-    means, stderrs = (runner.estimates[metric][field] for field in ("mean", "stderr"))
-    uncertain = list(laws.values())
-    surface = Surface(coordinates(uncertain, sample.chances), means, np.nan_to_num(stderrs) ** 2)
+    home = folder if sample.base.fingerprint and extension.fingerprint else None
+    most = _RUNS * affordable(sample.job(0, engine)) // points if base.adds_replications else 0
+    uncertain, journals = list(laws.values()), []
+    while True:
+        journals.append(Journal(home, sample.digest(extension.digest)) if home else None)
+        runner = PointRunner(sample, journals[-1], progress)
+        runner.finish(engine, Precision.of(None), workers, cluster)
+        metric = _chosen(metric, runner.estimates)
+        means, stderrs = (runner.estimates[metric][field] for field in ("mean", "stderr"))
+        noise = np.nan_to_num(stderrs) ** 2
+        more = min(4 * sample.base.replications, most, Precision.max_replications)
+        is_drowned = noise.mean() > max(means.var() / 2, (_SLIGHT * means.mean()) ** 2)
+        if not is_drowned or more < 2 * sample.base.replications:
+            break
+        sample = Sample(base.replace(replications=more), laws, points, extension)
+    surface = Surface(coordinates(uncertain, sample.chances), means, noise)
     result = Sensitivity(
         scenario=sample.base,
         inputs=digest,
@@ -108,7 +118,7 @@ def sensitivity(
     )
     if folder:
         result.save(folder, force)
-    if journal:
+    for journal in filter(None, journals):
         journal.remove()
     return result
 

@@ -154,9 +154,13 @@ class Solution(StudyResult):
 
     def _kinds(self) -> str:
         kinds: Counter[str] = Counter()
-        for game, devices in zip(self.games, np.bincount(self.game_of).tolist(), strict=True):
+        is_safe = self.scenario.fleet.attack_duration.shortest == np.inf
+        counts = np.bincount(self.game_of[~is_safe], minlength=len(self.games))
+        for game, devices in zip(self.games, counts.tolist(), strict=True):
             kinds[game.row["kind"]] += devices
+        kinds += Counter(safe=int(is_safe.sum()))  # which also drops the kinds that have none
         words = {"attack": "an attack", "truce": "a truce", "mixed": "only a mixed equilibrium"}
+        words["safe"] = "no attack from outside that can succeed"
         if "flipit" in kinds:
             held = self.devices["time_compromised"].mean()
             words["flipit"] = f"periodic FlipIt play, the attacker holding {held:.1%} of the time,"

@@ -56,7 +56,10 @@ class Sweep(Experiment):
         if means[low] == means[high]:
             which = " that has it" if np.isnan(means).any() else ""
             return f"{metric} is {number_words(means[low])} at every point{which}."
-        return f"{metric} runs from {self._said(means, low)} to {self._said(means, high)}."
+        said = f"{metric} runs from {self._said(means, low)} to {self._said(means, high)}."
+        if self.estimates[metric]["ci_high"][low] > self.estimates[metric]["ci_low"][high]:
+            said += " Their intervals overlap, so the difference may be chance."
+        return said
 
     def plot(
         self,

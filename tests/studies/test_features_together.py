@@ -1,0 +1,90 @@
+"""Pools, calendars, scripts, assets, races and users' code together, through every study."""
+
+import json
+import random
+
+import pytest
+
+import aptabm
+from aptabm.studies.base import StudyResult
+from tests.engine.test_operations import random_keys
+
+
+def count_cases(simulation):
+    caught = []
+    simulation.observe(lambda event: event.caught == "breach" and caught.append(event))
+    simulation.record("cases", 0)
+    yield simulation.timeout("6d")
+    simulation.record("cases", len(caught))
+
+
+def mixed(rng):
+    keys = random_keys(rng) | {"replications": 3, "entry": rng.choice([None, ["a", "c"]])}
+    keys["defaults"]["breach_cost"] = rng.choice([0, {"pert": {"low": 1, "mode": 2, "high": 9}}])
+    return aptabm.Scenario(**keys)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_studies_agree_and_reopen_whole(seed, tmp_path, monkeypatch):
+    if seed:  # pictures take most of the time
+        for kind in StudyResult, aptabm.Result:
+            monkeypatch.setattr(kind, "drawings", lambda _: {})
+    scenario = mixed(random.Random(seed))
+    code = {"setup": count_cases} if seed % 2 else {}
+    engine = {"engine": "simpy"}  # that the engines agree is tested with the pools
+    result = aptabm.run(scenario, **engine, **code)
+    swept = aptabm.sweep(scenario, {"seed": [scenario.seed, 100]}, **engine, **code)
+    compared = aptabm.compare([scenario, scenario.replace(name="again")], **engine, **code)
+    risk = result.metrics.at["data_at_risk", "mean"]
+    assert swept.estimates["data_at_risk"]["mean"][0] == pytest.approx(risk)
+    assert not compared.differences["mean"].fillna(0).any()
+    assert result.by("type")["data_at_risk"].sum() == pytest.approx(risk)
+
+    for study in result, swept, compared:
+        again = aptabm.load_result(study.save(tmp_path / study.kind))
+        assert json.dumps(again.to_json()) == json.dumps(study.to_json(), allow_nan=False)
+    replayed = aptabm.load_result(tmp_path / "run").replay(2, **code)
+    assert replayed.outcomes.loc[2].dropna().equals(result.outcomes.loc[2].dropna())
+
+
+def one_device(**keys):
+    defaults = {"attack_duration": {"exponential": {"mean": 2}}, "restore_downtime": "1d"}
+    return aptabm.Scenario(**{"devices": 1, "defaults": defaults, "replications": 20} | keys)
+
+
+def test_waits_in_which_no_device_is_held_widen_no_interval():
+    team = {"count": 1, "hours": "Mon-Fri 08:00-18:00", "isolate": True}
+    scenario = one_device(devices=30, responders=team, horizon=30)
+    rare = scenario.with_settings({"defaults.attack_wait": {"exponential": {"mean": 100}}})
+    risk = aptabm.run(rare, "simpy").metrics.loc["data_at_risk"]
+    assert risk["ci_high"] < 3 * risk["mean"]
+
+
+def test_the_long_run_allows_for_a_scripted_calendar():
+    by_calendar, by_interval = (
+        one_device(script=[{"at": 7, "set": change}])
+        for change in ({"scan_at": "Sun 02:00"}, {"scan_interval": "1w"})
+    )
+    assert by_calendar.horizon == pytest.approx(by_interval.horizon, rel=0.05)
+
+
+def test_a_calendar_reads_as_it_is_written():
+    device = aptabm.FleetModel(one_device(), **{"defaults.scan_at": "Sun 2:00"}).devices[0]
+    assert device.scan_at == "Sun 02:00"
+    device.scan_at = "fri,mon 03:00"
+    assert device.scan_at == "Mon,Fri 03:00"
+
+
+def test_a_sweep_owns_up_to_a_difference_within_its_noise():
+    def finding(*intervals):
+        vary = {"defaults.scan_interval": intervals}
+        return aptabm.sweep(one_device(horizon=30), vary, "simpy").finding
+
+    assert "may be chance" in finding(1, 1.01) and "may be chance" not in finding(1, 5)
+
+
+def test_solve_finds_no_attack_where_there_is_no_way_in():
+    types = {"gateway": {"attack_duration": 0.5}}
+    devices = [{"type": "gateway"}, {"id": "store", "count": 3}]
+    scenario = aptabm.Scenario(devices=devices, types=types, entry={"type": "gateway"})
+    assert "no attack from outside that can succeed on 3 devices" in aptabm.solve(scenario).finding
