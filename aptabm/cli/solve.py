@@ -14,7 +14,7 @@ _GAMES_SHOWN = _DEVICES_SHOWN = 12
 
 
 def solve(options: Common) -> None:
-    """Find the equilibria of the timing game, FlipIt or the Blotto game."""
+    """Find equilibria of the timing game, FlipIt or Blotto."""
     scenario = options.scenario()
 
     from aptabm.studies.solve.study import refuse_unused, solve

@@ -311,10 +311,9 @@ class Result(StudyResult):
         risk = self.outcome_columns.get("data_at_risk", self.outcome_columns["time_compromised"])
         extension = self.extension or Extension()
         median = int(np.argsort(risk, kind="stable")[len(risk) // 2])
+        how = extension, MAX_EVENTS, self.engine
         return {
-            name: play_alone(self.scenario, number, extension, MAX_EVENTS, self.engine)[
-                2
-            ].timeline()
+            name: play_alone(self.scenario, number, *how)[2].timeline()
             for name, number in (("bad", self.bad_run), ("usual", median))
         }
 
