@@ -11,7 +11,16 @@ from matplotlib.ticker import LogFormatter, PercentFormatter
 
 from aptabm.arrays import Floats
 from aptabm.viz.palette import DEFENDER, GRID, MUTED, SAFE, SERIES
-from aptabm.viz.style import add_title, axes_for, grid_color, ink, labels, name_width, plain
+from aptabm.viz.style import (
+    add_title,
+    axes_for,
+    grid_color,
+    ink,
+    is_narrow,
+    labels,
+    name_width,
+    plain,
+)
 
 
 def _log_scale(ax: Axes) -> None:
@@ -44,7 +53,10 @@ def plot_effects(effects: pd.DataFrame, metric: str, ax: Axes | None = None) -> 
     ax, rows = axes_for(ax, (8, 1.8 + 0.4 * len(effects))), np.arange(len(effects))
     ax.barh(rows, effects["total"], 0.6, color=SAFE, label="together with others")
     ax.barh(rows, effects["first_order"], 0.6, color=DEFENDER, label="alone")
-    ax.set_yticks(rows, labels(effects["key"], name_width(ax, 48)))
+    dot = ".\n" if is_narrow(ax) else "."
+    ax.set_yticks(
+        rows, [key.replace(".", dot, 1) for key in labels(effects["key"], 2 * name_width(ax, 24))]
+    )
     ax.set(xlim=(0, 1), ylim=(len(rows) - 0.5, -0.5), xlabel="Share of the variance")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.grid(axis="x", color=grid_color())

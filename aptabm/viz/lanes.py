@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from aptabm.arrays import Floats
 from aptabm.rules.events import ATTACKED, BREACH, HELD, HOP, SAFE, SCAN
 from aptabm.viz import palette
-from aptabm.viz.style import Look, inches
+from aptabm.viz.style import Look, inches, ink
 from aptabm.viz.view import MOST_LANES, View
 
 HALF_BAND, _HALF_STREAK = 0.33, 0.075  # of a lane's height
@@ -87,7 +87,7 @@ def draw_events(ax: Axes, view: View, lane_points: float) -> tuple[list[Artist],
     if np.bincount(_shown(view, SCAN)["device"]).max(initial=0) > _TALL_SCANS_PER_INCH * width:
         # Close scans would hide the bands, so they hang below them.
         tick, tick_lift = tick | {"marker": TICKDOWN, "ms": size / 2, "mew": 0.5}, -HALF_BAND
-    wedge: Look = {"marker": "v", "color": palette.INK, "ms": size, "mew": 0}
+    wedge: Look = {"marker": "v", "color": ink(), "ms": size, "mew": 0}
     ring: Look = {"marker": "o", "color": palette.INK, "mfc": "white", "ms": 0.8 * size, "mew": 0.8}
     keys: list[Artist] = []
     thinned = False
