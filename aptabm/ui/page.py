@@ -180,7 +180,7 @@ def _timeline_key(playback: Playback) -> str:
         ("○", palette.INK, "hop"),
     ]
     if scenario.scanners or scenario.responders or scenario.uses("scan_duration"):
-        marks += zip("▁" * len(ACTIVITIES), plots.ACTIVITY_COLORS, ACTIVITIES, strict=True)
+        marks += zip("▁" * len(ACTIVITIES), palette.ACTIVITY_COLORS, ACTIVITIES, strict=True)
     return "&emsp;".join(f'<b style="color: {c}">{mark}</b> {words}' for mark, c, words in marks)
 
 

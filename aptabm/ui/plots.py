@@ -17,9 +17,8 @@ from aptabm.ui.playback import Playback
 from aptabm.viz import palette
 from aptabm.viz.layout import MOST_NAMES, Layout
 from aptabm.viz.page.plots import SMALL_TEXT, new_plot
-from aptabm.viz.wording import axis_unit, one_line
+from aptabm.viz.wording import axis_unit, one_line, short_names
 
-ACTIVITY_COLORS = (palette.SERIES[5], palette.DEFENDER, palette.SERIES[3], palette.INK)
 _SEGMENT, _BOX = ("x0", "y0", "x1", "y1"), ("left", "right", "top", "bottom")
 _HALF_BAND, _HALF_STREAK, _UNDERLINE = 0.33, 0.09, 0.17
 _MOST_HOPS = 500
@@ -62,7 +61,7 @@ class Network:
         discs.nonselection_glyph = None
         if count <= MOST_NAMES:
             look = {"anchor": "top", "background_fill_color": "#ffffffd0", **SMALL_TEXT}
-            plot.text(x, y, [one_line(name, 20) for name in names], y_offset=size / 2 + 4, **look)
+            plot.text(x, y, short_names(names, 20), y_offset=size / 2 + 4, **look)
         state = models.CustomJSHover(args={"all": palette.STATE_LABELS}, code="return all[value]")
         tooltips = [("Device", "@name"), ("State", "@state{words}")]
         hover = {"tooltips": tooltips, "formatters": {"@state": state}, "visible": False}
@@ -122,7 +121,7 @@ class Timeline:
         else:
             spans = view.group_spans() or [(f"{count:,} devices", 0, count)]
             labels = {(a + b - 1) / 2: name for name, a, b in spans if b - a >= count / 20}
-        words = {"rows": [-at for at in labels], "all": [one_line(n, 20) for n in labels.values()]}
+        words = {"rows": [-at for at in labels], "all": short_names(labels.values(), 20)}
         # A formatter's words stay plain, where label overrides would be searched for mathematics.
         formatter = models.CustomJSTickFormatter(args=words, code="return all[rows.indexOf(tick)]")
         plot.yaxis[0].update(ticker=words["rows"], formatter=formatter, axis_line_color=None)
@@ -134,7 +133,7 @@ class Timeline:
         fill = _by_state(palette.STATE_COLORS)
         plot.quad(*_BOX, color=fill, line_color=None, source=self._bands, name="bands")
         self._work = _source(*_BOX, "state")
-        fill = _by_state(ACTIVITY_COLORS)
+        fill = _by_state(palette.ACTIVITY_COLORS)
         plot.quad(*_BOX, color=fill, line_color=None, source=self._work, name="work")
         tick = {"marker": "dash", "angle": np.pi / 2, "size": 0.7 * (height - 60) / count}
         plot.scatter(color=palette.DEFENDER, source=self._marks[SCAN], **tick)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -19,7 +19,7 @@ from aptabm.files import replacing
 from aptabm.results.timeline import Timeline
 from aptabm.rules.events import HELD, SAFE
 from aptabm.viz import palette, style
-from aptabm.viz.graph import _state_key, plot_graph
+from aptabm.viz.graph import plot_graph, state_key
 from aptabm.viz.layout import MOST_NAMES, lay_out
 from aptabm.viz.view import Time, choose_view
 from aptabm.viz.wording import axis_unit, one_line
@@ -57,14 +57,13 @@ def _frames(timeline: Timeline, times: Floats) -> Iterator[Image.Image]:
     ax.add_collection(hops := LineCollection([], color=palette.HELD, lw=width, zorder=2))
     states = timeline.states_at(times, layout.rows)
     hop_times, hop_ends = layout.hops(timeline)
-    keys = [_state_key(state) for state in np.union1d(states, [SAFE, HELD])]
+    keys: list[Any] = [state_key(state) for state in np.union1d(states, [SAFE, HELD])]
     keys += [Line2D([], [], color=palette.HELD, lw=3, label="Hop")] * bool(len(hop_times))
-    place: style.Look = {"loc": "upper left", "bbox_to_anchor": (0, 0), "borderaxespad": 0}
-    style.add_legend(ax, handles=keys, ncols=len(keys), handletextpad=0.4, columnspacing=1, **place)
-    style.add_title(ax, f"{one_line(scenario.name, 40)}: {timeline.caption.lower()}")
-    clock = ax.text(1, 0, "", transform=ax.transAxes, ha="right", va="bottom", c=palette.INK)
+    style.add_title(ax, f"{one_line(scenario.name, 40)}: {timeline.caption.lower()}", keys)
+    clock = ax.text(1, 0, "", transform=ax.transAxes, ha="right", va="bottom", c=style.ink())
     unit, length = axis_unit(times[-1] - times[0], scenario.time_unit)
     trail = (times[-1] - times[0]) * max(_TRAIL, 1 / (len(times) - 1))
+    colors = _colors(figure.get_facecolor())
     for time, now in zip(times, states.T, strict=True):
         discs.set_facecolor([palette.STATE_FILLS[state] for state in now])
         discs.set_edgecolor([palette.STATE_RINGS[state] for state in now])
@@ -74,14 +73,13 @@ def _frames(timeline: Timeline, times: Floats) -> Iterator[Image.Image]:
         canvas.draw()
         figure.set_layout_engine("none")  # once is enough, and the picture must not shake
         frame = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-        yield frame.quantize(palette=_colors(), dither=Image.Dither.NONE)
+        yield frame.quantize(palette=colors, dither=Image.Dither.NONE)
 
 
-@cache
-def _colors() -> Image.Image:
+def _colors(background: Any) -> Image.Image:
     """With one palette for all frames, a file need hold only the pixels that change."""
-    marks = (*palette.STATE_FILLS, *palette.STATE_RINGS, palette.INK, palette.MUTED, palette.RULE)
-    tints = 255 - np.linspace(0, 255, 6)[:, None, None] * (1 - to_rgba_array(marks)[:, :3])
+    marks = (*palette.STATE_FILLS, *palette.STATE_RINGS, style.ink(), palette.MUTED, palette.RULE)
+    tints = 255 * np.linspace(to_rgba_array(background), to_rgba_array(marks), 6)[..., :3]
     image = Image.new("P", (1, 1))
     image.putpalette(np.unique(tints.reshape(-1, 3).round().astype(np.uint8), axis=0).tobytes())
     return image

@@ -58,7 +58,7 @@ def plot_graph(
         discs.set_facecolor([palette.STATE_FILLS[state] for state in states])
         discs.set_edgecolor([palette.STATE_RINGS[state] for state in states])
         discs.set_linewidth(list(diameter / 9))
-        keys += [_state_key(state) for state in np.union1d(states, [SAFE, HELD])]
+        keys += [state_key(state) for state in np.union1d(states, [SAFE, HELD])]
         when = "around" if timeline.events is None else "after"
         subject = f"who holds each device {when} {duration_words(time, scenario.time_unit)}"
     else:
@@ -83,7 +83,7 @@ def plot_graph(
     return ax
 
 
-def _state_key(state: int) -> Line2D:
+def state_key(state: int) -> Line2D:
     look: style.Look = {
         "mfc": palette.STATE_FILLS[state],
         "mec": palette.STATE_RINGS[state],

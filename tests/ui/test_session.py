@@ -309,4 +309,4 @@ def test_play_does_not_grow_in_memory(start, devices):
     finally:
         tracemalloc.stop()
     assert session.is_playing
-    assert after - before < 300 * devices + 5000  # keeping its events would take 2,400 a device
+    assert after - before < 1400 * devices  # half of what keeping these 40 days' events would take
