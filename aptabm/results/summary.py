@@ -7,6 +7,7 @@ import numpy as np
 
 from aptabm.arrays import Floats
 from aptabm.results.metrics import METRICS, RISE, Metric, Tallies, fleet_terms, fleet_values
+from aptabm.results.outcomes import chance_interval
 from aptabm.results.recorded import Recorded
 from aptabm.results.statistics import Estimate, Moments, estimate, student
 from aptabm.results.unseen import MORE, Surprise, Unseen, scarcity
@@ -59,6 +60,10 @@ class Summary:
             name: estimate(*row, metric.bounds)  # type: ignore[call-arg]
             for (name, metric), *row in zip(metrics.items(), *columns, strict=True)
         }
+        for name in self._names[len(self._formulas) + 1 :: 2]:  # each asset's chance
+            if (found := self.estimates[name]).ci_low != found.ci_high:
+                low, high = chance_interval(round((found.mean or 0) * replications), replications)
+                self.estimates[name] = found._replace(ci_low=low, ci_high=high)
 
     def is_mostly_unseen(self, metric: str) -> bool:
         """Whether what was not seen makes up more of a metric's interval than the spread does."""

@@ -117,10 +117,9 @@ class StudyResult(ABC):
             files[f"{name}.png"] = png = png_of(figure_of(ax))
             if heading:
                 shown[heading] = png
-        # Sizes are kept in GB, and a scenario does not remember which were written without a unit.
-        sizes = (
-            {"data": "data (GB)", "Data": "Data (GB)"} if "data" in self.scenario.written else {}
-        )
+        # A bare number may be a worth, and a scenario does not remember which had a unit.
+        names = ("data", "Data") if "data" in self.scenario.written else ()
+        sizes = {name: f"{name} (sizes in GB)" for name in names}
         tables = {
             heading: table.rename(columns=sizes) for heading, table in self._report_tables().items()
         }

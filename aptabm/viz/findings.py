@@ -50,6 +50,7 @@ def finding(scenario: Scenario, estimates: Estimates, shares: Floats, bad: BadRu
     lead = f"the attacker held {share_words(headline.mean)} of the {whole} on average"
     if bad:
         size = f"at least {share_words(bad.size).replace('.0%', '%')} of the data"
+        size = size if bad.size < 1 else "all of the data"
         loss = (
             f"{size} is reached" if bad.metric == "data_reached" else f"{size} is held on average"
         )

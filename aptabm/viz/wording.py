@@ -19,6 +19,14 @@ if TYPE_CHECKING:
 
 MOST_ROWS = 5_000  # of a table in the report
 _SECONDS = {"year": 365 * 86_400, "day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
+_SHARES = {
+    "data_at_risk": "The data at risk",
+    "data_reached": "The data reached",
+    "time_compromised": "The time compromised",
+    "time_offline": "The time offline",
+    "chance_held": "The chance of losing {}",
+    "time_held": "The time for which {} is held",
+}
 
 
 def axis_unit(span: float, time_unit: float) -> tuple[str, float]:
@@ -45,6 +53,23 @@ def share_words(share: float) -> str:
     if share >= 0.01:
         return f"{share:.1%}"
     return np.format_float_positional(100 * share, 2, fractional=False, trim="-") + "%"
+
+
+def metric_words(metric: str) -> str:
+    """Such as "The chance of losing ledger". Names that are plain enough stay."""
+    asset, _, name = metric.rpartition(".")
+    return _SHARES[name].format(one_line(asset, 60)) if name in _SHARES else metric
+
+
+def value_words(metric: str, value: float, is_change: bool = False) -> str:
+    """A share as a percentage, and its change in points."""
+    if metric.rpartition(".")[2] not in _SHARES or not np.isfinite(value):
+        return number_words(value, 3)
+    return number_words(100 * value, 3) if is_change else share_words(value)
+
+
+def change_unit(metric: str) -> str:
+    return " percentage points" * (metric.rpartition(".")[2] in _SHARES)
 
 
 def moment_words(time: float, scenario: Scenario) -> str:

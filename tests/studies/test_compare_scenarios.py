@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -83,7 +85,7 @@ def test_the_finding_claims_no_more_than_is_known():
     def finding(other, **keys):
         return compare({"a": BASE.replace(**keys), "b": other.replace(**keys)}).finding
 
-    assert ": a change of +0." in finding(SLOW)
+    assert re.search(r": a change of \+[\d.]+ percentage points", finding(SLOW))
     assert finding(SLOW, replications=1).endswith("one replication cannot tell that from noise.")
     assert finding(BASE).endswith("no change.")
     assert "no clear change" in finding(
@@ -95,7 +97,7 @@ def test_a_smaller_share_of_a_larger_fleet_is_also_given_as_an_amount():
     small = BASE.replace(devices=[{"id": "a", "data": 10}], defaults={"attack_duration": 0.5})
     vault = {"id": "vault", "data": 90, "attack_duration": 0.9}
     finding = compare([small, small.replace(devices=[{"id": "a", "data": 10}, vault])]).finding
-    assert "a change of -0.36" in finding
+    assert "a change of -36 percentage points" in finding
     assert finding.endswith("14 of 100 on 2 devices, against 5 of 10 on 1 device.")
 
 

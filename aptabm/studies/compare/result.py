@@ -25,7 +25,7 @@ from aptabm.studies.experiment import (
     of_metric,
     tidy,
 )
-from aptabm.viz.wording import in_file, number_words
+from aptabm.viz.wording import change_unit, in_file, metric_words, number_words, value_words
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -174,16 +174,19 @@ class Comparison(Experiment):
         mean, low, high = self.paired[metric][["mean", "ci_low", "ci_high"]][other - 1].item()
         if np.isnan(mean):
             return f"{label} and {baseline} never both have a {metric}."
-        span = f"95% interval {number_words(low, 3)} to {number_words(high, 3)}"
+        change, least, most = (value_words(metric, each, True) for each in (mean, low, high))
+        span = f"95% interval {least} to {most}"
         if np.isnan(low):
             verdict = "one replication cannot tell that from noise"
         elif low > 0 or high < 0:
-            verdict = f"a change of {'+' * (mean > 0)}{number_words(mean, 3)} ({span})"
+            verdict = f"a change of {'+' * (mean > 0)}{change}{change_unit(metric)} ({span})"
         else:
-            verdict = "no change" if low == high else f"no clear change ({span})"
+            verdict = (
+                "no change" if low == high else f"no clear change ({span}{change_unit(metric)})"
+            )
         text = (
-            f"{metric} is {number_words(after, 3)} in {label}, against {number_words(before, 3)} "
-            f"in {baseline}: {verdict}."
+            f"{metric_words(metric)} is {value_words(metric, after)} in {label}, against "
+            f"{value_words(metric, before)} in {baseline}: {verdict}."
         )
         fleets = [self.scenarios[name].fleet for name in (label, baseline)]
         if len(fleets[0]) == len(fleets[1]) and np.isclose(*(x.data.sum() for x in fleets)):

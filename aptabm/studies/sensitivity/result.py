@@ -12,7 +12,7 @@ from aptabm.arrays import Floats
 from aptabm.results.store import Tables
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.base import Json, Picture, StudyResult
-from aptabm.viz.wording import number_words
+from aptabm.viz.wording import metric_words, value_words
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -56,15 +56,16 @@ class Sensitivity(StudyResult):
 
     @property
     def finding(self) -> str:
-        low, middle, high = (number_words(value, 3) for value in self.range.values())
+        low, middle, high = (value_words(self.metric, value) for value in self.range.values())
+        name, noise = metric_words(self.metric), value_words(self.metric, self.runs["mean"].std())
         leader, *others = self.effects.itertuples()
         if not leader.total:
             if self.runs["mean"].min() == self.runs["mean"].max():
-                return f"{self.metric} was {middle} at every point, whatever the inputs."
+                return f"{name} was {middle} at every point, whatever the inputs."
             return (
-                f"{self.metric} is about {middle}, and no input has an effect that stands out "
-                f"from the simulation's noise, ±{number_words(self.runs['mean'].std(), 2)} at each "
-                "point. More replications could show one."
+                f"{name} is about {middle}, and no input has an effect that stands out "
+                f"from the simulation's noise, ±{noise} at each point. "
+                "More replications could show one."
             )
         advice = (
             f"Measure `{leader.key}` next: it accounts for {leader.first_order:.0%} of the variance"
@@ -75,8 +76,8 @@ class Sensitivity(StudyResult):
                     f", though `{rival.key}`, with {rival.first_order:.0%}, may matter as much"
                 )
         return (
-            f"Given what is known of the inputs, {self.metric} lies between {low} and {high} nine "
-            f"times in ten, with a median of {middle}. {advice}."
+            f"{name} lies between {low} and {high} nine times in ten, given what is known of the "
+            f"inputs, with a median of {middle}. {advice}."
         )
 
     @property

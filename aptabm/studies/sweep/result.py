@@ -19,7 +19,7 @@ from aptabm.studies.choices import label
 from aptabm.studies.experiment import Experiment, is_gain, metrics_json, of_metric, tidy
 from aptabm.studies.sweep.values import measure
 from aptabm.viz.palette import SERIES
-from aptabm.viz.wording import in_file, number_words
+from aptabm.viz.wording import in_file, metric_words, value_words
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,13 +50,13 @@ class Sweep(Experiment):
 
     @property
     def finding(self) -> str:
-        metric = self.metric
+        metric, name = self.metric, metric_words(self.metric)
         means = self.estimates[metric]["mean"]
         low, high = int(np.nanargmin(means)), int(np.nanargmax(means))
         if means[low] == means[high]:
             which = " that has it" if np.isnan(means).any() else ""
-            return f"{metric} is {number_words(means[low])} at every point{which}."
-        said = f"{metric} runs from {self._said(means, low)} to {self._said(means, high)}."
+            return f"{name} is {value_words(metric, means[low])} at every point{which}."
+        said = f"{name} runs from {self._said(means, low)} to {self._said(means, high)}."
         if self.estimates[metric]["ci_high"][low] > self.estimates[metric]["ci_low"][high]:
             said += " Their intervals overlap, so the difference may be chance."
         return said
@@ -86,7 +86,7 @@ class Sweep(Experiment):
     def _said(self, means: Any, point: int) -> str:
         places = zip(self.vary.items(), np.unravel_index(point, self._shape), strict=True)
         where = ", ".join(f"{key}={values[at]}" for (key, values), at in places)
-        return f"{number_words(means[point])} (at {where})"
+        return f"{value_words(self.metric, means[point])} (at {where})"
 
     def _slice(self, metric: str, at: Mapping[str, Any]) -> Slice:
         from aptabm.viz.sweep import Key, Slice
