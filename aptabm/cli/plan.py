@@ -16,6 +16,10 @@ def plan(
     max_interval: Annotated[
         str | None, Option(metavar="DURATION", help="Scan every device at least this often.")
     ] = None,
+    intervals: Annotated[
+        str | None, Option(metavar="LIST", help="Choose only from these, such as 6h,1d,1w.")
+    ] = None,
+    cut: Annotated[int, Option(metavar="N", help="Also close up to this many links.")] = 0,
     worst_case: Annotated[
         bool, Option("--worst-case", help="Assume an attacker who strikes right after each scan.")
     ] = False,
@@ -29,5 +33,13 @@ def plan(
     refuse_unused(options.changes(), worst_case)
     refuse_idle([scenario], options.changes())
     with options.working("Planning") as keywords:
-        result = plan(scenario, scans, max_interval, worst_case=worst_case, **keywords)
+        result = plan(
+            scenario,
+            scans,
+            max_interval,
+            intervals=intervals,
+            cut=cut,
+            worst_case=worst_case,
+            **keywords,
+        )
     options.show(result)

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from aptabm.arrays import Floats, Ints
 from aptabm.scenario.distributions import Distributions, Kind
-from aptabm.scenario.parts import EVERY_SCAN
+from aptabm.scenario.parts import EVERY_SCAN, Links
 from aptabm.scenario.scenario import Scenario
 from aptabm.theory.laws import Law, limits_allowed
 from aptabm.theory.longrun import Play, long_run
@@ -21,6 +21,9 @@ from aptabm.theory.replies import deterring_intervals
 
 _STEPS, _SWEEPS, _BISECTIONS = 30, 50, 20
 _MOST_ODDS = 1e9
+_CUT_WORK, _MOST_CUTS, _CUTS_PROPOSED = 200_000, 1000, 16  # the first is in arcs × cuts tried
+
+Cut = tuple[int, ...]  # ascending rows of the links
 
 
 class MeanField:
@@ -30,7 +33,8 @@ class MeanField:
     def __init__(self, scenario: Scenario, levels: Floats, span: float) -> None:
         fleet, count = scenario.fleet, len(scenario.fleet)
         self.levels, self.weights = levels, fleet.data / fleet.data.sum()
-        source, target, rate = scenario.links.arcs()
+        self.links = usual_links(scenario)
+        source, target, rate = self.links.arcs()
         self.hops = csr_array((rate, (target, source)), (count, count))
         # A breach at a random moment lasts half an interval, and a whole one for each missed scan.
         cleaning = levels / (1 / fleet.detection[:, None] - 0.5)
@@ -72,6 +76,44 @@ class MeanField:
         # What is left of the even start would only be an absurdly long interval.
         return np.where(best < self.levels[1], self.levels[0], best)
 
+    def best_cuts(self, rates: Floats, count: int, hop_share: float) -> list[Cut]:
+        """Sets of up to `count` links whose closing leaves least risk, best first.
+
+        A beam search: each step extends the best sets by the links on which their risk hangs most.
+        """
+        source, target, rate = self.links.both_ways()
+        outside, recovery = (self._at(rates, t)[:, None] for t in (self.outside, self.recovery))
+        arcs, shape = np.arange(len(rate)), (len(rates), len(rate))
+        into, out_of = (csr_array((rate * hop_share, (e, arcs)), shape) for e in (target, source))
+        room = int(np.clip(_CUT_WORK // (len(rate) * min(count, 20)), 4, _MOST_CUTS))
+        width = max(int(room**0.5), room // len(self.links))
+        cuts: list[Cut] = [()]
+        while True:
+            is_open = np.tile((self.links.hop_rate > 0)[:, None], len(cuts))
+            for column, cut in enumerate(cuts):
+                is_open[list(cut), column] = False
+            is_open = np.tile(is_open, (len(rate) // len(self.links), 1))
+            held = np.zeros((len(rates), len(cuts)))  # so that what no breach reaches stays safe
+            for _ in range(_SWEEPS):
+                held = _share(outside + into @ (is_open * held[source]) / recovery)
+            best = np.argsort(self.weights @ held, kind="stable")[: width if count else None]
+            cuts, held, is_open = [cuts[i] for i in best], held[:, best], is_open[:, best]
+            if not count:
+                return cuts[:_CUTS_PROPOSED]
+            worth, slope = np.zeros(held.shape), (1 - held) ** 2 / recovery
+            for _ in range(_SWEEPS):
+                onward = out_of @ (is_open * (worth * slope)[target])
+                worth = np.minimum(self.weights[:, None] + onward, 1e6)
+            gains = is_open * rate[:, None] * held[source] * (worth * slope)[target]
+            gains = gains.reshape(-1, len(self.links), len(cuts)).sum(axis=0)
+            sure, longer = count // 10, []  # a large cut takes its clearest links together
+            for cut, gain in zip(cuts, gains.T, strict=True):
+                links = np.argsort(-gain, kind="stable")[: np.count_nonzero(gain)].tolist()
+                cut += tuple(links[:sure])
+                longer += [(*cut, link) for link in links[sure:][: room // len(cuts)]] or [cut]
+            cuts = list(dict.fromkeys(tuple(sorted(cut)) for cut in longer))
+            count -= sure + 1
+
     @limits_allowed
     def _at(self, rates: Floats, table: Floats) -> Floats:
         """Each device's entry at its rate, between the two nearest levels."""
@@ -94,6 +136,18 @@ class MeanField:
                 low, rich = price, rates
         # Equal devices change level at one price, so as many of them move as the budget allows.
         return np.where(np.cumsum(rich - lean) <= budget - lean.sum(), rich, lean)
+
+
+def usual_links(scenario: Scenario) -> Links:
+    """With each `hop_rate` averaged over the measured time, as the script changes it."""
+    rates, since = scenario.links.hop_rate.copy(), scenario.warmup
+    total = np.zeros(len(rates))
+    for step in scenario.script:
+        if step.links is not None:
+            total, since = total + rates * max(step.at - since, 0), max(step.at, since)
+            rates[step.links] = step.hop_rate
+    total = total + rates * (scenario.horizon - since)
+    return replace(scenario.links, hop_rate=total / (scenario.horizon - scenario.warmup))
 
 
 def _share(odds: Floats) -> Floats:

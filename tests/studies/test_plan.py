@@ -2,6 +2,7 @@
 
 import json
 import math
+from itertools import combinations, product
 
 import networkx as nx
 import numpy as np
@@ -17,6 +18,8 @@ from aptabm.studies.execution import Job
 from aptabm.studies.plan import trials
 from aptabm.studies.plan.budget import Budget
 from aptabm.studies.plan.proposals import Method, Proposer
+from aptabm.studies.plan.variants import with_cuts
+from aptabm.theory.exposure import Exposure
 
 FLEET = Scenario(
     devices=[
@@ -311,6 +314,127 @@ def test_what_cannot_be_planned_is_refused():
         aptabm.plan(FLEET.with_settings({"defaults.scan_interval": "never"}))
     with pytest.raises(InputError, match="0 data"):
         aptabm.plan(Scenario(devices=2, defaults={"attack_duration": 1, "data": 0}), 2)
+
+
+def test_listed_intervals_give_the_best_of_all_their_combinations(tmp_path):
+    found, risks = aptabm.plan(FLEET, "12/week", intervals="1d,2d,1w,never"), []
+    for intervals in product([1, 2, 7, math.inf], repeat=3):
+        if sum(7 / interval for interval in intervals) <= 12:
+            shares = Exposure.of(FLEET.fleet).shares(1 / np.array(intervals))
+            risks.append((np.average(shares, weights=FLEET.fleet.data), intervals))
+    assert tuple(found.intervals.values()) == min(risks)[1] and found.gap < 1e-9
+    assert aptabm.load_result(found.save(tmp_path)).budget == found.budget
+
+
+def test_listed_intervals_on_a_network_keep_to_the_budget():
+    scenario = aptabm.load("lateral-spread", {"defaults.scan_duration": "1h"})
+    found = aptabm.plan(scenario, "12/week", "3w", intervals=["1d", 14, "4w"])
+    assert set(found.intervals.values()) == {1, 14} and found.intervals["gateway"] == 1
+    assert "does not keep to --intervals" in found.details[0]
+    assert rerun(found.scenario).ci_high < rerun(scenario).ci_low
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"intervals": "6h,1d"}, "takes 21 scans per week, but the budget is 14"),
+        ({"intervals": "1d,soon"}, "intervals: .*soon"),
+        ({"intervals": "0,1w"}, "intervals: each must be at least"),
+        ({"intervals": []}, "intervals is empty"),
+        ({"intervals": "1w", "max_interval": "2d"}, "none is a finite time within"),
+        ({"cut": 1}, "cannot close 1 link, because the scenario has 0"),
+        ({"cut": -1}, "cut: "),
+    ],
+)
+def test_impossible_intervals_and_cuts_are_refused(keys, message):
+    with pytest.raises(InputError, match=message):
+        aptabm.plan(FLEET, "14/week", **keys)
+
+
+# No single cut keeps a breach from the vault, and the fastest link leads nowhere.
+EDGES = [["door", "=side", 2], ["door", "a", 1], ["door", "b", 1], ["a", "b", 1]]
+EDGES += [[way, vault, 1] for way in "ab" for vault in ("vault", "copy")]
+VAULT = Scenario(
+    horizon=60,
+    entry={"devices": ["door"]},
+    defaults={"scan_interval": 7, "attack_duration": {"exponential": {"mean": 5}}},
+    overrides={"vault": {"data": 20}, "copy": {"data": 20}},
+    network={"edges": EDGES},
+)
+
+
+def test_the_cut_is_the_best_of_all_and_stays_closed_in_the_saved_plan(tmp_path):
+    scenario = VAULT.replace(script=[{"at": 30, "set": {"hop_rate": 1}}])
+    found = aptabm.plan(scenario, cut=2, out=tmp_path)
+    assert found.cuts == [("door", "a"), ("door", "b")] and "2 links closed" in found.finding
+    assert pd.read_csv(tmp_path / "cuts.csv").values.tolist() == found.to_json()["cuts"]
+    assert aptabm.load_result(tmp_path).details == found.details
+    saved = aptabm.load(tmp_path / "scenario.yaml")
+    assert aptabm.run(saved).estimates["data_at_risk"].mean == found.data_at_risk
+    assert found.table.set_index("id").loc["vault", "time_compromised"] == 0
+    risks = {}
+    for cut in combinations(range(len(EDGES)), 2):
+        edges = [[a, b, rate * (row not in cut)] for row, (a, b, rate) in enumerate(EDGES)]
+        risks[cut] = rerun(VAULT.replace(network={"edges": edges}), 50).mean
+    assert min(risks, key=risks.get) == (1, 2)
+
+
+def test_cuts_that_a_fresh_simulation_finds_worse_are_dropped(monkeypatch):
+    def poor_cut(whole, *_):
+        closed = Proposer(with_cuts(whole.scenario, (0,)), whole.budget, whole.today)
+        return (0,), closed, Method("scans by the root of data", "random")
+
+    monkeypatch.setattr("aptabm.studies.plan.study.best_cut", poor_cut)
+    found = aptabm.plan(VAULT, cut=1)
+    assert not found.cuts and not found.scenario.script
+    assert "Closing links did not prove better." in found.details
+
+
+TEAM = Scenario(
+    horizon=60,
+    devices=[{"id": "a", "data": 50}, {"id": "b"}, {"id": "c"}],
+    defaults={"attack_duration": {"exponential": {"mean": 2}}, "scan_duration": "6h"},
+    overrides={"a": {"scan_at": "Sun 02:00"}, "b": {"scan_at": "Mon,Fri 02:00"}},
+)
+
+
+def test_scans_that_take_time_are_counted_and_calendars_replaced():
+    found = aptabm.plan(TEAM)
+    assert found.budget.rate == pytest.approx(3 / 7 + 1 / 1.25)
+    assert not found.scenario.fleet.scan_at.any() and found.gap is None
+    assert "The plan replaces `scan_at` with an interval on 2 devices." in found.notes
+    for scenario in TEAM, found.scenario:
+        scans = aptabm.run(scenario.replace(horizon=700, replications=1)).counts["scans"]
+        assert scans / 700 == pytest.approx(found.budget.rate, rel=0.005)
+
+
+def test_a_device_gets_no_more_scans_than_fit_in_its_time():
+    found = aptabm.plan(TEAM, "11/day")
+    rates = [1 / (interval + 0.25) for interval in found.intervals.values()]
+    assert min(found.intervals.values()) > 0 and sum(rates) == pytest.approx(11)
+
+
+def test_the_scanners_limit_the_budget():
+    team = TEAM.replace(scanners={"count": 1, "hours": "weekends"}, responders=1)
+    with pytest.raises(InputError, match="scanners can serve at most 8 scans per week"):
+        aptabm.plan(team, "9/week")
+    found = aptabm.plan(team.replace(horizon=None))
+    assert found.budget.rate == pytest.approx(8 / 7) == found.curve["scans"].max()
+    assert any("asks for 8.6 scans per week, but the scanners" in note for note in found.notes)
+    assert found.to_json()["source"] == "simulation" and found.gap is None
+
+
+def test_a_plan_keeps_tracing():
+    found = aptabm.plan(VAULT.replace(defender="tracing"), "3/week")
+    assert found.method and found.scenario.defender.strategy == "tracing"
+
+
+def test_a_plan_in_which_nothing_happens_runs_on_to_narrow_its_interval(monkeypatch):
+    monkeypatch.setattr(trials, "_MOST", 128)
+    slow = {"lognormal": {"median": 10, "sigma": 0.3}}
+    found = aptabm.plan(VAULT.with_settings({"defaults.attack_duration": slow}))
+    assert (found.paired_replications, found.scenario.replications) == (128, 512)
+    assert found.risk.ci_high < 4 / 512 and "the plan's own from 512" in " ".join(found.details)
 
 
 def test_a_saved_plan_reopens_and_runs(plan, tmp_path):

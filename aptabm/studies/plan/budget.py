@@ -4,13 +4,20 @@ import math
 import re
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from aptabm.arrays import Floats
 from aptabm.errors import InputError, Invalid, counted
 from aptabm.scenario import quantities
+from aptabm.scenario.calendar import WEEK
 from aptabm.scenario.scenario import Scenario
+from aptabm.studies.choices import listed
 from aptabm.viz.wording import duration_words, number_words
 
 _MOST_RATE = 1e6  # per device and time unit, which keeps an interval far longer than a tick
 _ROUNDING = 1 + 1e-9
+_MOST_INTERVALS = 32
+_LEAST_REST = 0.01  # between two scans of a device, as a share of their duration
 
 
 class Budget(NamedTuple):
@@ -20,6 +27,7 @@ class Budget(NamedTuple):
     period: float
     period_name: str
     max_interval: float | None
+    intervals: tuple[float, ...] = ()  # the only ones allowed, longest first
 
     @property
     def rate(self) -> float:
@@ -28,6 +36,14 @@ class Budget(NamedTuple):
     @property
     def least_rate(self) -> float:
         return 1 / self.max_interval if self.max_interval else 0.0
+
+    def rate_range(self, scenario: Scenario) -> tuple[Floats, Floats]:
+        """The fewest and the most scans per time unit that each device may get."""
+        duration = scenario.fleet.scan_duration.mean
+        longest = max(self.intervals, default=self.max_interval or math.inf)
+        shortest = min(self.intervals) if self.intervals else duration * _LEAST_REST
+        with np.errstate(divide="ignore"):
+            return 1 / (longest + duration), 1 / (np.minimum(shortest, longest) + duration)
 
     def words(self, rate: float) -> str:
         """Such as "100 scans per week"."""
@@ -44,17 +60,30 @@ class Budget(NamedTuple):
         )
 
 
-def read_budget(scenario: Scenario, scans: Any, max_interval: Any, today: float) -> Budget:
+def servable(scenario: Scenario, rates: Floats) -> float:
+    """The most scans per time unit that the scanners can make, if shared out as these are."""
+    durations, pool = scenario.fleet.scan_duration.mean, scenario.scanners
+    if not (pool and (mean := np.average(durations, weights=rates if rates.any() else None))):
+        return math.inf
+    # A scan that starts within the hours runs to its end.
+    seconds = mean * scenario.time_unit
+    weekly = sum(math.ceil((last - first) / seconds / _ROUNDING) for first, last in pool.hours)
+    return float(pool.count * min(weekly * scenario.time_unit / WEEK, 1 / mean))
+
+
+def read_budget(
+    scenario: Scenario, scans: Any, max_interval: Any, intervals: Any, today: Floats
+) -> Budget:
     """Refuse a budget that is malformed, or that no schedule could keep.
 
-    Without `scans` it is `today`, a rate per time unit.
+    Without `scans` it is the sum of `today`, each device's scans per time unit.
     """
     if scans is None:
-        if not today:
+        if not today.any():
             raise InputError(
                 "scans: the scenario scans nothing, so give a budget such as 100/week."
             )
-        daily = today * quantities.DAY / scenario.time_unit
+        daily = today.sum() * quantities.DAY / scenario.time_unit
         scans = f"{daily}/day" if daily >= len(scenario.fleet) else f"{7 * daily}/week"
     try:
         longest = math.inf if max_interval is None else scenario.duration(max_interval)
@@ -75,7 +104,15 @@ def read_budget(scenario: Scenario, scans: Any, max_interval: Any, today: float)
             f"scans: {budget.words(budget.rate)} is past the limits of {1 / _MOST_RATE**2:g} to "
             f"{_MOST_RATE:g} per device and time unit. Choose another `time_unit`."
         )
-    if (needed := devices * budget.least_rate) > budget.rate * (1 + 1e-13):
+    if budget.rate > (most := most_servable(scenario, today)) * _ROUNDING:
+        raise InputError(
+            f"scans: the scanners can serve at most {budget.words(most)}, but the budget is "
+            f"{budget.scans:g}. Lower it, or give `scanners` a higher `count` or longer `hours`."
+        )
+    if intervals is not None:
+        budget = budget._replace(intervals=_read_intervals(scenario, intervals, longest))
+        longest = budget.intervals[0]
+    if (needed := budget.rate_range(scenario)[0].sum()) > budget.rate * (1 + 1e-13):
         raise InputError(
             f"Scanning {counted(devices, 'device')} at least every "
             f"{duration_words(longest, scenario.time_unit)} takes {budget.words(needed)}, but the "
@@ -83,6 +120,25 @@ def read_budget(scenario: Scenario, scans: Any, max_interval: Any, today: float)
             f"{duration_words(devices / budget.rate, scenario.time_unit)}."
         )
     return budget
+
+
+def most_servable(scenario: Scenario, today: Floats) -> float:
+    """The largest budget: what the scanners can serve, spread evenly or as `today`."""
+    return max(servable(scenario, today), servable(scenario, np.ones(len(today))))
+
+
+def _read_intervals(scenario: Scenario, written: Any, longest: float) -> tuple[float, ...]:
+    try:
+        intervals = {scenario.duration(each) for each in listed(written, "intervals")}
+    except Invalid as problem:
+        raise InputError(f"intervals: {problem.cause} Write them as 6h,1d,1w.") from None
+    if min(intervals) < 1 / _MOST_RATE:
+        raise InputError(f"intervals: each must be at least {1 / _MOST_RATE:g} time units.")
+    if len(intervals) > _MOST_INTERVALS:
+        raise InputError(f"intervals: give at most {_MOST_INTERVALS}.")
+    if min(intervals) > longest or min(intervals) == math.inf:
+        raise InputError("intervals: none is a finite time within `max_interval`.")
+    return tuple(sorted((each for each in intervals if each <= longest), reverse=True))
 
 
 def _scans_per_period(scenario: Scenario, written: Any) -> tuple[float, float, str]:

@@ -13,11 +13,13 @@ from aptabm.scenario.scenario import Scenario
 from aptabm.studies.plan.budget import Budget
 from aptabm.studies.plan.variants import scheduled
 from aptabm.theory.exposure import Exposure
+from aptabm.theory.knapsack import best_choices
 from aptabm.theory.laws import Law
-from aptabm.theory.meanfield import MeanField
+from aptabm.theory.meanfield import MeanField, usual_links
 from aptabm.theory.planning import Schedule, best_schedule
 
 OPTIMUM, EVEN, PRESENT = "the long-run optimum", "an even spread", "the present spread"
+KEPT = "the present schedule"
 _BY_DEGREE, _BY_DATA = "scans by number of links", "scans by the root of data"
 _HOP_SHARES = {
     "the optimum of a model without hops": 0.0,
@@ -42,12 +44,20 @@ class Proposer:
     def __init__(self, scenario: Scenario, budget: Budget, today: Floats) -> None:
         self.scenario, self.budget, self.today = scenario, budget, today
         self._rates: dict[str, Floats] = {}
+        self._duration = scenario.fleet.scan_duration.mean
+        self._options = 1 / (np.array(budget.intervals) + self._duration[:, None])
+
+    def at(self, rate: float) -> "Proposer":
+        """The same on another budget."""
+        return Proposer(self.scenario, self.budget.at(rate), self.today)
 
     @cached_property
     def exposure(self) -> Exposure | None:
         """The closed form that `best_schedule` minimises, if it is this scenario's long run."""
         scenario, wait = self.scenario, Law.of(self.scenario.fleet.attack_wait)
         is_plain = scenario.attacker.traits.scheduled and not scenario.script
+        is_plain &= not (scenario.has_pools or self._duration.any())
+        is_plain &= not (scenario.defender.traits.traces and len(scenario.links))
         strikes = (wait.always(0) | wait.always(np.inf)) & (scenario.habits.sees <= EVICTIONS)
         if not (is_plain and (strikes & ~scenario.spreading).all()):
             return None
@@ -62,8 +72,16 @@ class Proposer:
     @cached_property
     def optimum(self) -> Schedule:
         assert self.exposure
-        data, budget = self.scenario.fleet.data, self.budget
-        return best_schedule(self.exposure, data, budget.rate, budget.least_rate)
+        return self.optimum_of(self.exposure)
+
+    def optimum_of(self, exposure: Exposure, slack: float = 0.0) -> Schedule:
+        data, budget, options = self.scenario.fleet.data, self.budget, self._options
+        if not budget.intervals:
+            return best_schedule(exposure, data, budget.rate, budget.least_rate, slack)
+        risks = np.transpose([exposure.shares(rates) * data / data.sum() for rates in options.T])
+        choice, lower = best_choices(risks, options, budget.rate)
+        chosen = np.arange(len(data)), choice
+        return Schedule(options[chosen], float(risks[chosen].sum()), lower)
 
     def methods(self) -> list[Method]:
         """The first wins ties."""
@@ -85,13 +103,25 @@ class Proposer:
         if method.rule not in self._rates:
             self._rates[method.rule] = self._rates_by(method.rule)
         rates = self._rates[method.rule]
+        if self.budget.intervals:
+            return np.array(self.budget.intervals)[abs(self._options.T - rates).argmin(axis=0)]
+        cycles = np.divide(1, rates, out=np.full(len(rates), np.inf), where=rates > 1e-29)
         if method.nested:
-            return _nested(rates, self.budget, self.scenario.ticks_per_unit)
-        distinct, index = np.unique(rates, return_inverse=True)
-        intervals = [float(f"{1 / rate:.14g}") if rate > 1e-29 else np.inf for rate in distinct]
-        return np.minimum(np.array(intervals)[index], self.budget.max_interval or np.inf)
+            cycles = _nested(rates, self.budget, self.scenario.ticks_per_unit)
+        cycles = np.maximum(cycles, 1 / self.budget.rate_range(self.scenario)[1])
+        intervals = np.minimum(cycles - self._duration, self.budget.max_interval or np.inf)
+        if method.nested:
+            return intervals
+        distinct, index = np.unique(intervals, return_inverse=True)
+        return np.array([float(f"{interval:.14g}") for interval in distinct])[index]
+
+    def rates_of(self, intervals: Floats) -> Floats:
+        """An interval begins when a scan ends."""
+        return 1 / (intervals + self._duration)
 
     def scenario_of(self, method: Method) -> Scenario:
+        if method.rule == KEPT:
+            return self.scenario
         return scheduled(self.scenario, self.intervals(method), method.phase)
 
     def _rates_by(self, rule: str) -> Floats:
@@ -99,39 +129,52 @@ class Proposer:
         if rule == OPTIMUM:
             return self.optimum.rates
         if rule in _HOP_SHARES:
-            weights = self._mean_field.best_rates(self.budget.rate, _HOP_SHARES[rule])
+            weights = self.mean_field.best_rates(self.budget.rate, _HOP_SHARES[rule])
         else:
-            ends = np.concatenate(self.scenario.links.arcs()[:2])
+            ends = np.concatenate(usual_links(self.scenario).arcs()[:2])
             weights = {
                 PRESENT: self.today,
+                KEPT: self.today,
                 EVEN: np.ones(len(fleet)),
                 _BY_DATA: np.sqrt(fleet.data),
                 _BY_DEGREE: np.bincount(ends, minlength=len(fleet)),
             }[rule]
-        return _in_proportion(weights, self.budget)
+        rates = _in_proportion(weights, self.budget.rate, *self.budget.rate_range(self.scenario))
+        if not self.budget.intervals:
+            return rates
+        # Losses that fall about as 1/rate, and for which these rates would be the optimum.
+        losses = rates[:, None] ** 2 / (self._options + rates[:, None] / 4 + 1e-300)
+        choice, _ = best_choices(losses, self._options, self.budget.rate)
+        return self._options[np.arange(len(rates)), choice]
 
     @cached_property
-    def _mean_field(self) -> MeanField:
+    def mean_field(self) -> MeanField:
         scenario, budget = self.scenario, self.budget
         even = budget.rate / len(scenario.fleet)
         lowest, highest = max(budget.least_rate, even / 50), min(budget.rate, 1000 * even)
         levels = np.unique([budget.least_rate, *np.geomspace(lowest, 1.001 * highest, _LEVELS)])
+        if budget.intervals:  # the second level marks what is too little to round up
+            options = self._options.mean(axis=0)
+            levels = np.unique([*options, options[0] + even / 50])
         span = scenario.horizon if "horizon" in scenario.written else np.inf
         return MeanField(scenario, levels, span)
 
 
-def _in_proportion(weights: Floats, budget: Budget) -> Floats:
-    """Rates that spend the budget, in proportion to `weights` wherever `max_interval` allows."""
+def _in_proportion(weights: Floats, total: float, least: Floats, most: Floats) -> Floats:
+    """Rates that add up to `total`, in proportion to `weights` wherever their bounds allow."""
     shares = weights / weights.sum() if weights.any() else np.full(len(weights), 1 / len(weights))
-    rates = shares * budget.rate
+    rates = shares * total
 
     def excess(scale: float) -> float:
-        return float(np.maximum(scale * rates, budget.least_rate).sum() - budget.rate)
+        return float(np.maximum(scale * rates, least).sum() - total)
 
-    if excess(1) <= 0 or rates.min() >= budget.least_rate:
-        return rates
-    scale = brentq(excess, 0, 1, xtol=1e-15) if excess(0) < 0 else 0.0
-    return np.maximum(scale * rates, budget.least_rate)
+    if excess(1) > 0 and (rates < least).any():
+        scale = brentq(excess, 0, 1, xtol=1e-15) if excess(0) < 0 else 0.0
+        rates = np.maximum(scale * rates, least)
+    if (free := rates <= most).any() and not free.all():
+        left = total - most[~free].sum()
+        rates[free] = _in_proportion(weights[free], left, least[free], most[free])
+    return np.minimum(rates, most)
 
 
 def _nested(rates: Floats, budget: Budget, ticks_per_unit: int) -> Floats:
@@ -146,4 +189,4 @@ def _nested(rates: Floats, budget: Budget, ticks_per_unit: int) -> Floats:
     shortest = np.ceil(ticks_per_unit / best.max() * (1 - 1e-14)) / ticks_per_unit
     intervals = np.full(len(rates), np.inf)
     intervals[scanned] = shortest * np.round(best.max() / best)
-    return np.minimum(intervals, budget.max_interval or np.inf)
+    return intervals

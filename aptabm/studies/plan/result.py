@@ -16,7 +16,9 @@ from aptabm.results.statistics import Estimate
 from aptabm.results.store import Tables
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.base import Json, Picture, StudyResult
+from aptabm.studies.choices import label
 from aptabm.studies.plan.budget import Budget
+from aptabm.studies.plan.proposals import KEPT
 from aptabm.viz.wording import duration_words, in_file, share_words
 
 if TYPE_CHECKING:
@@ -26,13 +28,15 @@ if TYPE_CHECKING:
 SPEEDS = {3.0: "3 times faster", 1.0: "as assumed", 1 / 3: "3 times slower"}
 CURVE_COLUMNS = ["scans", "plan", "even", "plan_low", "plan_high", "even_low", "even_high"]
 SPEED_COLUMNS = ["plan", "even", "replanned", "current"]
+NO_CUTS = "best plan without cuts"
 _RISK_KEYS = {
     "plan": "simulated",
     "present": "current_simulated",
     "even spread": "baseline_simulated",
     "plan, out of step": "out_of_step_simulated",
+    NO_CUTS: "uncut_simulated",
 }
-_DEVICES_SHOWN = 20
+_DEVICES_SHOWN, _LINKS_SHOWN = 20, 10
 
 
 class Present(NamedTuple):
@@ -40,7 +44,8 @@ class Present(NamedTuple):
 
     intervals: Floats  # means, where they vary
     shares: Floats  # each device's `time_compromised`
-    fits: bool  # whether it keeps to the budget and `max_interval`
+    fits: bool  # whether it keeps to the budget, `max_interval` and `intervals`
+    rate: float  # its scans per time unit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,6 +59,9 @@ class Plan(StudyResult):
     is_exact: bool  # whether the figures are closed forms, or else simulated
     risks: dict[str, Estimate]  # each schedule's simulated `data_at_risk`, beside any closed form
     difference: Estimate  # the plan's less the present schedule's, paired
+    paired_replications: int  # behind that, and every risk but the plan's own
+    cut: int  # how many links it was free to close
+    cuts: list[tuple[str, str]]  # those that it closes, by the ids at their ends
     present: Present | None  # a folder in format 1 has none
     lower_bound: float | None  # no fixed intervals on this budget have a lower closed form
     shares: Floats  # each device's `time_compromised`
@@ -149,9 +157,10 @@ class Plan(StudyResult):
         if self.method is None:
             why = "no other proved better" if self.is_exact else "no other proved over 1% better"
             return f"Keep the present schedule, which {leaves}: on {budget}, {why}."
-        today = self.budget.words((1 / self.present.intervals).sum())
+        today = self.budget.words(self.present.rate)
+        closed = f" and with {counted(len(self.cuts), 'link')} closed" * bool(self.cuts)
         return (
-            f"On {budget}, the plan {leaves}, against {self._words('present')} "
+            f"On {budget}{closed}, the plan {leaves}, against {self._words('present')} "
             f"on the present schedule{f' of {today}' * (today != budget)}. {self._verdict()}"
         ).strip()
 
@@ -167,7 +176,7 @@ class Plan(StudyResult):
 
     @property
     def _intervals(self) -> Floats:
-        if self.present and self.method is None:
+        if self.present and self.method in (None, KEPT):
             return self.present.intervals
         return self.scenario.fleet.scan_interval.first
 
@@ -196,9 +205,18 @@ class Plan(StudyResult):
 
     def _details(self) -> Iterator[str]:
         scenario, intervals, budget = self.scenario, self._intervals, self.budget
+        if self.cuts:
+            sign = " → " if scenario.links.directed else " – "
+            links = ", ".join(map(sign.join, self.cuts[:_LINKS_SHOWN]))
+            more = " and the others in cuts.csv" * (len(self.cuts) > _LINKS_SHOWN)
+            yield f"Close {links}{more}. With none closed, a plan leaves {self._words(NO_CUTS)}."
+        if len(self.cuts) < self.cut:
+            yield f"Closing {'more ' * bool(self.cuts)}links did not prove better."
         if self.present and not self.present.fits:
-            if not budget.allows((1 / self.present.intervals).sum(), 0):
+            if not budget.allows(self.present.rate, 0):
                 yield "The present schedule does not keep to the budget."
+            elif budget.intervals:
+                yield "The present schedule does not keep to --intervals."
             else:
                 does = "may" if budget.allows(0, self.present.intervals.max()) else "does"
                 yield f"The present schedule {does} not keep to --max-interval."
@@ -214,10 +232,12 @@ class Plan(StudyResult):
             theory = f"is {share_words(self.risk.theory or 0)}, " * (not self.is_exact) or "is "
             yield (
                 f"In the long run its `data_at_risk` {theory}within {max(self.gap, 1e-9):.1e} of "
-                "the best possible with fixed intervals."
+                f"the best possible with {'these' if budget.intervals else 'fixed'} intervals."
             )
-        if (spent := (1 / intervals).sum()) < budget.rate * (1 - 1e-4) and self.method:
-            yield f"It uses only {budget.words(spent)}: more would gain nothing."
+        spent = (1 / (intervals + scenario.fleet.scan_duration.mean)).sum()
+        if spent < budget.rate * (1 - 1e-4) and self.method not in (None, KEPT):
+            why = ": more would gain nothing" * (self.gap is not None and not budget.intervals)
+            yield f"It uses only {budget.words(spent)}{why}."
         unscanned = intervals > (np.finfo(float).max if self.is_exact else scenario.horizon)
         if unscanned.any():
             devices = counted(int(unscanned.sum()), "device")
@@ -227,11 +247,12 @@ class Plan(StudyResult):
             yield f"{devices}, with {data} of the data, would {when}; see --max-interval."
         if not self.is_exact:
             span = duration_words(scenario.horizon - scenario.warmup, scenario.time_unit)
+            count, own = self.paired_replications, scenario.replications
             yield (
-                f"The figures, with 95% intervals, come from {scenario.replications:,} fresh "
-                f"replications of {span}."
+                f"The figures, with 95% intervals, come from {count:,} fresh replications of "
+                f"{span}" + f", and the plan's own from {own:,}" * (own > count) + "."
             )
-            if self.side_replications < scenario.replications:
+            if self.side_replications < count:
                 yield f"Other budgets and speeds are rougher, with {self.side_replications:,}."
 
     def _draw(self, ax: Axes | None) -> Axes:
@@ -239,7 +260,7 @@ class Plan(StudyResult):
 
         period, today = self.budget.period, None
         if self.present:
-            today = (period / self.present.intervals).sum(), self._figure("present")
+            today = period * self.present.rate, self._figure("present")
         curve = self.curve.assign(scans=self.curve["scans"] * period)
         source = "simulated, with 95% intervals" if "plan_low" in curve else "in the long run"
         source += ", without hops" * self._lacks_hops
@@ -253,7 +274,10 @@ class Plan(StudyResult):
             return {id_: value if value < math.inf else None for id_, value in pairs}
 
         return {
-            "budget": self.budget._asdict(),
+            "budget": self.budget._asdict()
+            | {"intervals": list(map(label, self.budget.intervals))},
+            "cut": self.cut,
+            "cuts": list(map(list, self.cuts)),
             "data_at_risk": self.data_at_risk,
             "current_data_at_risk": self.current_data_at_risk,
             "baseline_data_at_risk": self.baseline_data_at_risk,
@@ -261,11 +285,13 @@ class Plan(StudyResult):
             "method": self.method,
             "in_step": self.in_step,
             "current_fits": present and present.fits,
+            "current_scans": present and present.rate,
             "lower_bound": self.lower_bound,
             "gap": self.gap,
             **{_RISK_KEYS[name]: risk._asdict() for name, risk in self.risks.items()},
             "difference": self.difference._asdict(),
             "replications": self.scenario.replications,
+            "paired_replications": self.paired_replications,
             "side_replications": self.side_replications,
             "sensitivity": self.sensitivity.to_dict("records"),
             "curve": self.curve.to_dict("records"),
@@ -279,10 +305,14 @@ class Plan(StudyResult):
     def _restore(cls, scenario: Scenario, summary: Json, tables: Tables) -> dict[str, Any]:
         devices, present = tables["devices"], None
         if "intervals" in devices:
-            fits = summary["current_fits"]
-            present = Present(devices["intervals"], devices["current_shares"], fits)
+            fits, rate = summary["current_fits"], summary["current_scans"]
+            present = Present(devices["intervals"], devices["current_shares"], fits, rate)
+        intervals = tuple(map(scenario.duration, summary["budget"].get("intervals", ())))
         return {
-            "budget": Budget(**summary["budget"]),
+            "budget": Budget(**summary["budget"])._replace(intervals=intervals),
+            "cut": summary.get("cut", 0),
+            "cuts": list(map(tuple, summary.get("cuts", ()))),
+            "paired_replications": summary.get("paired_replications", scenario.replications),
             "method": summary.get("method", "the long-run optimum"),
             "is_exact": summary["source"] == "closed form",
             "risks": {
@@ -304,10 +334,15 @@ class Plan(StudyResult):
         return {"devices": devices, "curve": self.curve_points, "speeds": self.speed_points}
 
     def _tables(self) -> dict[str, pd.DataFrame]:
+        import pandas as pd
+
         # `never` lets the schedule serve as an inventory.
         times = dict.fromkeys(self.table.filter(like="scan_interval"), object)
         schedule = self.table.astype(times).replace({np.inf: "never"})
-        return {"schedule": schedule, "curve": self.curve, "sensitivity": self.sensitivity}
+        tables = {"schedule": schedule, "curve": self.curve, "sensitivity": self.sensitivity}
+        if self.cut:
+            tables["cuts"] = pd.DataFrame(self.cuts, columns=["source", "target"])
+        return tables
 
     def _report_tables(self) -> dict[str, pd.DataFrame]:
         return self.overviews(len(self.table))
@@ -325,7 +360,8 @@ class Plan(StudyResult):
             which = f"The {most} riskiest devices; schedule.csv has all {devices:,}"
         overviews = {f"{which} ({source})": in_file(schedule, "schedule.csv")}
         if devices > _DEVICES_SHOWN >= table["type"].nunique() > 1:
-            scans = self.budget.period / table.filter(["current_scan_interval", "scan_interval"])
+            gaps = table.filter(["current_scan_interval", "scan_interval"])
+            scans = self.budget.period / gaps.add(self.scenario.fleet.scan_duration.mean, axis=0)
             scans.columns = scans.columns.str.replace("scan_interval", "scans")
             totals = scans.join(table[risks]).groupby(table["type"]).sum()
             overviews[f"By type, with scans per {self.budget.period_name} ({source})"] = totals

@@ -60,6 +60,8 @@ class Trials:
         Each round doubles the replications, and keeps those that may still beat the leader. With
         `favours_first`, the first leads until another is shown to be better.
         """
+        if len(scenarios) == 1:
+            return 0
         alive, totals = list(range(len(scenarios))), np.zeros(len(scenarios))
         room = affordable(scenarios, len(scenarios))
         count = int(np.clip(room // len(alive), _FEWEST, _FIRST_ROUND))
@@ -93,6 +95,14 @@ class Trials:
             if count >= most or (is_clear and reach <= _PRECISION * (risk.mean or 0)):
                 return trials
             count = most if 8 * count > most else 4 * count
+
+    def bounded(self, trial: Trial) -> Trial:
+        """Run on alone, if it is so safe that its interval is mostly room for unseen events."""
+        scenario, risk = trial.job.scenario, trial.risk
+        count = min(affordable([scenario], 5), 4 * _MOST)
+        if count <= scenario.replications or (risk.ci_high or 0) <= 3 * (risk.mean or 0):
+            return trial
+        return self.run([scenario], count)[0]._replace(difference=trial.difference)
 
 
 def affordable(scenarios: Sequence[Scenario], rounds: int = 3) -> int:

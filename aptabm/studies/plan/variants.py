@@ -12,11 +12,14 @@ from aptabm.scenario.notation import write_distribution
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.choices import overrides_with
 from aptabm.theory.laws import Law
+from aptabm.theory.meanfield import Cut
 
 
 def scheduled(scenario: Scenario, intervals: Floats, phase: Any) -> Scenario:
     """With a defender that scans at these intervals."""
     fields: dict[str, Any] = {"scan_interval": intervals.tolist()}
+    if scenario.fleet.scan_at.any():  # one under `overrides` would outlast the interval
+        fields["scan_at"] = ["never"] * len(intervals)
     if not scenario.attacker.traits.scheduled:
         # Its choice of waits hangs on `max_interval`, which by default follows `scan_interval`.
         fields["max_interval"] = scenario.fleet.max_interval.tolist()
@@ -24,8 +27,25 @@ def scheduled(scenario: Scenario, intervals: Floats, phase: Any) -> Scenario:
     defender = {
         k: getattr(scenario.defender, k) for k in kept if f"defender.{k}" in scenario.written
     }
+    defender |= {"strategy": "tracing"} if scenario.defender.traits.traces else {}
     defender |= {"phase": phase} if phase else {}
     return scenario.replace(overrides=overrides_with(scenario, fields), defender=defender or None)
+
+
+def ends_of(scenario: Scenario, cut: Cut) -> list[list[str]]:
+    """The ids at the ends of these links."""
+    links = scenario.links.take(np.array(cut, int))
+    return scenario.fleet.id[np.column_stack([links.source, links.target])].tolist()
+
+
+def with_cuts(scenario: Scenario, cut: Cut) -> Scenario:
+    """With a script that closes these links at the start, and again whenever it changes one."""
+    if not cut:
+        return scenario
+    opening = {s.at for s in scenario.script if s.links is not None and np.isin(cut, s.links).any()}
+    closing = {"links": ends_of(scenario, cut), "set": {"hop_rate": 0}}
+    steps = [{"at": at} | closing for at in sorted({0, *opening})]
+    return scenario.replace(script=scenario.written_script + steps)
 
 
 def against_worst_case(scenario: Scenario) -> Scenario:
