@@ -222,11 +222,13 @@ class Plan(StudyResult):
                 yield f"The present schedule {does} not keep to --max-interval."
         if self.method and not self.is_exact:
             yield f"Of the schedules tried, the best was {self.method}."
-        if apart := "plan, out of step" in self.risks and self._words("plan, out of step"):
+        if apart := self.risks.get("plan, out of step"):
+            is_worse = (apart.mean or 0) > self.data_at_risk
+            risk = f"leave {self._words('plan, out of step')}" if is_worse else "proved no worse"
             yield (
                 "Its scans go in step (`defender.phase: zero`): all devices count their intervals "
                 "from one instant, and must keep their exact ratios. Out of step, the same "
-                f"intervals leave {apart}."
+                f"intervals {risk}."
             )
         if self.gap is not None:
             theory = f"is {share_words(self.risk.theory or 0)}, " * (not self.is_exact) or "is "
