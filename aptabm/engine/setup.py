@@ -82,7 +82,7 @@ class Setup:
         self.order = np.argsort(~self.coupled, kind="stable")
         self.place = np.empty_like(self.order)
         self.place[self.order] = np.arange(len(self.order))
-        self.run_key = _keys([str(scenario.seed)])[0]
+        self.run_key = keys_of([str(scenario.seed)])[0]
         self.bin_ticks = self._bin_ticks()
         self._tables: dict[Distribution, Floats] = {}  # keeps alive what streams point to
         self._addresses: dict[int, tuple[Ints, Floats]] = {}
@@ -196,7 +196,7 @@ class Setup:
         part = batch.start, batch.stop
         if part not in self._device_keys:
             ids = self.scenario.fleet.id[self.order[batch.start : batch.stop]]
-            self._device_keys[part] = _keys(ids.tolist())
+            self._device_keys[part] = keys_of(ids.tolist())
         return self._device_keys[part]
 
     def ticks(self, times: Any) -> Any:
@@ -258,6 +258,6 @@ class Setup:
         return ticks if ticks < unit else min(-(-ticks // unit) * unit, self.horizon)
 
 
-def _keys(texts: list[str]) -> Any:
+def keys_of(texts: list[str]) -> Any:
     hashes = (blake2b(text.encode(errors="surrogatepass"), digest_size=8) for text in texts)
     return np.frombuffer(b"".join([each.digest() for each in hashes]), "<u8")

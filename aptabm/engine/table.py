@@ -20,19 +20,25 @@ _STREAMS = {name: FIELDS[name].stream for name in RANDOM_FIELDS} | {"hop_gaps": 
 
 def new_table(setup: Setup, batch: Batch, arcs: Arcs) -> Any:
     """Replication after replication, each with its devices in the setup's order."""
-    table = _first_replication(setup, batch, arcs)
+    table = unseeded_table(setup, batch, arcs)
     if len(batch.replications) > 1:  # as bytes, since NumPy copies records field by field
         table = np.tile(table.view(np.uint8), len(batch.replications)).view(DEVICE)
     table["bin_edge"][: batch.width] = setup.bin_ticks if batch.timeline else NEVER
     table["logged"][: batch.width] = batch.timeline and batch.max_events > 0
-    keys = np.empty(len(table), np.uint64)
-    _key_devices(table, keys, setup.run_key, batch.replications.start, setup.device_keys(batch))
-    for name, purpose in _STREAMS.items():
-        _seed_streams(table[name], keys, purpose)
+    numbers = np.arange(batch.replications.start, batch.replications.stop, dtype=np.uint64)
+    seed_table(table, setup.run_key, numbers, setup.device_keys(batch))
     return table
 
 
-def _first_replication(setup: Setup, batch: Batch, arcs: Arcs) -> Any:
+def seed_table(table: Any, run_keys: Any, replications: Any, device_keys: Any) -> None:
+    """`replications` are the table's numbers, and `run_keys` one key or one for each."""
+    keys = np.empty(len(table), np.uint64)
+    _key_devices(table, keys, run_keys + STEP * replications, device_keys)
+    for name, purpose in _STREAMS.items():
+        _seed_streams(table[name], keys, purpose)
+
+
+def unseeded_table(setup: Setup, batch: Batch, arcs: Arcs) -> Any:
     fleet, habits = setup.scenario.fleet, setup.scenario.habits
     rows = setup.order[batch.start : batch.stop]
     table = np.zeros(len(rows), DEVICE)
@@ -80,12 +86,11 @@ def _first_replication(setup: Setup, batch: Batch, arcs: Arcs) -> Any:
 
 
 @kernel
-def _key_devices(devices: Any, keys: Any, run_key: Any, first: int, device_keys: Any) -> None:
+def _key_devices(devices: Any, keys: Any, replication_keys: Any, device_keys: Any) -> None:
     """Give each device its slot, its random phases and the key to its streams."""
     width = len(device_keys)
     for slot in range(len(devices)):
-        replication_key = mix(run_key + STEP * np.uint64(first + slot // width))
-        key = keys[slot] = mix(replication_key ^ device_keys[slot % width])
+        key = keys[slot] = mix(mix(replication_keys[slot // width]) ^ device_keys[slot % width])
         device = devices[slot]
         device.slot, device.replica = slot, slot // width
         device.scan_phase = device.scan_phase or uniform(key)

@@ -7,8 +7,13 @@ except ImportError as error:
     raise ImportError("aptabm.rl needs, in aptabm's source folder: pip install '.[rl]'") from error
 
 from aptabm.rl.blotto import BlottoEnv
-from aptabm.rl.defender import DefenderEnv
+from aptabm.rl.timing import AttackerEnv, DefenderEnv
 
-__all__ = ["BlottoEnv", "DefenderEnv"]
+__all__ = ["AttackerEnv", "BlottoEnv", "DefenderEnv"]
 
-gymnasium.register("aptabm/Defender-v0", "aptabm.rl:DefenderEnv")
+for _side in ("Defender", "Attacker"):
+    gymnasium.register(
+        f"aptabm/{_side}-v0",
+        f"aptabm.rl:{_side}Env",
+        vector_entry_point=f"aptabm.rl.vector:{_side}VectorEnv",
+    )

@@ -163,7 +163,7 @@ class World(NamedTuple):
     blind_attacker: bool
     ticks_per_unit: float
     warmup: int
-    scored_from: int  # the earliest start of a cycle that is scored
+    scored_from: int  # the earliest start of a cycle that is scored; below 0, even if shortened
     halfway: int  # from the warm-up to the horizon
     horizon: int
     place: Ints  # by row: where a device stands among those of its replication

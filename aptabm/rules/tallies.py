@@ -43,6 +43,7 @@ def all_ticks_held_by(device: Device, now: int) -> int:
     return device.all_ticks_held + is_open * (now - device.held_since)
 
 
+@rule
 def ticks_held_by(device: Device, now: int, world: World) -> int:
     """The device's tally of time held, with any hold that is still open."""
     is_open = device.state == HELD and not device.offline
@@ -78,7 +79,7 @@ def score_cycle(device: Device, length: int, held: int, world: World) -> None:
         start >= world.scored_from
         and start + length > world.warmup
         and length
-        and not device.shortened
+        and (not device.shortened or world.scored_from < 0)
     ):
         device.cycles += 1
         device.cycle_ticks += length

@@ -22,7 +22,7 @@ from aptabm.fingerprint import fingerprint
 from aptabm.io.document import MAX_BYTES, BadDocument, line_of, parse
 from aptabm.io.table import squash
 from aptabm.io.text import read_text
-from aptabm.scenario import aiming, clock, limits, quantities, schema
+from aptabm.scenario import aiming, clock, generators, limits, quantities, schema
 from aptabm.scenario.bundled import bundled_names, bundled_path
 from aptabm.scenario.distributions import Distribution, Distributions
 from aptabm.scenario.fields import RANDOM_FIELDS
@@ -217,6 +217,14 @@ class Scenario:
     @property
     def has_pools(self) -> bool:
         return bool(self.scanners or self.responders)
+
+    @property
+    def links_follow_seed(self) -> bool:
+        """Whether another `seed` would generate another network."""
+        network = self._resolution.spec.get("network", {})
+        if "generator" not in network or "seed" in network:
+            return False
+        return isinstance(generators.check(network, len(self.fleet))[0].build, str)
 
     def column(self, name: str) -> Texts:
         """Each device's `type`, or its cell in a column of the inventory."""

@@ -79,27 +79,36 @@ def advance_coupled(
         while queue.moments[1] < stop:
             if budget <= 0:
                 return done
-            budget -= 1
-            device = devices[first + queue.winners[1]]
-            now, kind = tick_of(queue.moments[1]), kind_of(queue.moments[1])
-            if kind != HOP:
-                operations.happen(device, kind, now, world)
-            else:
-                target = devices[timing.fire(device, now, world)]
-                budget -= wake(quiet, target, moment(now, HOP), world)
-                if timing.land(device, target, now, world) >= 0:
-                    requeue(queue, target.slot - first, target)
-            requeue(queue, device.slot - first, device)
-            if world.requests.pending():
-                rarely()
-                budget -= _grant_requests(devices, world, now, first, queue)
-            if width > _CACHED_DEVICES:
-                prefetch(devices[first + coming_soon(queue, device.slot - first)])
+            budget -= next_in_queue(devices, world, first, width, queue, quiet)
         budget = wake_all(quiet, devices[first:], stop, budget, world)
         if budget <= 0:
             break
         done += 1
     return done
+
+
+@rule
+def next_in_queue(
+    devices: Any, world: World, first: int, width: int, queue: Queue, quiet: Quiet | None
+) -> int:
+    """Handle one replication's next event and what that sets off. Returns how many in all."""
+    events = 1
+    device = devices[first + queue.winners[1]]
+    now, kind = tick_of(queue.moments[1]), kind_of(queue.moments[1])
+    if kind != HOP:
+        operations.happen(device, kind, now, world)
+    else:
+        target = devices[timing.fire(device, now, world)]
+        events += wake(quiet, target, moment(now, HOP), world)
+        if timing.land(device, target, now, world) >= 0:
+            requeue(queue, target.slot - first, target)
+    requeue(queue, device.slot - first, device)
+    if world.requests.pending():
+        rarely()
+        events += _grant_requests(devices, world, now, first, queue)
+    if width > _CACHED_DEVICES:
+        prefetch(devices[first + coming_soon(queue, device.slot - first)])
+    return events
 
 
 def follow_script(

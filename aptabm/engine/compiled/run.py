@@ -55,10 +55,10 @@ class CompiledRun(Run):
             self.devices[name][slots] = value
         for stream, shape in change.shapes.items():
             for (name, _), value in zip(SHAPE, shape, strict=True):
-                self.devices[stream][name][slots] = self._spread(value, mine)
+                self.devices[stream][name][slots] = _spread(value, mine, slots)
             kernels.resample(self.devices[stream], slots)
         if change.profiles is not None:
-            self.devices["profile"][slots] = self._spread(change.profiles, mine)
+            self.devices["profile"][slots] = _spread(change.profiles, mine, slots)
         self._call(kernels.follow_script, slots, now, change.orders, self._queues)
 
     def follow_round(self, now: int, defending: Ints, attacking: Ints) -> None:
@@ -74,11 +74,6 @@ class CompiledRun(Run):
         mine = (change.places >= batch.start) & (change.places < batch.stop)
         firsts = np.arange(-batch.start, len(self.devices) - batch.start, batch.width)
         return np.add.outer(firsts, change.places[mine]).astype(np.uint32).ravel(), mine
-
-    def _spread(self, value: Any, mine: Any) -> Any:
-        """One value, or one for each of a change's devices, for the slots that it reaches."""
-        is_one = not isinstance(value, np.ndarray)
-        return value if is_one else np.tile(value[mine], len(self.batch.replications))
 
     def _advance(self, stop: int, change: Change | None = None) -> None:
         """Before a change, a lone or quiet device need come along only if it is reached."""
@@ -115,3 +110,8 @@ class CompiledRun(Run):
             if not self.recorder.logging:
                 self.devices["logged"] = False
         return answer
+
+
+def _spread(value: Any, mine: Any, slots: Any) -> Any:
+    """One value, or one for each of a change's devices, for the slots that it reaches."""
+    return np.resize(value[mine], len(slots)) if isinstance(value, np.ndarray) else value

@@ -1,0 +1,204 @@
+"""A player whose choices come from outside, so that its replication pauses at each of them.
+
+A rule cannot stop halfway. The agent therefore first answers "never" and opens a turn, and once the
+action is known the same rule plans the move again. All but `step` serves the SimPy engine too.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aptabm.arrays import Floats, Ints
+from aptabm.engine.compiled.kernels import next_in_queue
+from aptabm.engine.compiled.queue import Queue, queue_of, requeue
+from aptabm.rules import timing
+from aptabm.rules.jit import prefetch, rule
+from aptabm.rules.observations import ScanSeen, WaitSeen, defender_sees
+from aptabm.rules.state import Device, World
+from aptabm.rules.tallies import ticks_held_by
+from aptabm.scenario.parts import LAST_SCAN
+
+FEATURES = 8  # in an observation
+# What each side is told besides, of what its strategy would see.
+INFO = {
+    "defender": (
+        *("now", "cycle", "interval", "elapsed"),
+        *("breached", "attacked", "breach_time", "utility"),
+    ),
+    "attacker": ("now", "wait", "interval", "last_scan", "held_for"),
+}
+_TYPES = ScanSeen.__annotations__ | WaitSeen.__annotations__
+TURN = np.dtype(
+    [
+        *{name: _TYPES[name] for names in INFO.values() for name in names}.items(),
+        ("row", int),  # of the device observed
+        ("reward", float),
+        ("gap", float),  # the latest action, in time units
+        ("opened", int),  # devices whose first interval has been asked for
+        ("stage", int),  # steps of the script that are done
+        ("has_begun", bool),
+        ("is_open", bool),  # a choice is due
+        ("is_over", bool),
+    ],
+    align=True,
+)
+
+
+class Agent(NamedTuple):
+    turns: Any  # by replication
+    observations: Any
+    answers: Floats  # by slot: the gap that the rules get when they next ask, or NaN
+    paid_until: Ints  # by slot
+    data: Floats  # by row
+    scan_price: Floats
+    unasked: Ints  # the rows on which it never moves
+    most_data: float
+    horizon: float
+    grid: int
+    is_defender: bool
+    is_priced: bool  # rewards are FlipIt's benefits
+
+    def next_interval(self, seen: ScanSeen, draws: Any) -> float:
+        if not math.isnan(self.answers[seen.slot]):
+            return _take_answer(self, seen)
+        copy = _open_turn(self, seen)
+        turn, shown = self.turns[copy], self.observations[copy]
+        turn["cycle"], turn["elapsed"], turn["utility"] = seen.cycle, seen.elapsed, seen.utility
+        turn["breached"], turn["attacked"] = seen.breached, seen.attacked
+        turn["breach_time"] = seen.breach_time
+        shown[0], shown[1] = _share(seen.interval, seen), _share(seen.elapsed, seen)
+        shown[2], shown[3] = seen.breached, seen.attacked
+        shown[4], shown[5] = _share(seen.breach_time, seen), seen.cycle == 0
+        return math.inf
+
+    def next_wait(self, seen: WaitSeen, draws: Any) -> float:
+        if not math.isnan(self.answers[seen.slot]):
+            return _take_answer(self, seen)
+        copy = _open_turn(self, seen)
+        turn, shown = self.turns[copy], self.observations[copy]
+        turn["wait"], turn["last_scan"], turn["held_for"] = seen.wait, seen.last_scan, seen.held_for
+        shown[0], shown[1] = _share(seen.wait, seen), _share(seen.interval, seen)
+        shown[2], shown[3] = _share(seen.now - seen.last_scan, seen), _share(seen.held_for, seen)
+        shown[4], shown[5] = seen.held_for > 0, seen.now == 0
+        return math.inf
+
+
+def step(
+    devices: Any, world: World, agent: Agent, queues: Queue, stops: Ints, actions: Ints, copies: Any
+) -> int:
+    """Play these replications' actions, and run each on to its next turn.
+
+    `stops` are the moments of the script's steps and of the end. Returns how many stopped short.
+    """
+    width, stopped = len(agent.data), 0
+    for copy in copies:
+        if width > 1 and copy + 2 < len(actions):
+            prefetch(devices[(copy + 2) * width + agent.turns[copy + 2]["row"]])
+        turn, first, queue = agent.turns[copy], copy * width, queue_of(queues, copy)
+        if turn["is_open"]:
+            device = devices[first + turn["row"]]
+            play(agent, turn, device, actions[copy], world)
+            requeue(queue, turn["row"], device)
+        open_first_turn(agent, turn, devices, first, world)
+        while not turn["is_open"] and queue.moments[1] < stops[turn["stage"]]:
+            next_in_queue(devices, world, first, width, queue, None)
+        if turn["is_open"] or turn["stage"] == len(stops) - 1:
+            pay(agent, turn, devices, first, world)
+        else:
+            stopped += 1
+    return stopped
+
+
+@rule
+def play(agent: Agent, turn: Any, device: Device, action: int, world: World) -> None:
+    """Have the rules ask again for the move that was left open at this instant."""
+    # A wait of 0 from its own launch would keep an attacker at one instant.
+    level = action + (agent.is_defender or device.sees >= LAST_SCAN)
+    turn["gap"] = agent.answers[device.slot] = level / agent.grid * device.max_interval
+    turn["is_open"], now = False, _turn_tick(device)
+    if not agent.is_defender:
+        since = device.cycle_start if device.sees == LAST_SCAN else now
+        timing.plan_launch(device, now, since, world)
+    elif device.cycle:
+        is_requested = device.scan_clock.due == now
+        timing.plan_scan(device, now, world)
+        if is_requested:
+            device.scan_clock.due = now
+
+
+@rule
+def open_first_turn(agent: Agent, turn: Any, devices: Any, first: int, world: World) -> None:
+    """An attacker may see a first interval as it is chosen, so those are asked for in advance."""
+    if agent.is_defender and turn["opened"] < len(agent.data):
+        agent.next_interval(defender_sees(devices[first + turn["opened"]], 0, world), None)
+        turn["opened"] += 1
+
+
+@rule
+def pay(agent: Agent, turn: Any, devices: Any, first: int, world: World) -> None:
+    """Set the reward, once a turn is open or the horizon is reached."""
+    if not turn["has_begun"]:  # a reset gives none
+        turn["has_begun"] = True
+        return
+    reward = 0.0
+    if turn["is_open"]:
+        device = devices[first + turn["row"]]
+        reward = _collect(agent, device, _turn_tick(device), world)
+        for row in agent.unasked:
+            reward += _collect(agent, devices[first + row], _turn_tick(device), world)
+    else:
+        for slot in range(first, first + len(agent.data)):
+            timing.finish(devices[slot], world)
+            reward += _collect(agent, devices[slot], world.horizon, world)
+    turn["reward"], turn["is_over"] = reward, not turn["is_open"]
+
+
+@rule
+def _collect(agent: Agent, device: Device, now: int, world: World) -> float:
+    """Empty the device's tallies, and return what they are worth to the agent."""
+    held, data = ticks_held_by(device, now, world), agent.data[device.row] / world.ticks_per_unit
+    if agent.is_priced and agent.is_defender:
+        kept = now - agent.paid_until[device.slot] - held - device.ticks_offline
+        worth = data * kept - agent.scan_price[device.row] * device.scans
+    elif agent.is_priced:
+        worth = data * held - device.launch_price * device.launches
+    elif agent.is_defender:
+        gain = device.interval_gain * (device.cycle_ticks / world.ticks_per_unit)
+        worth = device.cycles - device.loss + gain
+    else:
+        worth = device.loss - device.cycles - device.attack_cost * device.cycle_launches
+    agent.paid_until[device.slot] = now
+    device.ticks_held -= held
+    device.ticks_offline = device.scans = device.launches = 0
+    device.cycles = device.cycle_ticks = device.cycle_launches = 0
+    device.loss = 0.0
+    return worth
+
+
+@rule
+def _turn_tick(device: Device) -> int:
+    """A choice comes at the start of a cycle, or at a launch."""
+    return max(device.cycle_start, device.launched_at)
+
+
+@rule
+def _take_answer(agent: Agent, seen: Any) -> float:
+    gap, agent.answers[seen.slot] = agent.answers[seen.slot], math.nan
+    return gap
+
+
+@rule
+def _open_turn(agent: Agent, seen: Any) -> int:
+    """Fill in what both sides see. Returns the replication."""
+    copy = seen.slot // len(agent.data)
+    turn, shown = agent.turns[copy], agent.observations[copy]
+    turn["row"], turn["now"], turn["interval"] = seen.row, seen.now, seen.interval
+    turn["is_open"] = seen.now < agent.horizon  # the horizon's own scans need no answer
+    shown[6], shown[7] = seen.row / len(agent.data), agent.data[seen.row] / agent.most_data
+    return copy
+
+
+@rule
+def _share(time: float, seen: Any) -> float:
+    return 0.0 if math.isnan(time) else min(time / seen.max_interval, 1.0)
