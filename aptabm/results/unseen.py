@@ -92,6 +92,10 @@ class Unseen:
             )
             for share in np.minimum(gap, 1 - held), -np.minimum(self._respite, held):
                 yield Surprise(self._holding(rare * share, means) | {"breaches": 0 * rare})
+        if self._scenario.responders:
+            cases = scarce(means["responses"].sum(), self._can_fall)
+            for wait in 0.0, self._scales.responding + self._scales.isolated:
+                yield Surprise(self._cases(cases, wait))
         fewest = min(each.min() for each in (means["scans"], means["launches"], takeovers))
         if fewest * replications >= ENOUGH and not self._scenario.spreading.any():
             return
@@ -176,7 +180,14 @@ class Unseen:
             "ticks_offline": takeovers * restoring,
             "ticks_responding": takeovers * (restoring - isolated),
             "damage": takeovers * self._scenario.fleet.breach_cost.biased_mean,
+            "ticks_scanning": -share * means["ticks_scanning"] * bool(self._scenario.responders),
+            **self._cases(takeovers, self._scales.responding + self._scales.isolated),
         }
+
+    def _cases(self, count: Floats, wait: float) -> dict[str, Floats]:
+        """The tallies of this many more cases, each of which waits so long for a responder."""
+        ticks = min(wait * self._scenario.ticks_per_unit, self._ticks)
+        return {"responses": count, "ticks_unanswered": count * ticks}
 
     @cached_property
     def _hold(self) -> Floats:

@@ -146,7 +146,7 @@ def _inventory(table: Table, path: str) -> list[str]:
                 lines.append(f"      # data: ...    # {meaning}")
     if unused := [_quoted(heading) for heading in spare if heading not in active.values()]:
         lines.append(
-            f"      # CHECK: these columns have no effect unless named above: {', '.join(unused)}"
+            f"      # CHECK: unless named above, these only select devices: {', '.join(unused)}"
         )
     parts = ["\n".join(lines) + "\n"]
     kinds = Counter(filter(None, table.cells(found.get("type") or guesses["type"])))

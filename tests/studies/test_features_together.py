@@ -7,6 +7,7 @@ import pytest
 
 import aptabm
 from aptabm.studies.base import StudyResult
+from aptabm.studies.sensitivity.inputs import read_input
 from tests.engine.test_operations import random_keys
 
 
@@ -88,3 +89,25 @@ def test_solve_finds_no_attack_where_there_is_no_way_in():
     devices = [{"type": "gateway"}, {"id": "store", "count": 3}]
     scenario = aptabm.Scenario(devices=devices, types=types, entry={"type": "gateway"})
     assert "no attack from outside that can succeed on 3 devices" in aptabm.solve(scenario).finding
+
+
+def test_the_interval_of_a_few_cases_allows_for_a_long_wait():
+    team = {"count": 1, "hours": "Fri 08:00-12:00"}
+    rare = one_device(responders=team, horizon=60).with_settings(
+        {"defaults.attack_wait": {"exponential": {"mean": 50}}}
+    )
+    truth = aptabm.run(rare.replace(replications=5000)).estimates["response_delay"].mean
+    seen = [
+        aptabm.run(rare.replace(replications=10, seed=seed)).estimates["response_delay"]
+        for seed in range(1, 61)
+    ]
+    held = [each.ci_low <= truth <= each.ci_high for each in seen if each.ci_low is not None]
+    assert len(held) > 20 and sum(held) >= 0.9 * len(held)
+
+
+def test_rates_can_be_varied_as_they_are_written():
+    scenario = one_device(devices=2, network={"generator": "path"}, horizon=1, time_unit="1h")
+    swept = aptabm.sweep(scenario, {"network.hop_rate": "12/day:1/hour:2"}, "simpy")
+    assert list(swept.vary["network.hop_rate"]) == [0.5, 1]
+    law = read_input("network.hop_rate", "{pert: {low: 0, mode: 12/day, high: 1/hour}}", 3600)
+    assert law.values == (0, 0.5, 1)

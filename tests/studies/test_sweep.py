@@ -91,7 +91,7 @@ def test_the_table_follows_equation_2():
         ({"defaults.detection": "0:1:0.1"}, "from:to:count"),
         ({"defaults.detection": "1:1:3"}, "more than once"),
         ({"defaults.detection": [0.5, 1.5, 1]}, "at defaults.detection=1.5: .* between 0 and 1"),
-        ({"defaults.scan_interval": "1h:2TB:3"}, "numbers, durations or sizes"),
+        ({"defaults.scan_interval": "1h:2TB:3"}, "numbers, durations, sizes or rates"),
         ({"defaults.scan_interval": "{a"}, "not valid YAML"),
         ({"seed": range(10**15)}, "past the limit"),
         ({"seed": range(2000), "horizon": "1:2:2000"}, "4,000,000 points"),

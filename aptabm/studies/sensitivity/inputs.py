@@ -42,6 +42,7 @@ def read_input(key: str, given: Any, time_unit: float) -> Distribution:
                 raise Invalid("a range is LOW:HIGH, without a count, as in 0.5:0.9.")
             ends = [read(end) for end in given]
             given = {"uniform": {"low": ends[0], "high": ends[-1]}}
+        given = _with_rates(given, read) if last == "hop_rate" else given
         with samples_from(Sources(Path(), time_unit, {})):
             law = read_distribution(given, time_unit if is_time else None)
         if np.inf in (law.first, *law.values):
@@ -49,6 +50,17 @@ def read_input(key: str, given: Any, time_unit: float) -> Distribution:
     except Invalid as problem:
         raise InputError(f"{'.'.join(map(str, (key, *problem.path)))}: {problem.cause}") from None
     return law
+
+
+def _with_rates(given: Any, read: Callable[[Any], float]) -> Any:
+    """A distribution with numbers in place of text such as `1/month`."""
+    if isinstance(given, Mapping):
+        return {key: _with_rates(value, read) for key, value in given.items()}
+    if isinstance(given, list):
+        return [_with_rates(each, read) for each in given]
+    with suppress(Invalid):
+        return read(given) if isinstance(given, str) else given
+    return given
 
 
 def whole_if_needed(scenario: Scenario, key: str, law: Distribution) -> Distribution:

@@ -1,4 +1,4 @@
-"""The values of one varied key: a list, or a range of numbers, durations or sizes."""
+"""The values of one varied key: a list, or a range of numbers, durations, sizes or rates."""
 
 import math
 import re
@@ -29,7 +29,9 @@ def values_of(key: str, given: Any, time_unit: float) -> list[Any]:
     if not 2 <= int(count) <= MAX_POINTS:
         raise InputError(f"`{key}`: a range has from 2 to {MAX_POINTS:,} values, not {count}.")
     if (measured := measure(ends, time_unit)) is None:
-        raise InputError(f"`{key}`: {given!r} must run between two numbers, durations or sizes.")
+        raise InputError(
+            f"`{key}`: {given!r} must run between two numbers, durations, sizes or rates."
+        )
     (first, last), kind = measured
     steps = np.linspace(first, last, int(count))
     if kind == "duration":
@@ -42,6 +44,7 @@ def measure(values: list[Any], time_unit: float) -> tuple[list[float], str] | No
     """The values on one finite scale, and which that is. None if they share none."""
     duration = partial(quantities.duration, time_unit=time_unit)
     readers: dict[str, Any] = {"number": _number, "duration": duration, "size": quantities.size}
+    readers["rate"] = partial(quantities.rate, time_unit=time_unit)
     for kind, read in readers.items():
         with suppress(Invalid):
             if all(map(math.isfinite, amounts := [read(value) for value in values])):

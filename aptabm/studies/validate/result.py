@@ -76,7 +76,11 @@ class Validation(StudyResult):
         if not checks:
             return f"Nothing could be checked: {self.skipped_rows[0].reason}."
         failed = sum(not check.agrees for check in checks)
-        devices = counted(len({check.device for check in checks} - {None}), "device")
+        assets = {check.device for check in checks if check.metric == "time_held"}
+        own = {check.device for check in checks if check.metric != "time_held"} - {None}
+        devices = counted(len(own), "device") + f" and {counted(len(assets), 'asset')}" * bool(
+            assets
+        )
         verdict = f"DISAGREE in {failed:,} of" if failed else "agree in all"
         text = f"Simulation and theory {verdict} {counted(len(checks), 'check')}, on {devices}."
         if self.skipped_rows:
