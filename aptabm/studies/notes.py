@@ -11,6 +11,7 @@ from aptabm.results.accumulator import Accumulator
 from aptabm.results.metrics import RISE
 from aptabm.results.statistics import Estimate
 from aptabm.scenario.calendar import WEEK
+from aptabm.scenario.distributions import Kind
 from aptabm.scenario.flipit import plays_flipit
 from aptabm.scenario.parts import EVICTIONS
 from aptabm.scenario.scenario import Scenario
@@ -100,6 +101,7 @@ def notes_on(job: Job, run: Accumulator, estimates: Mapping[str, Estimate]) -> l
             if count < run.replications
         ),
         *_on_aiming(scenario, run),
+        *_on_damage(scenario),
         *_on_pools(scenario, estimates),
         *_on_length(scenario, estimates[run.headline], run.summary.estimates[RISE]),
     ]
@@ -118,6 +120,12 @@ def _on_aiming(scenario: Scenario, run: Accumulator) -> Iterator[str]:
             f"{share} of the launches were paid for and started no attack: they were aimed at "
             "neither an entry point nor the end of an open link from a held device."
         )
+
+
+def _on_damage(scenario: Scenario) -> Iterator[str]:
+    costs = scenario.fleet.breach_cost
+    if ((costs.kind == Kind.PARETO.value) & (costs.first <= 1)).any():
+        yield "A Pareto `shape` up to 1 leaves `damage` without a mean. Use its percentiles."
 
 
 def _on_pools(scenario: Scenario, estimates: Mapping[str, Estimate]) -> Iterator[str]:

@@ -16,6 +16,7 @@ from aptabm.theory.batching import batches
 from aptabm.theory.episodes import term_count, watched
 from aptabm.theory.laws import Law, limits_allowed
 from aptabm.theory.longrun import REASONS, Gap, Play, Rates, long_run, past_budget
+from aptabm.theory.resolution import is_too_heavy
 from aptabm.theory.spread import anywhere_in, chain_gaps, chain_rates
 
 _RAREST = 1e-5  # breaches per scan; the mean length of rarer ones drowns in rounding
@@ -75,8 +76,8 @@ def predict(scenario: Scenario, split: tuple[Ints, Ints] | None = None) -> Predi
 
     devices = _device_metrics(fleet, rates)
     totals = _fleet_metrics(fleet, rates, devices, scanned=rates.scans != 0)
-    damage = (rates.takeovers * fleet.breach_cost.mean).sum() * (scenario.horizon - scenario.warmup)
-    others = {"damage": damage}
+    costs = np.where(rates.takeovers == 0, 0.0, Law.of(fleet.breach_cost).mean)
+    others = {"damage": (rates.takeovers * costs).sum() * (scenario.horizon - scenario.warmup)}
     if scenario.assets:
         shares = asset_shares(scenario, play, rates.held, group, spreads)
         others |= {
@@ -103,6 +104,7 @@ def scenario_gaps(scenario: Scenario, group: Ints) -> Ints:
     pauses = fleet.scan_duration.mean + fleet.scan_downtime + fleet.restore_downtime.mean > 0
     is_staged = (fleet.scan_duration.mean > 0) & ~(adds_up & (not scenario.attacker.traits.replies))
     is_uneven = (fleet.scan_at > 0) & (pauses | ~(is_fixed & is_scheduled))
+    gaps[is_too_heavy(Law.of(fleet.restore_downtime), np.True_)] = Gap.TAIL
     gaps[anywhere_in(group, is_staged | is_uneven) | scenario.has_pools] = Gap.OPERATIONS
     if scenario.script:
         scripted = np.zeros(len(group), bool)

@@ -111,3 +111,15 @@ def test_rates_can_be_varied_as_they_are_written():
     assert list(swept.vary["network.hop_rate"]) == [0.5, 1]
     law = read_input("network.hop_rate", "{pert: {low: 0, mode: 12/day, high: 1/hour}}", 3600)
     assert law.values == (0, 0.5, 1)
+
+
+@pytest.mark.parametrize(
+    ("field", "metric"), [("breach_cost", "damage"), ("restore_downtime", "time_offline")]
+)
+def test_an_infinite_mean_has_no_closed_form(field, metric):
+    def result(shape):
+        law = {"pareto": {"shape": shape, "minimum": 1}}
+        return aptabm.run(one_device(horizon=2).with_settings({f"defaults.{field}": law}), "simpy")
+
+    assert result(3).estimates[metric].theory > 0 and result(0.9).estimates[metric].theory is None
+    assert any("without a mean" in note for note in result(0.9).notes) == (metric == "damage")
