@@ -55,7 +55,8 @@ def finding(scenario: Scenario, estimates: Estimates, shares: Floats, bad: BadRu
             f"{size} is reached" if bad.metric == "data_reached" else f"{size} is held on average"
         )
         chance = _with_interval(bad.hits / bad.trials, *chance_interval(bad.hits, bad.trials))
-        lead = f"there is a {chance} chance that {loss}. Counting the quiet runs too, {lead}"
+        chance = f"{'an' if chance.startswith(('8', '11.', '18.')) else 'a'} {chance}"
+        lead = f"there is {chance} chance that {loss}. Counting the quiet runs too, {lead}"
     return " ".join(
         [f"Over {span}, {lead}.", *_carriers(scenario, shares), *_assets(scenario, estimates)]
     )
