@@ -105,7 +105,7 @@ def trials(scenario: aptabm.Scenario, mode: Any, seeds: int, scale: float) -> It
 
 
 def other_phase(scenario: aptabm.Scenario) -> str:
-    return "zero" if scenario.habits.defender_random_phase.any() else "random"
+    return "zero" if scenario.conditions.defender_random_phase.any() else "random"
 
 
 def measure(

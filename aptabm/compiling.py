@@ -22,7 +22,7 @@ _SOURCES = {
         "scenario/calendar.py",
         "scenario/clock.py",
         "scenario/distributions.py",
-        "scenario/parts.py",
+        "scenario/resolved.py",
         "scenario/fields.py",
         "rules/**/*.py",
         "engine/table.py",

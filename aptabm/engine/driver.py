@@ -18,7 +18,7 @@ from aptabm.rules.outcome import Outcome
 from aptabm.rules.random.sampling import EXPONENTIAL
 from aptabm.rules.requests import NEW_LINKS
 from aptabm.rules.state import World
-from aptabm.scenario.parts import Step
+from aptabm.scenario.resolved import Step
 
 # Told what share of the work is done. It may raise, to stop the run.
 Progress = Callable[[float], None]

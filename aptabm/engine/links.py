@@ -7,7 +7,7 @@ import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.rules.state import Aiming, Neighbours
-from aptabm.scenario.parts import Links
+from aptabm.scenario.resolved import Links
 from aptabm.scenario.scenario import Scenario
 
 

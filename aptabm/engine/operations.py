@@ -6,7 +6,7 @@ from aptabm.rules import state
 from aptabm.rules.calendars import hours_in_ticks, week_of
 from aptabm.rules.pools import FREE
 from aptabm.scenario.calendar import ALWAYS
-from aptabm.scenario.parts import Pool
+from aptabm.scenario.resolved import Pool
 from aptabm.scenario.scenario import Scenario
 
 

@@ -22,7 +22,7 @@ from aptabm.rules.random.sampling import packed
 from aptabm.rules.state import Neighbours
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.fields import FIELDS
-from aptabm.scenario.parts import Step
+from aptabm.scenario.resolved import Step
 from aptabm.scenario.scenario import Scenario
 from aptabm.scenario.timescales import TimeScales
 from aptabm.strategies.players import Players
@@ -73,7 +73,7 @@ class Setup:
         self.horizon = scenario.ticks(scenario.horizon)
         self.warmup = scenario.ticks(scenario.warmup)
         # Devices that can affect each other must run together, in time order, so they come first.
-        self.coupled = scenario.habits.linked | players.couples
+        self.coupled = scenario.conditions.linked | players.couples
         rewired = [step.devices for step in scenario.script if step.links is not None]
         self.changes_links = bool(rewired)
         for devices in rewired + [asset.devices for asset in scenario.assets]:

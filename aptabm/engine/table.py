@@ -39,7 +39,7 @@ def seed_table(table: Any, run_keys: Any, replications: Any, device_keys: Any) -
 
 
 def unseeded_table(setup: Setup, batch: Batch, arcs: Arcs) -> Any:
-    fleet, habits = setup.scenario.fleet, setup.scenario.habits
+    fleet, conditions = setup.scenario.fleet, setup.scenario.conditions
     rows = setup.order[batch.start : batch.stop]
     table = np.zeros(len(rows), DEVICE)
 
@@ -54,9 +54,9 @@ def unseeded_table(setup: Setup, batch: Batch, arcs: Arcs) -> Any:
     table["interval"], table["wait"] = fleet.scan_interval.mean[rows], fleet.attack_wait.mean[rows]
     # A built-in attacker is taken to know the defender's policy. A user's sees no choice early.
     table["last_interval"] = table["interval"] if "attacker" in setup.players.own else -1
-    table["sees"] = habits.sees[rows]
-    table["scan_phase"] = ~habits.defender_random_phase[rows]  # 0 asks for a random one
-    table["launch_phase"] = ~habits.attacker_random_phase[rows]
+    table["sees"] = conditions.sees[rows]
+    table["scan_phase"] = ~conditions.defender_random_phase[rows]  # 0 asks for a random one
+    table["launch_phase"] = ~conditions.attacker_random_phase[rows]
 
     for clock in ("scan_clock", "attack_clock"):
         table[clock]["due"], table[clock]["pace"] = NEVER, 1

@@ -12,7 +12,7 @@ import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.distributions import Distributions
-from aptabm.scenario.parts import EVERY_SCAN
+from aptabm.scenario.resolved import EVERY_SCAN
 from aptabm.scenario.scenario import Scenario
 from aptabm.scenario.timescales import TimeScales
 
@@ -227,8 +227,10 @@ class Unseen:
 
     @cached_property
     def _is_random(self) -> Flags:
-        habits, scales = self._scenario.habits, self._scales
-        is_random = habits.linked | habits.defender_random_phase | habits.attacker_random_phase
+        conditions, scales = self._scenario.conditions, self._scales
+        is_random = (
+            conditions.linked | conditions.defender_random_phase | conditions.attacker_random_phase
+        )
         for field in {*_TIMES} - self._played.keys():
             is_random |= scales.most(field, "kind") > 0
         for field in _CHANCES:
@@ -238,7 +240,7 @@ class Unseen:
 
     @cached_property
     def _sees_all(self) -> Flags:
-        return self._scenario.habits.sees == EVERY_SCAN
+        return self._scenario.conditions.sees == EVERY_SCAN
 
     @cached_property
     def _is_attacked(self) -> Flags:

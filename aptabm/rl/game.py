@@ -10,7 +10,7 @@ from aptabm.engine.compiled.turns import FEATURES, TURN, Agent
 from aptabm.engine.setup import Setup
 from aptabm.errors import InputError
 from aptabm.rules.requests import Requests
-from aptabm.scenario.parts import DEFAULT_GRID
+from aptabm.scenario.resolved import DEFAULT_GRID
 from aptabm.scenario.scenario import Scenario, Source, as_scenario
 from aptabm.strategies.players import Players
 

@@ -14,7 +14,7 @@ from aptabm.rules.random.streams import draws_of
 from aptabm.rules.requests import DO_AIM, TAKEN
 from aptabm.rules.state import Aiming, Device, World
 from aptabm.rules.timing import attack
-from aptabm.scenario.parts import EVICTIONS, LAST_SCAN
+from aptabm.scenario.resolved import EVICTIONS, LAST_SCAN
 
 tuple_method("on_breach", 2)
 

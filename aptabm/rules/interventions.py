@@ -21,7 +21,7 @@ from aptabm.rules.requests import (
 from aptabm.rules.state import Device, World
 from aptabm.rules.tallies import count_hold, log
 from aptabm.rules.timing import breach, launch, plan_hop, plan_launch, plan_scan
-from aptabm.scenario.parts import LAST_SCAN
+from aptabm.scenario.resolved import LAST_SCAN
 
 
 @rule

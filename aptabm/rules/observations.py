@@ -8,7 +8,7 @@ from aptabm.rules.events import ATTACKED, HELD
 from aptabm.rules.jit import rule
 from aptabm.rules.state import Device, World
 from aptabm.rules.tallies import all_ticks_held_by
-from aptabm.scenario.parts import EVERY_SCAN, NOTHING
+from aptabm.scenario.resolved import EVERY_SCAN, NOTHING
 
 HIDDEN = 2  # the first fields of each, which only built-in strategies read
 

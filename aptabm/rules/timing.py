@@ -37,7 +37,7 @@ from aptabm.rules.tallies import (
     log,
     score_cycle,
 )
-from aptabm.scenario.parts import EVERY_SCAN, EVICTIONS, LAST_SCAN
+from aptabm.scenario.resolved import EVERY_SCAN, EVICTIONS, LAST_SCAN
 
 tuple_method("next_interval", 2)
 tuple_method("next_wait", 2)

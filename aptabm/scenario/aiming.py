@@ -9,7 +9,7 @@ import numpy as np
 
 from aptabm.arrays import Flags
 from aptabm.errors import Invalid, shown
-from aptabm.scenario.parts import Links
+from aptabm.scenario.resolved import Links
 from aptabm.scenario.timescales import TimeScales
 
 if TYPE_CHECKING:

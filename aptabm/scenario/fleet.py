@@ -12,8 +12,8 @@ from aptabm.scenario.columns import Column, absent, column_of, filled, overlay, 
 from aptabm.scenario.devices import entries
 from aptabm.scenario.distributions import Distribution
 from aptabm.scenario.fields import FIELDS, RANDOM_FIELDS, TIME_FIELDS
-from aptabm.scenario.parts import NEVER, Fleet
 from aptabm.scenario.quantities import DAY
+from aptabm.scenario.resolved import NEVER, Fleet
 from aptabm.scenario.roster import Roster, fold
 from aptabm.scenario.schema import Spec
 from aptabm.scenario.targets import resolve_entry

@@ -9,7 +9,7 @@ import numpy as np
 from aptabm.arrays import Flags, Floats
 from aptabm.errors import Invalid, shown
 from aptabm.scenario.distributions import Distributions
-from aptabm.scenario.parts import NOTHING, Fleet
+from aptabm.scenario.resolved import NOTHING, Fleet
 
 if TYPE_CHECKING:
     from aptabm.scenario.scenario import Scenario
@@ -43,7 +43,7 @@ def check_priced(fleet: Fleet, is_blind: Flags) -> None:
 
 def plays_flipit(scenario: Scenario, side: str) -> Flags:
     """The devices on which this side plays FlipIt's equilibrium."""
-    plays = (scenario.habits.sees == NOTHING) & getattr(scenario, side).traits.equilibrium
+    plays = (scenario.conditions.sees == NOTHING) & getattr(scenario, side).traits.equilibrium
     return plays & ~np.isnan(periods(scenario.fleet)[0]) if plays.any() else plays
 
 

@@ -12,7 +12,7 @@ from aptabm.scenario.clock import TICK_LIMIT
 from aptabm.scenario.distributions import Distributions, Kind
 from aptabm.scenario.families import family_of
 from aptabm.scenario.flipit import with_periods
-from aptabm.scenario.parts import DEFAULT_GRID, EVERY_SCAN, LAST_SCAN
+from aptabm.scenario.resolved import DEFAULT_GRID, EVERY_SCAN, LAST_SCAN
 from aptabm.scenario.timescales import TimeScales
 
 if TYPE_CHECKING:
@@ -67,8 +67,8 @@ def long_run(scenario: Scenario, warmup: float | None) -> LongRun:
 
 def _memory(scenario: Scenario, scales: TimeScales, hold: Floats, takeover: Floats) -> float:
     """About the longest stretch that one chance event, or the start, can affect."""
-    habits, fleet = scenario.habits, scenario.fleet
-    wait = np.where(habits.sees == EVERY_SCAN, 0.0, scales.most("attack_wait", "biased_mean"))
+    conditions, fleet = scenario.conditions, scenario.fleet
+    wait = np.where(conditions.sees == EVERY_SCAN, 0.0, scales.most("attack_wait", "biased_mean"))
     attack = np.minimum(scales.most("attack_duration", "biased_mean"), scales.attempt)
     is_entered = scales.least("attack_wait", "shortest") < np.inf
     is_attacked = is_entered | (scenario.spreading & scenario.attacker.traits.aims)
@@ -134,7 +134,7 @@ def _affordable(scenario: Scenario, scales: TimeScales) -> float:
     if not scenario.defender.traits.scheduled:
         scans *= scenario.defender.grid or DEFAULT_GRID
     launches = 1 / np.maximum(scales.least("attack_wait", "mean"), tick)
-    pace = (3 * scans + np.where(scenario.habits.sees >= LAST_SCAN, launches, 0)).sum()
+    pace = (3 * scans + np.where(scenario.conditions.sees >= LAST_SCAN, launches, 0)).sum()
     if blotto:
         pace += 3 * blotto.defender.cpus * scans.max()
     most = max(_MOST_EVENTS, _EVENTS_PER_DEVICE * devices)

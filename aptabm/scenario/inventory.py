@@ -73,8 +73,8 @@ def roster_of(
     for field, heading in chosen.items():
         if field not in FIELDS:
             continue
-        column, remarks = read_column(table, heading, field, time_unit)
-        notes += remarks
+        column, column_notes = read_column(table, heading, field, time_unit)
+        notes += column_notes
         empty = np.flatnonzero(absent(column))
         if len(empty):
             empties.append(f"{len(empty):,} for {field}")

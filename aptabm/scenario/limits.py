@@ -15,8 +15,8 @@ from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.fields import CHANGEABLE_FIELDS
 from aptabm.scenario.fleet import default_fields, where_written
 from aptabm.scenario.flipit import check_priced, periods, with_periods
-from aptabm.scenario.parts import DEFAULT_GRID, LAST_SCAN
 from aptabm.scenario.registry import traits_of
+from aptabm.scenario.resolved import DEFAULT_GRID, LAST_SCAN
 from aptabm.scenario.roster import Roster, fold
 from aptabm.scenario.schema import Spec
 
@@ -105,7 +105,7 @@ def check_blotto(scenario: Scenario, spec: Spec, roster: Roster) -> None:
     for side in ("defender", "attacker"):
         if spec.get(side):
             raise Invalid(f"{cause} The contest's own {side} is `blotto.{side}`.", side)
-    if scenario.habits.linked.any():
+    if scenario.conditions.linked.any():
         raise Invalid(cause, "network", "hop_rate")
     for field in CHANGEABLE_FIELDS:
         if field in scenario.written:
@@ -141,7 +141,7 @@ def count_events(
             scans = np.maximum(scans, horizon * _rates(intervals, scenario))
         # In a race the CPUs may all go to the device that is scanned most often.
         counts["scans"] = float(scans.sum() + (blotto.defender.cpus * scans.max() if blotto else 0))
-        unprompted = scenario.habits.sees >= LAST_SCAN
+        unprompted = scenario.conditions.sees >= LAST_SCAN
         counts["launches"] = counts["scans"]
         if scenario.attacker.traits.scheduled and unprompted.any():
             counts["launches"] = _moves(scenario, spec, roster, "attack_wait").sum()

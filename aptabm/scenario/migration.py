@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from aptabm.arrays import Flags, Ints
-from aptabm.scenario.parts import EVERY_SCAN, EVICTIONS, LAST_SCAN
 from aptabm.scenario.players import PHASES, SIGHTS
+from aptabm.scenario.resolved import EVERY_SCAN, EVICTIONS, LAST_SCAN
 from aptabm.scenario.scenario import Scenario
 from aptabm.scenario.timescales import TimeScales
 
@@ -24,17 +24,17 @@ def from_format_1(scenario: Scenario) -> Scenario:
         return scenario
     scenario, fleet = _with_floor(scenario), scenario.fleet
 
-    settings, sees = {}, scenario.habits.sees
+    settings, sees = {}, scenario.conditions.sees
     if scenario.attacker.sees is None and (sees == EVICTIONS).all():
         waits = TimeScales(fleet, scenario.script).most("attack_wait", "longest")
         outlasts = waits > scenario.fleet.max_interval * (1 + 1e-14)
         settings["attacker.sees"] = _by_device(
             scenario, np.where(outlasts, EVICTIONS, EVERY_SCAN), SIGHTS
         )
-    is_random = scenario.habits.linked | (sees >= LAST_SCAN)
+    is_random = scenario.conditions.linked | (sees >= LAST_SCAN)
     if (
         scenario.defender.phase is None
-        and (is_random != scenario.habits.defender_random_phase).any()
+        and (is_random != scenario.conditions.defender_random_phase).any()
     ):
         settings["defender.phase"] = _by_device(scenario, is_random, PHASES)
     return scenario.with_settings(settings) if settings else scenario

@@ -16,7 +16,7 @@ from aptabm.io.topology_files import read_topology
 from aptabm.scenario import generators
 from aptabm.scenario.devices import entries, is_inventory, list_devices
 from aptabm.scenario.matching import Unmatched, match, node_roster, with_node_attributes
-from aptabm.scenario.parts import Links
+from aptabm.scenario.resolved import Links
 from aptabm.scenario.roster import Roster
 from aptabm.scenario.schema import Spec
 from aptabm.scenario.sources import Sources

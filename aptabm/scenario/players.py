@@ -1,4 +1,4 @@
-"""The two sides of each game, and the habits that the timing players take by default."""
+"""The two sides of each game, and the conditions that the timing players take by default."""
 
 from typing import Any, get_args
 
@@ -7,13 +7,13 @@ import numpy as np
 from aptabm.arrays import Flags
 from aptabm.errors import Invalid, under
 from aptabm.io.document import typed
-from aptabm.scenario.parts import (
+from aptabm.scenario.resolved import (
     LAST_SCAN,
     NOTHING,
     Allocator,
     Blotto,
+    Conditions,
     Fleet,
-    Habits,
     Links,
     Phase,
     Player,
@@ -62,9 +62,9 @@ def resolve_blotto(spec: Spec, day: float) -> Blotto | None:
     return Blotto(**{"mode": "contest", "round": day} | written | sides)
 
 
-def resolve_habits(
+def resolve_conditions(
     roster: Roster, fleet: Fleet, links: Links, has_rate: Flags, defender: Player, attacker: Player
-) -> Habits:
+) -> Conditions:
     """`has_rate` marks the links for which a `hop_rate` was written, even one of 0."""
     linked, rated = np.zeros((2, len(roster)), bool)
     for devices, chosen in (linked, links.hop_rate > 0), (rated, has_rate):
@@ -76,7 +76,7 @@ def resolve_habits(
         scans = _by_device(defender.phase, PHASES, rated | (sees >= LAST_SCAN), roster)
     with under("attacker", "phase"):
         launches = _by_device(attacker.phase, PHASES, sees == NOTHING, roster)
-    return Habits(sees, scans & (fleet.scan_at == 0), launches, linked)
+    return Conditions(sees, scans & (fleet.scan_at == 0), launches, linked)
 
 
 def _by_device(written: Any, choices: tuple[str, ...], usual: Any, roster: Roster) -> Any:

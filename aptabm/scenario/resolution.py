@@ -15,8 +15,8 @@ from aptabm.scenario.columns import Column
 from aptabm.scenario.fleet import check_types, layered_columns, one_day, resolve_fleet
 from aptabm.scenario.measurements import samples_from
 from aptabm.scenario.network import Wiring, wire, with_hop_rate
-from aptabm.scenario.parts import Links, Pool, Step
-from aptabm.scenario.players import resolve_blotto, resolve_habits, resolve_player
+from aptabm.scenario.players import resolve_blotto, resolve_conditions, resolve_player
+from aptabm.scenario.resolved import Links, Pool, Step
 from aptabm.scenario.roster import Roster
 from aptabm.scenario.schema import Spec
 from aptabm.scenario.script import resolve_script
@@ -116,7 +116,7 @@ def _resolve(
         "scanners": _pool(spec.get("scanners")),
         "responders": _pool(spec.get("responders")),
         "blotto": blotto,
-        "habits": resolve_habits(roster, fleet, widest, has_rate, defender, attacker),
+        "conditions": resolve_conditions(roster, fleet, widest, has_rate, defender, attacker),
         "notes": roster.notes,
     }
     return Resolution(document, sources, samples, spec, wiring, layered, steps, attributes)

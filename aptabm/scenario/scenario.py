@@ -28,8 +28,8 @@ from aptabm.scenario.distributions import Distribution, Distributions
 from aptabm.scenario.fields import RANDOM_FIELDS
 from aptabm.scenario.horizon import LongRun, long_run
 from aptabm.scenario.overridden import open_devices, overridden_keys
-from aptabm.scenario.parts import Asset, Blotto, Fleet, Habits, Links, Player, Pool, Step
 from aptabm.scenario.resolution import Resolution, resolve
+from aptabm.scenario.resolved import Asset, Blotto, Conditions, Fleet, Links, Player, Pool, Step
 from aptabm.scenario.selection import unmapped
 from aptabm.scenario.settings import apply_settings, replace_keys
 
@@ -69,7 +69,7 @@ class Scenario:
     script: tuple[Step, ...]  # by time, then as written
     late_steps: int  # left out of the script, because the run ends before them
     blotto: Blotto | None
-    habits: Habits
+    conditions: Conditions
     notes: tuple[str, ...]  # what reading the inputs found worth telling
     expected_events: float  # in one replication, roughly
 
@@ -211,7 +211,7 @@ class Scenario:
     def spreading(self) -> Flags:
         """The devices that a hop or an aimed launch can leave or reach along a link."""
         if not self.attacker.traits.aims:
-            return self.habits.linked
+            return self.conditions.linked
         return np.isin(np.arange(len(self.fleet)), self.spreading_links.arcs()[:2])
 
     @property

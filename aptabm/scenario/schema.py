@@ -24,7 +24,7 @@ from aptabm.io.topology import Topology
 from aptabm.scenario import calendar, quantities, validators
 from aptabm.scenario.fields import CHANGEABLE_FIELDS, FIELDS
 from aptabm.scenario.notation import is_list
-from aptabm.scenario.parts import Phase, Sight, Weighting
+from aptabm.scenario.resolved import Phase, Sight, Weighting
 from aptabm.scenario.validators import (
     Alpha,
     Chance,

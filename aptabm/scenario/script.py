@@ -7,7 +7,7 @@ import numpy as np
 from aptabm.arrays import Flags, Ints
 from aptabm.errors import Invalid, shown, under
 from aptabm.scenario.network import Wiring
-from aptabm.scenario.parts import Step
+from aptabm.scenario.resolved import Step
 from aptabm.scenario.schema import Spec
 from aptabm.scenario.selection import SELECTORS, matching, select
 

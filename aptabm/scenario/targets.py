@@ -4,7 +4,7 @@ import numpy as np
 
 from aptabm.arrays import Flags
 from aptabm.errors import Invalid, counted, shown, under
-from aptabm.scenario.parts import Asset
+from aptabm.scenario.resolved import Asset
 from aptabm.scenario.roster import Roster
 from aptabm.scenario.schema import Spec
 from aptabm.scenario.selection import SELECTORS, select

@@ -13,7 +13,7 @@ from aptabm.arrays import Floats
 from aptabm.scenario.calendar import WEEK, Hours
 from aptabm.scenario.distributions import Distributions
 from aptabm.scenario.fleet import calendar_gaps
-from aptabm.scenario.parts import Fleet, Step
+from aptabm.scenario.resolved import Fleet, Step
 
 if TYPE_CHECKING:
     from aptabm.scenario.scenario import Scenario

@@ -10,7 +10,7 @@ from aptabm.arrays import Ints
 from aptabm.errors import StrategyError, describe
 from aptabm.rules.observations import HIDDEN, ScanSeen, WaitSeen
 from aptabm.rules.requests import DO_AIM, Requests
-from aptabm.scenario.parts import LAST_SCAN
+from aptabm.scenario.resolved import LAST_SCAN
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.protocol import fresh_copy
 from aptabm.strategies.view import REQUESTS, Draws, ScanObservation, WaitObservation, neighbours
@@ -53,7 +53,7 @@ class OwnStrategy:
             for seen in (ScanSeen, WaitSeen)
         )
         # Any other attacker waits for scans, so it cannot launch faster than they come.
-        self._sets_own_pace = (scenario.habits.sees[rows] >= LAST_SCAN).tolist()
+        self._sets_own_pace = (scenario.conditions.sees[rows] >= LAST_SCAN).tolist()
         self._horizon, self._lap = scenario.horizon, LAP + 10 * len(rows)
         self._lap_start, self._moves = 0.0, 0
 

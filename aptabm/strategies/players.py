@@ -8,9 +8,9 @@ from aptabm.arrays import Ints
 from aptabm.errors import InputError
 from aptabm.rules.requests import Requests, new_requests
 from aptabm.scenario.distributions import Distributions, Kind
-from aptabm.scenario.parts import DEFAULT_GRID, Player, Step
 from aptabm.scenario.players import SIGHTS
 from aptabm.scenario.registry import METHODS
+from aptabm.scenario.resolved import DEFAULT_GRID, Player, Step
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.own import Own, OwnStrategy
 from aptabm.strategies.protocol import prepare
@@ -138,7 +138,7 @@ class Players:
             return made
         # The scenario's defaults follow the sight, so it must have been known when that was read.
         sees = getattr(made, "sees", None) if player.role == "attacker" else None
-        if sees in SIGHTS and (self.scenario.habits.sees != SIGHTS.index(sees)).any():
+        if sees in SIGHTS and (self.scenario.conditions.sees != SIGHTS.index(sees)).any():
             message = f"{type(made).__name__} needs `sees: {sees}`. Write it here."
             raise self.scenario.error(("attacker", "sees"), message)
         self.own[player.role] = Own(made, self.scenario)

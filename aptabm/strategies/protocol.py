@@ -8,8 +8,8 @@ from typing import Any
 
 from aptabm.errors import InputError, Invalid, StrategyError, describe, near_match, under
 from aptabm.io import plugins
-from aptabm.scenario.parts import Allocator, Player
 from aptabm.scenario.registry import BUILT_IN, GAME_KEYS, METHODS
+from aptabm.scenario.resolved import Allocator, Player
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.view import FleetView
 

@@ -10,7 +10,7 @@ import numpy as np
 from aptabm.arrays import Ints
 from aptabm.rules.observations import ScanSeen, WaitSeen, shown
 from aptabm.rules.requests import DO_AIM, DO_SCAN
-from aptabm.scenario.parts import Fleet, Links
+from aptabm.scenario.resolved import Fleet, Links
 
 Item = TypeVar("Item")
 

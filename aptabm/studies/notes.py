@@ -13,7 +13,7 @@ from aptabm.results.statistics import Estimate
 from aptabm.scenario.calendar import WEEK
 from aptabm.scenario.distributions import Kind
 from aptabm.scenario.flipit import plays_flipit
-from aptabm.scenario.parts import EVICTIONS
+from aptabm.scenario.resolved import EVICTIONS
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.execution import Job
 from aptabm.studies.idle import idle_notes
@@ -30,7 +30,7 @@ def assumptions(scenario: Scenario) -> list[str]:
 
 
 def _assumptions(scenario: Scenario) -> Iterator[str]:
-    written, habits, devices = scenario.written, scenario.habits, len(scenario.fleet)
+    written, conditions, devices = scenario.written, scenario.conditions, len(scenario.fleet)
     defender, attacker = scenario.defender, scenario.attacker
 
     def some(count: int, sentence: str, key: str) -> Iterator[str]:
@@ -72,17 +72,17 @@ def _assumptions(scenario: Scenario) -> Iterator[str]:
     is_usual = attacker.sees is None and attacker.traits.sees is None
     if is_usual and (not attacker.traits.scheduled or "attack_wait" in written):
         sight = "the attacker notices only the scans that catch it"
-        yield from some(int((habits.sees == EVICTIONS).sum()), sight, "attacker.sees")
+        yield from some(int((conditions.sees == EVICTIONS).sum()), sight, "attacker.sees")
     for side, is_random in (
-        ("defender", habits.defender_random_phase),
-        ("attacker", habits.attacker_random_phase),
+        ("defender", conditions.defender_random_phase),
+        ("attacker", conditions.attacker_random_phase),
     ):
         if getattr(scenario, side).phase is None:
             start = f"the {side} starts at a random phase"
             yield from some(int(is_random.sum()), start, f"{side}.phase")
-    if habits.linked.any() and "entry" not in written and "attack_wait" not in written:
+    if conditions.linked.any() and "entry" not in written and "attack_wait" not in written:
         yield "Every device can be attacked from outside (`entry`)."
-    if len(scenario.links) and not habits.linked.any():
+    if len(scenario.links) and not conditions.linked.any():
         yield "The attacker does not hop along links (`network.hop_rate`)."
 
 

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
-from aptabm.scenario.parts import EVICTIONS
+from aptabm.scenario.resolved import EVICTIONS
 from aptabm.scenario.scenario import Scenario
 from aptabm.theory.longrun import Play
 from aptabm.theory.spread import chain_states

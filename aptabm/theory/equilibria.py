@@ -7,7 +7,7 @@ import numpy as np
 from aptabm.arrays import Ints
 from aptabm.scenario.distributions import Distribution, Distributions
 from aptabm.scenario.flipit import periods
-from aptabm.scenario.parts import NOTHING, Fleet, Player
+from aptabm.scenario.resolved import NOTHING, Fleet, Player
 from aptabm.theory.game import Games, View
 from aptabm.theory.mixed import solve_mixed
 from aptabm.theory.pure import solve_pure
@@ -20,7 +20,7 @@ def equilibrium_play(
 
     That is the pure one with an attack and the longest interval, failing which the longest truce,
     failing which the mixed one. It is FlipIt's where moves have a price and the attacker sees
-    nothing. `sees` gives each device's sight, as a scenario's `habits` do.
+    nothing. `sees` gives each device's sight, as a scenario's `conditions` do.
     """
     is_blind = getattr(attacker, "sees", None) == "nothing" if sees is None else sees == NOTHING
     interval, wait, _ = periods(fleet)

@@ -20,7 +20,7 @@ import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.distributions import Distributions
-from aptabm.scenario.parts import Fleet
+from aptabm.scenario.resolved import Fleet
 from aptabm.theory.batching import distinct
 from aptabm.theory.episodes import watched
 from aptabm.theory.laws import Law, limits_allowed

@@ -6,7 +6,7 @@ import numpy as np
 
 from aptabm.arrays import Floats
 from aptabm.scenario.flipit import periods
-from aptabm.scenario.parts import Fleet
+from aptabm.scenario.resolved import Fleet
 from aptabm.theory.laws import limits_allowed
 
 

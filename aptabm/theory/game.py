@@ -9,7 +9,7 @@ import numpy as np
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.errors import InputError
 from aptabm.scenario.distributions import Distribution, Distributions
-from aptabm.scenario.parts import Fleet, Player
+from aptabm.scenario.resolved import Fleet, Player
 from aptabm.theory.batching import distinct
 from aptabm.theory.weighting import View
 

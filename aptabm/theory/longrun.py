@@ -12,7 +12,7 @@ import numpy as np
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.clock import BASE_TICKS
 from aptabm.scenario.distributions import Kind
-from aptabm.scenario.parts import EVICTIONS, LAST_SCAN, NOTHING
+from aptabm.scenario.resolved import EVICTIONS, LAST_SCAN, NOTHING
 from aptabm.theory.batching import batches, distinct
 from aptabm.theory.episodes import (
     Episode,

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from aptabm.arrays import Floats, Ints
 from aptabm.scenario.distributions import Distributions, Kind
-from aptabm.scenario.parts import EVERY_SCAN, Links
+from aptabm.scenario.resolved import EVERY_SCAN, Links
 from aptabm.scenario.scenario import Scenario
 from aptabm.theory.laws import Law, limits_allowed
 from aptabm.theory.longrun import Play, long_run

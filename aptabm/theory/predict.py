@@ -9,7 +9,7 @@ import numpy as np
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.distributions import Distributions, Kind
 from aptabm.scenario.fields import FIELDS
-from aptabm.scenario.parts import EVICTIONS, Fleet
+from aptabm.scenario.resolved import EVICTIONS, Fleet
 from aptabm.scenario.scenario import Scenario
 from aptabm.theory.assets import asset_shares
 from aptabm.theory.batching import batches
@@ -53,7 +53,7 @@ def predict(scenario: Scenario, split: tuple[Ints, Ints] | None = None) -> Predi
     gaps = scenario_gaps(scenario, group)
     if scenario.blotto and (scenario.blotto.mode == "contest" or split is None):
         gaps[:] = Gap.CONTEST if scenario.blotto.mode == "contest" else Gap.SPLIT
-    spreads = scenario.habits.linked
+    spreads = scenario.conditions.linked
     if spreads.any():
         spreads = spreads & anywhere_in(group, ~play.wait.always(np.inf))
     alone = ~spreads & (gaps == 0)
@@ -124,7 +124,7 @@ def play_of(scenario: Scenario) -> Play:
     if _is_steady(scenario) and _plays_equilibrium(scenario) and not scenario.blotto:
         from aptabm.theory.equilibria import equilibrium_play
 
-        scans, launches = equilibrium_play(fleet, defender, attacker, scenario.habits.sees)
+        scans, launches = equilibrium_play(fleet, defender, attacker, scenario.conditions.sees)
         intervals = scans if defender.traits.equilibrium else intervals
         waits = launches if attacker.traits.equilibrium else waits
     if _is_steady(scenario) and attacker.traits.replies:
@@ -139,7 +139,7 @@ def play_of(scenario: Scenario) -> Play:
     if (extra := fleet.scan_duration.mean).any():  # the verdicts come that much further apart
         is_fixed = intervals.kind == Kind.FIXED.value
         intervals = replace(intervals, first=intervals.first + extra * is_fixed)
-    habits, per_unit = scenario.habits, scenario.ticks_per_unit
+    conditions, per_unit = scenario.conditions, scenario.ticks_per_unit
     return Play(
         Law.of(intervals).in_ticks(per_unit, fewest=1),
         Law.of(fleet.at_entries(waits)).in_ticks(per_unit),
@@ -148,9 +148,9 @@ def play_of(scenario: Scenario) -> Play:
         fleet.early_detection,
         fleet.scan_downtime,
         fleet.restore_downtime.mean,  # every long-run form needs only that
-        habits.sees,
-        habits.defender_random_phase,
-        habits.attacker_random_phase,
+        conditions.sees,
+        conditions.defender_random_phase,
+        conditions.attacker_random_phase,
         odds,
     )
 

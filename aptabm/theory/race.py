@@ -41,7 +41,7 @@ def race_tables(scenario: Scenario, rows: Ints, defender_cpus: int, attacker_cpu
 def _race_play(scenario: Scenario) -> Play:
     devices = np.arange(len(scenario.fleet))
     _require(scenario, devices, scenario_gaps(scenario, devices))
-    if scenario.habits.linked.any():
+    if scenario.conditions.linked.any():
         message = "a race with hops has no closed form, which solvers and learners need."
         raise scenario.error(("blotto",), message)
     return play_of(scenario)

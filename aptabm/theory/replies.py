@@ -6,7 +6,7 @@ import numpy as np
 
 from aptabm.arrays import Floats
 from aptabm.scenario.distributions import Distributions
-from aptabm.scenario.parts import Fleet, Player
+from aptabm.scenario.resolved import Fleet, Player
 from aptabm.theory.batching import batches, distinct, totals
 from aptabm.theory.deterrence import break_even
 from aptabm.theory.game import Game, View, wait_levels

@@ -8,7 +8,7 @@ import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.distributions import Kind
-from aptabm.scenario.parts import LAST_SCAN, NOTHING, Links
+from aptabm.scenario.resolved import LAST_SCAN, NOTHING, Links
 from aptabm.theory.laws import limits_allowed
 from aptabm.theory.longrun import LARGEST_GROUP, Gap, Play, Rates
 

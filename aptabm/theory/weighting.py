@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.errors import InputError, Invalid
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
-from aptabm.scenario.parts import DEFAULT_GRID, Player, Weighting
+from aptabm.scenario.resolved import DEFAULT_GRID, Player, Weighting
 from aptabm.scenario.weighting import check_alpha, is_function, on_arrays
 from aptabm.theory.batching import batches
 from aptabm.theory.laws import Law, limits_allowed

@@ -9,7 +9,7 @@ import numpy as np
 from aptabm.arrays import Floats
 from aptabm.errors import InputError
 from aptabm.scenario.notation import write_distribution
-from aptabm.scenario.parts import Step
+from aptabm.scenario.resolved import Step
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.idle import refuse_idle
 

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from aptabm.arrays import Floats, Ints
 from aptabm.errors import InputError
 from aptabm.results.rounds import Rounds
-from aptabm.scenario.parts import Fleet
+from aptabm.scenario.resolved import Fleet
 from aptabm.viz import palette, style
 from aptabm.viz.wording import number_words
 

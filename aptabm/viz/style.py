@@ -24,8 +24,8 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import ScaledTranslation, offset_copy
 
 from aptabm.arrays import Ints
-from aptabm.scenario.parts import Fleet
 from aptabm.scenario.quantities import DAY
+from aptabm.scenario.resolved import Fleet
 from aptabm.scenario.scenario import Scenario
 from aptabm.viz.palette import GRID, HEAT, INK, MUTED, RULE
 from aptabm.viz.wording import axis_unit, calendar_start, one_line, short_names

@@ -11,7 +11,7 @@ from aptabm.errors import counted
 from aptabm.scenario.calendar import write_scan_times
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.fields import TIME_FIELDS
-from aptabm.scenario.parts import Step
+from aptabm.scenario.resolved import Step
 from aptabm.scenario.scenario import Scenario
 
 if TYPE_CHECKING:

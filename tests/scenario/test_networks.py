@@ -203,7 +203,7 @@ def test_gml_with_repeats_and_loops(read):
     assert all(word in " ".join(scenario.notes) for word in ("repeated", "parallel", "self-loop"))
 
 
-def test_the_habits_of_published_maps_in_both_formats(make, write, contents):
+def test_the_conditions_of_published_maps_in_both_formats(make, write, contents):
     """Junctions, missing and numeric labels, attributes named like ours, and Latin-1 bytes."""
     nodes = [
         {"label": "None", "hyperedge": 1},

@@ -155,11 +155,11 @@ def test_json_with_tabs_and_surrogate_pairs(load_text):
         ),
     ],
 )
-def test_default_habits(make, keys, sees, defender_random, attacker_random):
-    habits = make(devices=["a", "b"], **keys).habits
-    assert habits.sees.tolist() == sees
-    assert habits.defender_random_phase.tolist() == defender_random
-    assert habits.attacker_random_phase.tolist() == [attacker_random] * 2
+def test_default_conditions(make, keys, sees, defender_random, attacker_random):
+    conditions = make(devices=["a", "b"], **keys).conditions
+    assert conditions.sees.tolist() == sees
+    assert conditions.defender_random_phase.tolist() == defender_random
+    assert conditions.attacker_random_phase.tolist() == [attacker_random] * 2
 
 
 def test_a_contest_lasts_a_hundred_rounds():

@@ -77,7 +77,7 @@ def test_a_small_change_moves_no_default(key):
     middle = 1e-7 if key == "network.hop_rate" else 1
     below, above = (base.with_settings({key: middle + by}) for by in (-1e-7, 1e-7))
     for name in ("sees", "defender_random_phase", "attacker_random_phase"):
-        assert np.array_equal(getattr(below.habits, name), getattr(above.habits, name))
+        assert np.array_equal(getattr(below.conditions, name), getattr(above.conditions, name))
     assert below.fleet.max_interval == pytest.approx(above.fleet.max_interval)
     assert below.horizon == pytest.approx(above.horizon, rel=0.02)
 

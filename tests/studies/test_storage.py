@@ -272,7 +272,7 @@ def test_format_1_reopens_with_the_defaults_that_it_ran_under():
     assert scenario.fleet.scan_interval.first.tolist() == [0.25, 1, 3]
     assert scenario.fleet.max_interval.tolist() == [1, 1, 3]
     assert scenario.attacker.sees == {"every_scan": ["stalled", "linked"], "evictions": ["patient"]}
-    assert scenario.habits.defender_random_phase.tolist() == [False, True, True]
+    assert scenario.conditions.defender_random_phase.tolist() == [False, True, True]
 
 
 def test_a_result_keeps_its_horizon_if_the_default_changes(tmp_path, monkeypatch):

@@ -17,7 +17,7 @@ from aptabm.rules.jit import prefetch, rule
 from aptabm.rules.observations import ScanSeen, WaitSeen, defender_sees
 from aptabm.rules.state import Device, World
 from aptabm.rules.tallies import ticks_held_by
-from aptabm.scenario.parts import LAST_SCAN
+from aptabm.scenario.resolved import LAST_SCAN
 
 FEATURES = 8  # in an observation
 # What each side is told besides, of what its strategy would see.

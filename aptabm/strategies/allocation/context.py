@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from aptabm.scenario.parts import Allocator
+from aptabm.scenario.resolved import Allocator
 from aptabm.scenario.scenario import Scenario
 from aptabm.theory.blotto import Equilibrium, Game
 from aptabm.theory.blotto.game import Side, require_memory

@@ -14,7 +14,7 @@ from aptabm.arrays import Floats, Ints
 from aptabm.rules.jit import rarely, rule
 from aptabm.rules.observations import ScanSeen, WaitSeen, shown
 from aptabm.rules.requests import DO_AIM, Requests
-from aptabm.scenario.parts import LAST_SCAN
+from aptabm.scenario.resolved import LAST_SCAN
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.compiler.arithmetic import number
 from aptabm.strategies.compiler.storage import Storage
@@ -66,7 +66,7 @@ class Program:
         """For `count` replications of these rows."""
         laps = np.zeros((count, len(rows), 2))
         if self.source.startswith("def next_wait"):  # others cannot outpace the scans
-            laps[:, scenario.habits.sees[rows] < LAST_SCAN, 0] = -math.inf
+            laps[:, scenario.conditions.sees[rows] < LAST_SCAN, 0] = -math.inf
         memory, shortest = np.tile(self.memory, (count, 1)), 10 * scenario.horizon / MAX_MOVES
         return player_class(self.source)(
             self.data, memory, len(rows), requests, shortest, laps.reshape(-1, 2)

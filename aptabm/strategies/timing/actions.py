@@ -9,7 +9,7 @@ import numpy as np
 from aptabm.arrays import Floats, Ints
 from aptabm.rules.jit import rule
 from aptabm.rules.random.sampling import pick
-from aptabm.scenario.parts import DEFAULT_GRID
+from aptabm.scenario.resolved import DEFAULT_GRID
 from aptabm.strategies.timing.context import MAX_TABLE_BYTES, Prepared, TimingContext
 from aptabm.theory.game import scan_levels
 from aptabm.theory.optimum import MOST_ENTRIES, level_mixtures
@@ -57,7 +57,9 @@ def prepare_learner(
     choices = comb(mixing + grid - 1, min(mixing, grid - 1, 64)) if mixing else grid
     size = table_bytes(grid, min(choices, 10**100))
     together = (
-        max(int(scenario.habits.linked.sum()), 1) if not scenario.blotto else len(scenario.fleet)
+        max(int(scenario.conditions.linked.sum()), 1)
+        if not scenario.blotto
+        else len(scenario.fleet)
     )
     key = "mixing" if mixing else "grid"
     if size * together > MAX_TABLE_BYTES:

@@ -10,7 +10,7 @@ import numpy as np
 from aptabm.arrays import Floats, Ints
 from aptabm.errors import InputError
 from aptabm.scenario.distributions import Distribution, Distributions
-from aptabm.scenario.parts import Fleet
+from aptabm.scenario.resolved import Fleet
 from aptabm.scenario.scenario import Scenario
 
 MAX_TABLE_BYTES = 4e9
@@ -86,7 +86,7 @@ class TimingContext:
         from aptabm.theory.equilibria import equilibrium_play
 
         scenario, profiles = self.scenario, self.profiles
-        sees = scenario.habits.sees[profiles.rows]
+        sees = scenario.conditions.sees[profiles.rows]
         return equilibrium_play(profiles.fleet, scenario.defender, scenario.attacker, sees)
 
     def refuse_race(self, side: str, strategy: str) -> None:

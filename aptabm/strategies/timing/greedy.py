@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from aptabm.scenario.parts import DEFAULT_GRID
+from aptabm.scenario.resolved import DEFAULT_GRID
 from aptabm.strategies.timing.actions import TIE, hindsight
 from aptabm.strategies.timing.context import Prepared, TimingContext
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from aptabm.arrays import Floats
-from aptabm.scenario.parts import EVICTIONS
+from aptabm.scenario.resolved import EVICTIONS
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.plan.budget import Budget
 from aptabm.studies.plan.variants import scheduled
@@ -58,7 +58,7 @@ class Proposer:
         is_plain = scenario.attacker.traits.scheduled and not scenario.script
         is_plain &= not (scenario.has_pools or self._duration.any())
         is_plain &= not (scenario.defender.traits.traces and len(scenario.links))
-        strikes = (wait.always(0) | wait.always(np.inf)) & (scenario.habits.sees <= EVICTIONS)
+        strikes = (wait.always(0) | wait.always(np.inf)) & (scenario.conditions.sees <= EVICTIONS)
         if not (is_plain and (strikes & ~scenario.spreading).all()):
             return None
         exposure = Exposure.of(scenario.fleet)
@@ -91,7 +91,7 @@ class Proposer:
         rules += [_BY_DEGREE] if is_linked else []
         timings: list[tuple[Any, bool]] = [("random", False), ("zero", False), ("zero", True)]
         if not is_linked:
-            in_step = not self.scenario.habits.defender_random_phase.any()
+            in_step = not self.scenario.conditions.defender_random_phase.any()
             timings = [(phase, False), ("random" if in_step else "zero", False)]
         distinct: dict[Any, Method] = {}
         for method in first + [Method(rule, *timing) for timing in timings for rule in rules]:

@@ -77,7 +77,7 @@ class Plan(StudyResult):
     @property
     def in_step(self) -> bool:
         """Whether all devices count their intervals from one instant."""
-        return not self.scenario.habits.defender_random_phase.any()
+        return not self.scenario.conditions.defender_random_phase.any()
 
     @property
     def risk(self) -> Estimate:

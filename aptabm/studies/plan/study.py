@@ -219,7 +219,7 @@ def _confirm(
     """The schedules that are reported, by name, on replications that the search did not see."""
     source, exposure = proposer.scenario, proposer.exposure
     methods = {"plan": method, "even spread": Method(EVEN, source.defender.phase)}
-    if method.phase == "zero" and method.rule != KEPT and source.habits.linked.any():
+    if method.phase == "zero" and method.rule != KEPT and source.conditions.linked.any():
         methods["plan, out of step"] = method._replace(phase="random")
     scenarios = {"present": source} | {n: proposer.scenario_of(m) for n, m in methods.items()}
     if uncut:
@@ -282,7 +282,9 @@ def _notes(written: Scenario, source: Scenario, results: dict[str, Trial]) -> It
         yield "The script's scans and new intervals apply to every schedule, outside the budget."
     if (
         planned.defender.phase != written.defender.phase
-        and (planned.habits.defender_random_phase != written.habits.defender_random_phase).any()
+        and (
+            planned.conditions.defender_random_phase != written.conditions.defender_random_phase
+        ).any()
     ):
         yield f"The plan sets `defender.phase: {planned.defender.phase}`."
     if fleet.scan_downtime.any() or fleet.restore_downtime.mean.any():

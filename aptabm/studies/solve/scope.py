@@ -5,7 +5,7 @@ import numpy as np
 from aptabm.arrays import Flags
 from aptabm.errors import Invalid, KeyPath, shown
 from aptabm.scenario.flipit import check_priced, periods
-from aptabm.scenario.parts import EVICTIONS, LAST_SCAN, NOTHING
+from aptabm.scenario.resolved import EVICTIONS, LAST_SCAN, NOTHING
 from aptabm.scenario.scenario import Scenario
 from aptabm.scenario.weighting import is_function
 
@@ -17,13 +17,13 @@ _MOVES = {"scan_interval", "attack_wait", "defender", "attacker"}
 
 
 def is_flipit(scenario: Scenario) -> Flags:
-    return scenario.habits.sees == NOTHING
+    return scenario.conditions.sees == NOTHING
 
 
 def obstacle(scenario: Scenario) -> tuple[KeyPath, str] | None:
     """The key that makes neither game a model of this scenario at all, and why."""
     fleet, flipit = scenario.fleet, is_flipit(scenario)
-    if (scenario.habits.sees == LAST_SCAN).any():
+    if (scenario.conditions.sees == LAST_SCAN).any():
         return ("attacker", "sees"), (
             "`solve` has no equilibrium for FlipIt's last-move attacker (`sees: last_scan`). "
             "Use `run`, `sweep` or `compare`."
@@ -58,10 +58,10 @@ def set_aside(scenario: Scenario) -> list[str]:
         "restore_downtime": fleet.restore_downtime.mean.any(),
         "scan_price": fleet.scan_price[~flipit].any(),
         "launch_price": fleet.launch_price[~flipit].any(),
-        "hop_rate": scenario.habits.linked.any(),
+        "hop_rate": scenario.conditions.linked.any(),
         "attacker.strategy": scenario.attacker.traits.aims,
         "script": bool(scenario.script),
-        "attacker.sees": (scenario.habits.sees == EVICTIONS).any(),
+        "attacker.sees": (scenario.conditions.sees == EVICTIONS).any(),
     }
     for side, player in ("defender", scenario.defender), ("attacker", scenario.attacker):
         matters[f"{side}.alpha"] = flipit.any() and player.alpha != 1

@@ -15,7 +15,7 @@ import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.clock import TICK_LIMIT
-from aptabm.scenario.parts import Habits, Links
+from aptabm.scenario.resolved import Conditions, Links
 from aptabm.scenario.scenario import Scenario
 from aptabm.theory.laws import Law, limits_allowed
 from aptabm.theory.longrun import Gap
@@ -61,7 +61,7 @@ def design(scenario: Scenario, prediction: Prediction, effort: float) -> list[Tr
     slowest = np.zeros(len(memory))
     np.maximum.at(slowest, prediction.group, np.nan_to_num(memory, posinf=1e100))
     memory = slowest[prediction.group]
-    style[scenario.habits.linked & (style != _UNSCANNED)] = _MIXING
+    style[scenario.conditions.linked & (style != _UNSCANNED)] = _MIXING
     limits = np.array(_STYLES, float)[style].T
     least = limits[2] * ((limits[3] + _WARMUP) * memory * pace + _SETUP_EVENTS)
     fits = (limits[3] + _WARMUP) * memory * scenario.ticks_per_unit < TICK_LIMIT / 4
@@ -168,11 +168,11 @@ def _drift_time(interval: Law, wait: Law) -> Floats:
 
 
 def _style(scenario: Scenario, prediction: Prediction) -> Ints:
-    play, habits = prediction.play, scenario.habits
+    play, conditions = prediction.play, scenario.conditions
     drifts = _drift_time(play.interval, play.wait) < 10 * (play.interval.reach + play.wait.reach)
     slow = play.is_flipit & play.out_of_step & ~drifts
     periodic = play.interval.fixed & play.wait.fixed
-    periodic &= habits.defender_random_phase & habits.attacker_random_phase
+    periodic &= conditions.defender_random_phase & conditions.attacker_random_phase
     periodic &= play.scan_downtime + play.restore_downtime == 0
     cases = [play.interval.always(np.inf), slow & periodic, slow]
     return np.select(cases, [_UNSCANNED, _STATIONARY, _SLOW], _MIXING)
@@ -198,13 +198,15 @@ def _excerpt(
     place[rows] = np.arange(len(rows))
     inside = (place[links.source] >= 0) & (place[links.target] >= 0)
     ends = place[links.source[inside]], place[links.target[inside]]
-    habits = Habits(*(getattr(scenario.habits, column.name)[rows] for column in fields(Habits)))
+    conditions = Conditions(
+        *(getattr(scenario.conditions, column.name)[rows] for column in fields(Conditions))
+    )
     excerpt = copy.copy(scenario)
     vars(excerpt).update(
         fleet=scenario.fleet.take(rows),
         links=Links(*ends, links.hop_rate[inside], links.directed),
-        habits=habits,
-        spreading=habits.linked,
+        conditions=conditions,
+        spreading=conditions.linked,
         script=(),
         assets=(),
         blotto=scenario.blotto and replace(scenario.blotto, round=warmup + span),

@@ -4,7 +4,7 @@ import pickle
 
 from aptabm.arrays import Floats
 from aptabm.errors import InputError
-from aptabm.scenario.parts import Blotto
+from aptabm.scenario.resolved import Blotto
 from aptabm.scenario.scenario import Scenario
 from aptabm.theory.blotto.contest import Contest
 from aptabm.theory.blotto.game import Game, TableGame, require_memory

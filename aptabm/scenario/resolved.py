@@ -1,4 +1,4 @@
-"""The frozen parts of a scenario. Every time is in time units, and `never` is infinite."""
+"""A scenario once it is resolved. Every time is in time units, and `never` is infinite."""
 
 from __future__ import annotations
 
@@ -185,7 +185,7 @@ class Blotto:
 
 
 @dataclass(frozen=True, eq=False)
-class Habits:
+class Conditions:
     """What each player sees and how it starts, per device, with the defaults resolved."""
 
     sees: Ints  # EVERY_SCAN, EVICTIONS, LAST_SCAN or NOTHING
