@@ -139,13 +139,17 @@ class MeanField:
 
 
 def usual_links(scenario: Scenario) -> Links:
-    """With each `hop_rate` averaged over the measured time, as the script changes it."""
-    rates, since = scenario.links.hop_rate.copy(), scenario.warmup
-    total = np.zeros(len(rates))
+    """With each `hop_rate` averaged over the measured time, as the script changes it.
+
+    Aimed launches count as hops.
+    """
+    aims = scenario.spreading_links.hop_rate - scenario.widest_links.hop_rate
+    rates = scenario.links.hop_rate + aims * ~scenario.closed_links
+    total, since = np.zeros(len(rates)), scenario.warmup
     for step in scenario.script:
         if step.links is not None:
             total, since = total + rates * max(step.at - since, 0), max(step.at, since)
-            rates[step.links] = step.hop_rate
+            rates[step.links] = step.hop_rate + aims[step.links] * (step.hop_rate > 0)
     total = total + rates * (scenario.horizon - since)
     return replace(scenario.links, hop_rate=total / (scenario.horizon - scenario.warmup))
 

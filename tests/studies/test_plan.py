@@ -379,6 +379,14 @@ def test_the_cut_is_the_best_of_all_and_stays_closed_in_the_saved_plan(tmp_path)
     assert min(risks, key=risks.get) == (1, 2)
 
 
+def test_links_without_hops_are_cut_against_an_attacker_who_aims():
+    aimed = VAULT.replace(attacker="targeted", network={"edges": [edge[:2] for edge in EDGES]})
+    found = aptabm.plan(aimed, cut=2, intervals="1w")
+    assert found.cuts == [("door", "a"), ("door", "b")]
+    vault = found.table.set_index("id").loc["vault"]
+    assert vault["time_compromised"] == 0 < vault["current_time_compromised"]
+
+
 def test_cuts_that_a_fresh_simulation_finds_worse_are_dropped(monkeypatch):
     def poor_cut(whole, *_):
         closed = Proposer(with_cuts(whole.scenario, (0,)), whole.budget, whole.today)

@@ -26,7 +26,7 @@ def read_cut(scenario: Scenario, cut: Any) -> int:
     if count > (links := np.count_nonzero(usual_links(scenario).hop_rate)):
         raise InputError(
             f"cut: cannot close {counted(count, 'link')}, because the scenario has {links:,} "
-            "with a `hop_rate`."
+            "that the attacker can cross."
         )
     return count
 

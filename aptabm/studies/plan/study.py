@@ -219,7 +219,7 @@ def _confirm(
     """The schedules that are reported, by name, on replications that the search did not see."""
     source, exposure = proposer.scenario, proposer.exposure
     methods = {"plan": method, "even spread": Method(EVEN, source.defender.phase)}
-    if method.phase == "zero" and method.rule != KEPT and source.conditions.linked.any():
+    if method.phase == "zero" and method.rule != KEPT and source.spreading.any():
         methods["plan, out of step"] = method._replace(phase="random")
     scenarios = {"present": source} | {n: proposer.scenario_of(m) for n, m in methods.items()}
     if uncut:
