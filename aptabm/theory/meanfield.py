@@ -120,7 +120,8 @@ class MeanField:
         place = np.interp(rates, self.levels, np.arange(len(self.levels)))
         below: Ints = np.minimum(place.astype(int), len(self.levels) - 2)
         rows, part = np.arange(len(rates)), place - below
-        return 1 / ((1 - part) / table[rows, below] + part / table[rows, below + 1])
+        # At a level itself, the other one's 0/0 counts for nothing.
+        return 1 / np.nansum([(1 - part) / table[rows, below], part / table[rows, below + 1]], 0)
 
     def _cheapest(self, risks: Floats, budget: float) -> Floats:
         """Each device's best level, at the lowest price of scans that keeps within the budget."""

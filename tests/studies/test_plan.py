@@ -20,6 +20,7 @@ from aptabm.studies.plan.budget import Budget
 from aptabm.studies.plan.proposals import Method, Proposer
 from aptabm.studies.plan.variants import with_cuts
 from aptabm.theory.exposure import Exposure
+from aptabm.theory.meanfield import MeanField
 
 FLEET = Scenario(
     devices=[
@@ -377,6 +378,11 @@ def test_the_cut_is_the_best_of_all_and_stays_closed_in_the_saved_plan(tmp_path)
         edges = [[a, b, rate * (row not in cut)] for row, (a, b, rate) in enumerate(EDGES)]
         risks[cut] = rerun(VAULT.replace(network={"edges": edges}), 50).mean
     assert min(risks, key=risks.get) == (1, 2)
+
+
+def test_cuts_are_proposed_for_rates_that_lie_on_the_models_levels():
+    model = MeanField(VAULT, np.array([0, 1 / 7, 1]), 60)
+    assert model.best_cuts(np.full(6, 1 / 7), 2, 0.1)[0] == (1, 2)
 
 
 def test_links_without_hops_are_cut_against_an_attacker_who_aims():

@@ -193,6 +193,11 @@ class Plan(StudyResult):
         interval = _range_words(risk.ci_low, risk.ci_high)
         return words if self.is_exact or interval == words else f"{words} ({interval})"
 
+    def _outcome(self, name: str) -> str:
+        """Of a variant of the plan, whose figure can be lower by luck."""
+        is_worse = self._figure(name) > self.data_at_risk
+        return f"leave {self._words(name)}" if is_worse else "proved no worse"
+
     def _verdict(self) -> str:
         """Only what the paired interval shows."""
         low, high = self.difference.ci_low or 0.0, self.difference.ci_high or 0.0
@@ -209,7 +214,7 @@ class Plan(StudyResult):
             sign = " → " if scenario.links.directed else " – "
             links = ", ".join(map(sign.join, self.cuts[:_LINKS_SHOWN]))
             more = " and the others in cuts.csv" * (len(self.cuts) > _LINKS_SHOWN)
-            yield f"Close {links}{more}. With none closed, a plan leaves {self._words(NO_CUTS)}."
+            yield f"Close {links}{more}. With none closed, the best scans {self._outcome(NO_CUTS)}."
         if len(self.cuts) < self.cut:
             yield f"Closing {'more ' * bool(self.cuts)}links did not prove better."
         if self.present and not self.present.fits:
@@ -222,13 +227,11 @@ class Plan(StudyResult):
                 yield f"The present schedule {does} not keep to --max-interval."
         if self.method and not self.is_exact:
             yield f"Of the schedules tried, the best was {self.method}."
-        if apart := self.risks.get("plan, out of step"):
-            is_worse = (apart.mean or 0) > self.data_at_risk
-            risk = f"leave {self._words('plan, out of step')}" if is_worse else "proved no worse"
+        if "plan, out of step" in self.risks:
             yield (
                 "Its scans go in step (`defender.phase: zero`): all devices count their intervals "
                 "from one instant, and must keep their exact ratios. Out of step, the same "
-                f"intervals {risk}."
+                f"intervals {self._outcome('plan, out of step')}."
             )
         if self.gap is not None:
             theory = f"is {share_words(self.risk.theory or 0)}, " * (not self.is_exact) or "is "
