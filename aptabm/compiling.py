@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
-from types import FunctionType
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import numba
-from numba.core import caching
+from numba.core import caching, codegen, compiler
 from numba.core.compiler_lock import global_compiler_lock
 
 from aptabm.fingerprint import sources_digest
@@ -42,11 +42,35 @@ def compiled(function: Callable[..., Any], variant: str = "", **options: Any) ->
     side = "theory" if ".theory." in function.__module__ else "simulation"
     kernel.__qualname__ = f"{function.__name__}_{variant}_{sources_digest(*_SOURCES[side])}"
     with dependable_numba():
-        dispatcher: Any = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(kernel)
+        dispatcher: Any = numba.njit(
+            **{"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+        )(kernel)
         with suppress(RuntimeError):  # no folder is writable, so every process compiles for itself
             dispatcher.enable_caching()
     dispatcher.compile = dependable_numba()(dispatcher.compile)
     return dispatcher
+
+
+class PartCompiler(compiler.Compiler):
+    """For a function that only kernels call.
+
+    Numba would optimise it and turn it into machine code, and then again as part of each of its
+    callers. Doing that just once, for the whole kernel, takes far less time.
+    """
+
+    def __init__(self, typing: Any, target: Any, _: Any, *more: Any) -> None:
+        super().__init__(typing, target, _Part(target.codegen(), "part"), *more)
+
+
+class _Part(codegen.JITCodeLibrary):
+    # With no machine code, there is nowhere to put the environment that only Python calls need.
+    codegen: Any = SimpleNamespace(set_env=lambda *_: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
 @contextmanager

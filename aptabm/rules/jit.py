@@ -8,13 +8,14 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, overload, overload_method, register_jitable
 
-from aptabm.compiling import compiled
+from aptabm.compiling import PartCompiler, compiled
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they can do without reference counts, which would otherwise be
 # updated at every use of an array. `_nrt` is private to Numba and is set here alone.
-_CALLED = {"_nrt": False, "error_model": "numpy", "forceinline": False}
+_KERNEL = {"_nrt": False, "error_model": "numpy", "forceinline": False}
+_CALLED = {**_KERNEL, "pipeline_class": PartCompiler}
 _INLINED: Any = {**_CALLED, "forceinline": True}
 _method_of: Any = partial(overload_method, jit_options=_INLINED, strict=False)  # type: ignore[call-arg]
 _intrinsic: Any = intrinsic  # whose stub keeps the typing context, which callers do not pass
@@ -32,7 +33,7 @@ def subroutine(function: Function) -> Function:
 
 def kernel(function: Callable[..., Any], variant: str = "") -> Any:
     """Compile a function that Python calls with arrays."""
-    return compiled(function, variant, **_CALLED)
+    return compiled(function, variant, **_KERNEL)
 
 
 def compiled_form_of(original: Callable[..., Any]) -> Callable[[Function], Function]:
