@@ -194,7 +194,7 @@ def test_the_draft_chooses_nothing_in_silence(write, tmp_path):
     text = starter_scenario("s", nodes, write("l.txt", "a b"), tmp_path)
     for start in ("id: Host", "type: Role", "# data: Size", "# scan_interval: Scan Freq"):
         assert f" {start}    # CHECK" in text
-    assert "named above: Size, Scan Freq, Rack" in text
+    assert "only select devices: Size, Scan Freq, Rack" in text
     scenario = load(write("s.yaml", text), {"defaults.attack_duration": 1})
     assert not {"scan_interval", "network.hop_rate"} & scenario.written
 

@@ -142,6 +142,7 @@ class Tab:
             return [box.x + frame.x_scale.compute((x[a] + x[b]) / 2),
                     box.y + frame.y_scale.compute((y[a] + y[b]) / 2)]
         }"""
+        self.page.wait_for_timeout(400)  # any sooner, and Bokeh takes two clicks for a double one
         self.page.mouse.click(*self.page.evaluate(place, [a, b]))
 
     def send(self, name, value):
