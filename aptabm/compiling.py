@@ -1,5 +1,6 @@
 """Compile with Numba, and keep the machine code for as long as the sources stay the same."""
 
+import gc
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -83,9 +84,13 @@ def dependable_numba() -> Iterator[None]:
     with global_compiler_lock:
         before = config.DISABLE_JIT, caching.IndexDataCacheFile
         config.DISABLE_JIT, vars(caching)["IndexDataCacheFile"] = False, _CheckedCache
+        was_collecting = gc.isenabled()
+        gc.disable()  # compiling makes millions of objects, and frees few
         try:
             yield
         finally:
+            if was_collecting:
+                gc.enable()
             config.DISABLE_JIT, vars(caching)["IndexDataCacheFile"] = before
 
 

@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 
@@ -6,6 +7,7 @@ import pytest
 # The tests already run in parallel, and their matrices are small.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("MPLBACKEND", "agg")
+gc.set_threshold(100_000)  # each full collection walks every compiled kernel
 
 
 @pytest.fixture
