@@ -59,9 +59,7 @@ def test_a_damaged_cache_is_compiled_again(installed):
     assert len(files) >= 2
     for place, file in enumerate(files):
         old, half = file.read_bytes(), file.stat().st_size // 2
-        file.write_bytes(
-            (old[:half], old[:2000] + bytes(half) + old[2000 + half :])[place % 2]
-        )
+        file.write_bytes((old[:half], old[:2000] + bytes(half) + old[2000 + half :])[place % 2])
     damaged = [file.read_bytes() for file in files]
     # The same run shows that kernels compile even where Numba is told not to.
     assert share_held(installed, NUMBA_DISABLE_JIT="1") == 0.75

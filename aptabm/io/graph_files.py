@@ -175,7 +175,6 @@ def _key(value: Any) -> str | None:
 def read_matrix_market(source: str, text: str) -> Topology:
     """Each entry that is not zero links its row to its column. Nodes count from 1."""
     from scipy.io import mminfo, mmread
-    from scipy.sparse import coo_array
 
     content = text.encode() + b"\n"
     try:
@@ -184,7 +183,8 @@ def read_matrix_market(source: str, text: str) -> Topology:
             raise ValueError(f"an adjacency matrix is square, not {size} by {columns}")
         if size > MAX_DEVICES or entries > MAX_LINKS:
             raise ValueError(f"past the limit of {MAX_DEVICES:,} devices or {MAX_LINKS:,} links")
-        ends = np.column_stack(coo_array(mmread(io.BytesIO(content))).nonzero()).astype(np.int64)
+        matrix = mmread(io.BytesIO(content), spmatrix=False)
+        ends = np.column_stack(matrix.nonzero()).astype(np.int64)
     except (ValueError, OverflowError) as error:
         cause = str(error).rstrip(".")
         raise InputError(f"{source}: cannot be read as Matrix Market: {cause}.") from None
