@@ -233,14 +233,9 @@ def test_every_kind_of_report_scrolls_on_a_phone_and_prints_whole(read, kind):
         (x, y), before = reader.pixel("timeline", 1, 0), page.evaluate("scrollY")
         window = "[model('timeline').x_range.start, model('timeline').x_range.end]"
         shown, touch = page.evaluate(window), page.context.new_cdp_session(page)
-        for _ in range(5):  # Chromium drops a swipe that comes before it has drawn the new layout
-            for phase, rise in (("Start", 0), ("Move", 40), ("Move", 120), ("End", None)):
-                points = [] if rise is None else [{"x": x + rise / 4, "y": y - rise}]
-                event = {"type": f"touch{phase}", "touchPoints": points}
-                touch.send("Input.dispatchTouchEvent", event)
-                page.wait_for_timeout(100)
-            if page.evaluate("scrollY") > before + 50:
-                break
+        for phase, rise in (("Start", 0), ("Move", 40), ("Move", 120), ("End", None)):
+            points = [] if rise is None else [{"x": x + rise / 4, "y": y - rise}]
+            touch.send("Input.dispatchTouchEvent", {"type": f"touch{phase}", "touchPoints": points})
         reader.until(f"scrollY > {before + 50}")
         assert page.evaluate(window) == shown
         page.pdf(format="A4")

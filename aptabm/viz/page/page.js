@@ -67,7 +67,12 @@ function enliven(box) {
 
 // On a phone a swipe scrolls the page, until the reader picks a tool.
 function letScroll(plot) {
-  if (IS_PHONE) plot.toolbar.tools.forEach((tool) => tool.event_type && (tool.active = false))
+  if (!IS_PHONE) return
+  const gestures = plot.toolbar.tools.filter((tool) => tool.event_type)
+  const {style} = Bokeh.index.find_one(plot).canvas.events_el  // Bokeh 3.10 keeps every touch
+  const follow = () => (style.touchAction = gestures.some((tool) => tool.active) ? "" : "auto")
+  gestures.forEach((tool) => ((tool.active = false), tool.properties.active.change.connect(follow)))
+  follow()
 }
 
 const all = (selector) => document.querySelectorAll(selector)
