@@ -8,8 +8,8 @@ import pandas as pd
 
 import aptabm
 from analysis.benchmarks.measure import Row, timed
-from aptabm.theory.exposure import Exposure
-from aptabm.theory.planning import best_schedule
+from aptabm.theory.planning.exposure import Exposure
+from aptabm.theory.planning.schedule import best_schedule
 
 SIZES = (1_000, 10_000, 100_000)
 

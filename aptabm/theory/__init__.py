@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
-    "Game": "game",
+    "Game": "timing",
     "View": "weighting",
     "best_long_run_utility": "optimum",
     "cumulative_weights": "weighting",
     "deterring_intervals": "replies",
-    "distinct_games": "game",
+    "distinct_games": "timing",
     "equilibrium_play": "equilibria",
     "mixed_equilibrium": "mixed",
     "mixed_utilities": "payoffs",
@@ -25,7 +25,7 @@ __all__ = sorted(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.game.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

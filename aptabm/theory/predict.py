@@ -11,13 +11,13 @@ from aptabm.scenario.distributions import Distributions, Kind
 from aptabm.scenario.fields import FIELDS
 from aptabm.scenario.resolved import EVICTIONS, Fleet
 from aptabm.scenario.scenario import Scenario
-from aptabm.theory.assets import asset_shares
 from aptabm.theory.batching import batches
-from aptabm.theory.episodes import term_count, watched
-from aptabm.theory.laws import Law, limits_allowed
-from aptabm.theory.longrun import REASONS, Gap, Play, Rates, long_run, past_budget
-from aptabm.theory.resolution import is_too_heavy
-from aptabm.theory.spread import anywhere_in, chain_gaps, chain_rates
+from aptabm.theory.distributions.laws import Law, limits_allowed
+from aptabm.theory.renewal.assets import asset_shares
+from aptabm.theory.renewal.chains import anywhere_in, chain_gaps, chain_rates
+from aptabm.theory.renewal.episodes import term_count, watched
+from aptabm.theory.renewal.longrun import REASONS, Gap, Play, Rates, long_run, past_budget
+from aptabm.theory.renewal.resolution import is_too_heavy
 
 _RAREST = 1e-5  # breaches per scan; the mean length of rarer ones drowns in rounding
 # The fields that the closed forms allow for. Any other that is in use withholds them.
@@ -122,13 +122,13 @@ def play_of(scenario: Scenario) -> Play:
     waits: Distributions = fleet.attack_wait
     odds: Floats = np.broadcast_to(-np.inf, len(fleet))
     if _is_steady(scenario) and _plays_equilibrium(scenario) and not scenario.blotto:
-        from aptabm.theory.equilibria import equilibrium_play
+        from aptabm.theory.game.equilibria import equilibrium_play
 
         scans, launches = equilibrium_play(fleet, defender, attacker, scenario.conditions.sees)
         intervals = scans if defender.traits.equilibrium else intervals
         waits = launches if attacker.traits.equilibrium else waits
     if _is_steady(scenario) and attacker.traits.replies:
-        from aptabm.theory.replies import deterring_intervals, subjective_waits
+        from aptabm.theory.game.replies import deterring_intervals, subjective_waits
 
         if scenario.blotto:
             deterring = deterring_intervals(fleet, attacker)

@@ -9,9 +9,9 @@ import aptabm
 from aptabm.errors import InputError, Invalid
 from aptabm.scenario.distributions import Distributions
 from aptabm.scenario.notation import read_distribution
-from aptabm.theory.deterrence import break_even
-from aptabm.theory.laws import Law
-from aptabm.theory.weighting import View, prelec
+from aptabm.theory.distributions.laws import Law
+from aptabm.theory.game.deterrence import break_even
+from aptabm.theory.game.weighting import View, prelec
 
 PERT = {"pert": {"low": 0.2, "mode": 0.5, "high": 3.2}}, stats.beta(1.4, 4.6, 0.2, 3)
 PARETO = {"pareto": {"shape": 3.5, "minimum": 0.4}}, stats.pareto(3.5, scale=0.4)

@@ -19,8 +19,8 @@ from aptabm.studies.plan import trials
 from aptabm.studies.plan.budget import Budget
 from aptabm.studies.plan.proposals import Method, Proposer
 from aptabm.studies.plan.variants import with_cuts
-from aptabm.theory.exposure import Exposure
-from aptabm.theory.meanfield import MeanField
+from aptabm.theory.planning.exposure import Exposure
+from aptabm.theory.planning.meanfield import MeanField
 
 FLEET = Scenario(
     devices=[

@@ -9,7 +9,7 @@ import pytest
 import aptabm
 from aptabm import Scenario
 from aptabm.studies.solve.result import SolvedGame
-from aptabm.theory.mixed import Unrounded
+from aptabm.theory.game.mixed import Unrounded
 
 METRICS = ["attack_rate", "defender_utility", "attacker_utility"]
 

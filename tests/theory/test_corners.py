@@ -7,9 +7,9 @@ from aptabm import Scenario
 from aptabm.errors import InputError
 from aptabm.theory import batching
 from aptabm.theory.blotto.scenarios import game_of
-from aptabm.theory.longrun import Gap
 from aptabm.theory.predict import predict
-from aptabm.theory.race import race_kinds, race_shares, race_tables
+from aptabm.theory.renewal.longrun import Gap
+from aptabm.theory.renewal.race import race_kinds, race_shares, race_tables
 
 ANY_TIME = {"uniform": {"low": 0, "high": 1}}
 OFTEN_ZERO = {"discrete": {"values": [0, 1], "probs": [0.5, 0.5]}}

@@ -6,8 +6,8 @@ from scipy import stats
 
 import aptabm
 from aptabm import Scenario
-from aptabm.theory.longrun import Gap
 from aptabm.theory.predict import predict
+from aptabm.theory.renewal.longrun import Gap
 
 EXPONENTIAL = {"exponential": {"mean": 1}}
 JITTER = {"uniform": {"low": 0.5, "high": 1.5}}

@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from aptabm.theory import knapsack
+from aptabm.theory.planning import knapsack
 
 
 @pytest.mark.parametrize("is_cramped", [False, True])

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from aptabm import Scenario
-from aptabm.theory import batching, episodes, longrun, replies
-from aptabm.theory.longrun import Gap
+from aptabm.theory import batching
+from aptabm.theory.game import replies
 from aptabm.theory.predict import predict
+from aptabm.theory.renewal import episodes, longrun
+from aptabm.theory.renewal.longrun import Gap
 
 HEAVY = {"lognormal": {"median": 1, "sigma": 1}}
 X, Y, Z = "scan_interval", "attack_wait", "attack_duration"

@@ -6,9 +6,9 @@ import pytest
 from scipy.optimize import minimize
 
 from aptabm import Scenario
-from aptabm.theory.exposure import Exposure
-from aptabm.theory.meanfield import MeanField
-from aptabm.theory.planning import best_schedule
+from aptabm.theory.planning.exposure import Exposure
+from aptabm.theory.planning.meanfield import MeanField
+from aptabm.theory.planning.schedule import best_schedule
 
 DATA = np.random.default_rng(0).lognormal(0, 1, 12)
 DEVICES = [{"id": f"d{row}", "data": data} for row, data in enumerate(DATA)]

@@ -5,8 +5,8 @@ import pytest
 from scipy.optimize import minimize
 
 from aptabm import Scenario
-from aptabm.theory.exposure import Exposure
-from aptabm.theory.planning import best_schedule
+from aptabm.theory.planning.exposure import Exposure
+from aptabm.theory.planning.schedule import best_schedule
 from aptabm.theory.predict import predict
 
 DURATIONS = [

@@ -11,7 +11,7 @@ from aptabm import Scenario
 from aptabm.errors import InputError
 from aptabm.theory import deterring_intervals, equilibrium_play, subjective_waits
 from aptabm.theory.predict import predict
-from aptabm.theory.race import race_kinds, race_shares, race_tables
+from aptabm.theory.renewal.race import race_kinds, race_shares, race_tables
 
 CASES = json.loads((Path(__file__).parents[1] / "reference/timing.json").read_text())["cases"]
 # Their expected values hold for one short horizon, not in the long run.

@@ -13,7 +13,7 @@ from aptabm import InputError, Scenario, theory
 from aptabm.scenario.distributions import Distribution
 from aptabm.studies.workers.pool import pack
 from aptabm.theory import Game, View
-from aptabm.theory.race import race_tables
+from aptabm.theory.renewal.race import race_tables
 
 
 def tversky(p, alpha=0.61):

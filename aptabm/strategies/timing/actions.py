@@ -11,8 +11,8 @@ from aptabm.rules.jit import rule
 from aptabm.rules.random.sampling import pick
 from aptabm.scenario.resolved import DEFAULT_GRID
 from aptabm.strategies.timing.context import MAX_TABLE_BYTES, Prepared, TimingContext
-from aptabm.theory.game import scan_levels
-from aptabm.theory.optimum import MOST_ENTRIES, level_mixtures
+from aptabm.theory.game.optimum import MOST_ENTRIES, level_mixtures
+from aptabm.theory.game.timing import scan_levels
 
 DEFAULT_MIXING_GRID = 2
 TIE = 1e-12

@@ -83,7 +83,7 @@ class TimingContext:
     @cached_property
     def equilibrium(self) -> tuple[Distributions, Distributions]:
         """The intervals and waits that `equilibrium` plays in each profile."""
-        from aptabm.theory.equilibria import equilibrium_play
+        from aptabm.theory.game.equilibria import equilibrium_play
 
         scenario, profiles = self.scenario, self.profiles
         sees = scenario.conditions.sees[profiles.rows]

@@ -46,7 +46,7 @@ class SubjectiveToMixtures(NamedTuple):
 
 
 def prepare_attacker(context: TimingContext, defender: Prepared) -> Prepared:
-    from aptabm.theory.replies import deterring_intervals, subjective_waits
+    from aptabm.theory.game.replies import deterring_intervals, subjective_waits
 
     is_random = defender.schedule and (defender.schedule().kind != Kind.FIXED).any()
     if is_random or defender.mixtures is not None:
@@ -75,8 +75,8 @@ def prepare_attacker(context: TimingContext, defender: Prepared) -> Prepared:
 
 
 def _prepare_for_mixtures(context: TimingContext, mixtures: Floats) -> Prepared:
-    from aptabm.theory.game import distinct_games, scan_levels
-    from aptabm.theory.replies import subjective_waits_to_mixtures
+    from aptabm.theory.game.replies import subjective_waits_to_mixtures
+    from aptabm.theory.game.timing import distinct_games, scan_levels
 
     scenario = context.scenario
     games, game_of = distinct_games(context.profiles.fleet, scenario.defender, scenario.attacker)

@@ -29,7 +29,7 @@ def equilibria(labels: Sequence[Sequence[str]], payoffs: Floats, bounds: Floats)
     `payoffs` is sides × defenders × attackers. `bounds` is sides × pairings × pairings: the top of
     the interval of one pairing's payoff less another's.
     """
-    from aptabm.theory.mixed import bimatrix_equilibria
+    from aptabm.theory.game.mixed import bimatrix_equilibria
 
     ranges = np.ptp(payoffs, axis=(1, 2), keepdims=True)
     scaled = (payoffs - payoffs.min(axis=(1, 2), keepdims=True)) / np.where(ranges, ranges, 1)

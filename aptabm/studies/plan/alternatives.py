@@ -9,7 +9,7 @@ from aptabm.studies.plan.proposals import EVEN, Method, Proposer
 from aptabm.studies.plan.result import SPEEDS
 from aptabm.studies.plan.trials import Trial, Trials, affordable
 from aptabm.studies.plan.variants import at_speed
-from aptabm.theory.exposure import Exposure
+from aptabm.theory.planning.exposure import Exposure
 
 # Budgets, as multiples of the one given.
 _CURVE, _SIMULATED_CURVE = 2.0 ** np.arange(-3, 3.5, 0.5), np.array([0.25, 0.5, 1, 2, 4])

@@ -11,7 +11,7 @@ from aptabm.scenario.scenario import Scenario
 from aptabm.studies.plan.proposals import PRESENT, Method, Proposer
 from aptabm.studies.plan.trials import Trials
 from aptabm.studies.plan.variants import scheduled, with_cuts
-from aptabm.theory.meanfield import Cut, usual_links
+from aptabm.theory.planning.meanfield import Cut, usual_links
 
 # The mean-field model overstates spread. Only with few hops does it see the way in.
 _HOP_SHARES = (0.4, 1.0, 0.1, 0.01)

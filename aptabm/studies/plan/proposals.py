@@ -12,11 +12,11 @@ from aptabm.scenario.resolved import EVICTIONS
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.plan.budget import Budget
 from aptabm.studies.plan.variants import scheduled
-from aptabm.theory.exposure import Exposure
-from aptabm.theory.knapsack import best_choices
-from aptabm.theory.laws import Law
-from aptabm.theory.meanfield import MeanField, usual_links
-from aptabm.theory.planning import Schedule, best_schedule
+from aptabm.theory.distributions.laws import Law
+from aptabm.theory.planning.exposure import Exposure
+from aptabm.theory.planning.knapsack import best_choices
+from aptabm.theory.planning.meanfield import MeanField, usual_links
+from aptabm.theory.planning.schedule import Schedule, best_schedule
 
 OPTIMUM, EVEN, PRESENT = "the long-run optimum", "an even spread", "the present spread"
 KEPT = "the present schedule"

@@ -25,7 +25,7 @@ from aptabm.studies.plan.proposals import EVEN, KEPT, OPTIMUM, PRESENT, Method, 
 from aptabm.studies.plan.result import CURVE_COLUMNS, NO_CUTS, SPEED_COLUMNS, Plan, Present
 from aptabm.studies.plan.trials import MARGIN, Trial, Trials
 from aptabm.studies.plan.variants import against_worst_case, ends_of
-from aptabm.theory.meanfield import Cut
+from aptabm.theory.planning.meanfield import Cut
 from aptabm.viz.wording import duration_words
 
 # A horizon of this many episodes is the long run, to within about 1% of the risk.

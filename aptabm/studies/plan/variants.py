@@ -11,8 +11,8 @@ from aptabm.scenario.distributions import Distribution, Distributions
 from aptabm.scenario.notation import write_distribution
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.choices import overrides_with
-from aptabm.theory.laws import Law
-from aptabm.theory.meanfield import Cut
+from aptabm.theory.distributions.laws import Law
+from aptabm.theory.planning.meanfield import Cut
 
 
 def scheduled(scenario: Scenario, intervals: Floats, phase: Any) -> Scenario:

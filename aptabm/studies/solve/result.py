@@ -17,10 +17,10 @@ from aptabm.results.store import Tables
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.base import Json, Picture, StudyResult
 from aptabm.studies.solve import scope
-from aptabm.theory.flipit import FlipIt
-from aptabm.theory.mixed import MixedEquilibrium, Unrounded
-from aptabm.theory.payoffs import Utilities
-from aptabm.theory.pure import PureEquilibria
+from aptabm.theory.game.flipit import FlipIt
+from aptabm.theory.game.mixed import MixedEquilibrium, Unrounded
+from aptabm.theory.game.payoffs import Utilities
+from aptabm.theory.game.pure import PureEquilibria
 from aptabm.viz.wording import duration_words, in_file
 
 if TYPE_CHECKING:

@@ -15,11 +15,11 @@ from aptabm.studies.inputs import hash_of
 from aptabm.studies.solve import scope
 from aptabm.studies.solve.result import Outcome, Solution, SolvedFlipIt, SolvedGame, quoted
 from aptabm.theory.batching import distinct
-from aptabm.theory.flipit import FlipIt, flipit_equilibria
-from aptabm.theory.game import Games
-from aptabm.theory.mixed import solve_mixed
-from aptabm.theory.payoffs import utilities_by_game
-from aptabm.theory.pure import solve_pure
+from aptabm.theory.game.flipit import FlipIt, flipit_equilibria
+from aptabm.theory.game.mixed import solve_mixed
+from aptabm.theory.game.payoffs import utilities_by_game
+from aptabm.theory.game.pure import solve_pure
+from aptabm.theory.game.timing import Games
 
 _PRICES = {"scan_price", "launch_price"}
 _LEFT_OUT = {"attack_wait", "detection", "early_detection", "scan_downtime", "restore_downtime"}

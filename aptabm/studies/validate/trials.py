@@ -17,9 +17,9 @@ from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.clock import TICK_LIMIT
 from aptabm.scenario.resolved import Conditions, Links
 from aptabm.scenario.scenario import Scenario
-from aptabm.theory.laws import Law, limits_allowed
-from aptabm.theory.longrun import Gap
+from aptabm.theory.distributions.laws import Law, limits_allowed
 from aptabm.theory.predict import Prediction
+from aptabm.theory.renewal.longrun import Gap
 
 EVENTS = 3e8  # aimed at with `effort` 1
 _OVERRUN = 5  # times as many are spent before any device is left out

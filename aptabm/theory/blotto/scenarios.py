@@ -28,7 +28,7 @@ def game_of(scenario: Scenario) -> Game:
     if blotto.mode == "contest":
         return Contest(scenario.fleet.data, *budgets)
     from aptabm.theory.predict import play_of
-    from aptabm.theory.race import race_kinds, race_tables
+    from aptabm.theory.renewal.race import race_kinds, race_tables
 
     rows, kinds = race_kinds(scenario)
     require_memory(len(rows) * (budgets[0] + 1) * (budgets[1] + 1), "the race's payoffs")

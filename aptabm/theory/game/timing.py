@@ -11,7 +11,7 @@ from aptabm.errors import InputError
 from aptabm.scenario.distributions import Distribution, Distributions
 from aptabm.scenario.resolved import Fleet, Player
 from aptabm.theory.batching import distinct
-from aptabm.theory.weighting import View
+from aptabm.theory.game.weighting import View
 
 __all__ = ["Game", "Games", "View", "distinct_games", "scan_levels", "wait_levels"]
 

@@ -13,8 +13,15 @@ import numpy as np
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.distributions import Distributions, Kind
 from aptabm.theory.batching import batches, totals
-from aptabm.theory.laws import TIE, Law, limits_allowed, time_left
-from aptabm.theory.quadrature import Points, folded_count, folded_pairs, outcomes, pair_count, pairs
+from aptabm.theory.distributions.laws import TIE, Law, limits_allowed, time_left
+from aptabm.theory.distributions.quadrature import (
+    Points,
+    folded_count,
+    folded_pairs,
+    outcomes,
+    pair_count,
+    pairs,
+)
 
 _TERMS = 2048  # scans of a surviving attack that are summed one by one
 _NEGLIGIBLE = 1e-16  # a chance

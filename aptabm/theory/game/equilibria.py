@@ -8,9 +8,9 @@ from aptabm.arrays import Ints
 from aptabm.scenario.distributions import Distribution, Distributions
 from aptabm.scenario.flipit import periods
 from aptabm.scenario.resolved import NOTHING, Fleet, Player
-from aptabm.theory.game import Games, View
-from aptabm.theory.mixed import solve_mixed
-from aptabm.theory.pure import solve_pure
+from aptabm.theory.game.mixed import solve_mixed
+from aptabm.theory.game.pure import solve_pure
+from aptabm.theory.game.timing import Games, View
 
 
 def equilibrium_play(

@@ -7,8 +7,8 @@ import numpy as np
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.resolved import EVICTIONS
 from aptabm.scenario.scenario import Scenario
-from aptabm.theory.longrun import Play
-from aptabm.theory.spread import chain_states
+from aptabm.theory.renewal.chains import chain_states
+from aptabm.theory.renewal.longrun import Play
 
 _MOST_MEMBERS = 5000
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from aptabm.arrays import Floats
 from aptabm.errors import InputError
-from aptabm.theory.game import Game, scan_levels
-from aptabm.theory.payoffs import utilities
-from aptabm.theory.replies import subjective_waits_to_mixtures
+from aptabm.theory.game.payoffs import utilities
+from aptabm.theory.game.replies import subjective_waits_to_mixtures
+from aptabm.theory.game.timing import Game, scan_levels
 
 MOST_ENTRIES = 20_000_000  # in the table of actions by levels
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.theory.batching import batches
-from aptabm.theory.deterrence import break_even
-from aptabm.theory.game import Game, Games
-from aptabm.theory.laws import TIE, limits_allowed
-from aptabm.theory.weighting import Belief
+from aptabm.theory.distributions.laws import TIE, limits_allowed
+from aptabm.theory.game.deterrence import break_even
+from aptabm.theory.game.timing import Game, Games
+from aptabm.theory.game.weighting import Belief
 
 SHORTEST = 1e-9  # of max_interval: anything shorter is the unplayable limit x → 0
 _SHARES = np.append(np.geomspace(SHORTEST, 1 / 32, 26)[:-1], np.arange(1, 33) / 32)

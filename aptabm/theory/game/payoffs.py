@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from aptabm.arrays import Floats
 from aptabm.errors import InputError
-from aptabm.theory.game import OBJECTIVE, Game, Games, scan_levels, wait_levels
-from aptabm.theory.laws import time_left
+from aptabm.theory.distributions.laws import time_left
+from aptabm.theory.game.timing import OBJECTIVE, Game, Games, scan_levels, wait_levels
 
 
 class Utilities(NamedTuple):

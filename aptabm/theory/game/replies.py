@@ -8,11 +8,16 @@ from aptabm.arrays import Floats
 from aptabm.scenario.distributions import Distributions
 from aptabm.scenario.resolved import Fleet, Player
 from aptabm.theory.batching import batches, distinct, totals
-from aptabm.theory.deterrence import break_even
-from aptabm.theory.game import Game, View, wait_levels
-from aptabm.theory.laws import TIE, Law, time_left
-from aptabm.theory.quadrature import landmark_count, landmarks, outcome_count, shifted_outcomes
-from aptabm.theory.weighting import Belief
+from aptabm.theory.distributions.laws import TIE, Law, time_left
+from aptabm.theory.distributions.quadrature import (
+    landmark_count,
+    landmarks,
+    outcome_count,
+    shifted_outcomes,
+)
+from aptabm.theory.game.deterrence import break_even
+from aptabm.theory.game.timing import Game, View, wait_levels
+from aptabm.theory.game.weighting import Belief
 
 _MOST_CUTS = 100  # a gain bends only slightly at each of more durations than this
 

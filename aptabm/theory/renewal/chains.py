@@ -9,8 +9,8 @@ import numpy as np
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.distributions import Kind
 from aptabm.scenario.resolved import LAST_SCAN, NOTHING, Links
-from aptabm.theory.laws import limits_allowed
-from aptabm.theory.longrun import LARGEST_GROUP, Gap, Play, Rates
+from aptabm.theory.distributions.laws import limits_allowed
+from aptabm.theory.renewal.longrun import LARGEST_GROUP, Gap, Play, Rates
 
 _MOST_SECONDS = 10.0  # roughly, for all the chains of one prediction
 

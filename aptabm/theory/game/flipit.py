@@ -7,7 +7,7 @@ import numpy as np
 from aptabm.arrays import Floats
 from aptabm.scenario.flipit import periods
 from aptabm.scenario.resolved import Fleet
-from aptabm.theory.laws import limits_allowed
+from aptabm.theory.distributions.laws import limits_allowed
 
 
 class FlipIt(NamedTuple):

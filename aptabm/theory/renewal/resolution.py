@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from aptabm.arrays import Flags, Floats
-from aptabm.theory.laws import Law, limits_allowed
+from aptabm.theory.distributions.laws import Law, limits_allowed
 
 ACCURACY = 1e-6
 _SCALES = 10.0 ** np.arange(6)  # in ticks; rounding moves a longer time by about `ACCURACY` at most

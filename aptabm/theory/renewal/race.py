@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from aptabm.arrays import Floats, Ints
 from aptabm.scenario.scenario import Scenario
 from aptabm.theory.batching import batches
-from aptabm.theory.longrun import REASONS, Gap, Play, long_run
 from aptabm.theory.predict import paced, play_of, scenario_gaps
+from aptabm.theory.renewal.longrun import REASONS, Gap, Play, long_run
 
 
 def race_shares(scenario: Scenario, defender_cpus: ArrayLike, attacker_cpus: ArrayLike) -> Floats:

@@ -14,7 +14,7 @@ import numpy as np
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.distributions import Kind
 from aptabm.theory.batching import batches, spread, totals
-from aptabm.theory.laws import Law, limits_allowed
+from aptabm.theory.distributions.laws import Law, limits_allowed
 
 _STEPS = np.arange(-20, 21) / 6
 _SWING = np.pi * np.sinh(_STEPS)

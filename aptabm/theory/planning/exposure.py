@@ -22,8 +22,8 @@ from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.distributions import Distributions
 from aptabm.scenario.resolved import Fleet
 from aptabm.theory.batching import distinct
-from aptabm.theory.episodes import watched
-from aptabm.theory.laws import Law, limits_allowed
+from aptabm.theory.distributions.laws import Law, limits_allowed
+from aptabm.theory.renewal.episodes import watched
 
 DEVICES_AT_ONCE = 2048  # whose samples fit in the processor's cache
 _ROUNDING = 1e-13  # a smaller share is what is left of a subtraction

@@ -17,8 +17,8 @@ import numpy as np
 from aptabm.arrays import Floats, Ints
 from aptabm.errors import InputError
 from aptabm.theory.batching import distinct
-from aptabm.theory.exposure import DEVICES_AT_ONCE, Exposure, Samples
-from aptabm.theory.laws import TIE, limits_allowed
+from aptabm.theory.distributions.laws import TIE, limits_allowed
+from aptabm.theory.planning.exposure import DEVICES_AT_ONCE, Exposure, Samples
 
 MAX_DISTINCT = 500_000  # devices that differ in data, attack duration, detection or downtime
 

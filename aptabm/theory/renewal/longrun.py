@@ -14,7 +14,8 @@ from aptabm.scenario.clock import BASE_TICKS
 from aptabm.scenario.distributions import Kind
 from aptabm.scenario.resolved import EVICTIONS, LAST_SCAN, NOTHING
 from aptabm.theory.batching import batches, distinct
-from aptabm.theory.episodes import (
+from aptabm.theory.distributions.laws import TIE, Law, limits_allowed
+from aptabm.theory.renewal.episodes import (
     Episode,
     blind,
     outwaited,
@@ -23,8 +24,7 @@ from aptabm.theory.episodes import (
     term_count,
     watched,
 )
-from aptabm.theory.laws import TIE, Law, limits_allowed
-from aptabm.theory.resolution import is_between_ticks, is_blurred, is_too_heavy
+from aptabm.theory.renewal.resolution import is_between_ticks, is_blurred, is_too_heavy
 
 MOST_TERMS = 5e7  # in the numerical integrals of one prediction: some ten seconds
 _ROW_SIZE = 4  # what a device weighs in a batch, besides its terms

@@ -16,8 +16,8 @@ from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.resolved import DEFAULT_GRID, Player, Weighting
 from aptabm.scenario.weighting import check_alpha, is_function, on_arrays
 from aptabm.theory.batching import batches
-from aptabm.theory.laws import Law, limits_allowed
-from aptabm.theory.quadrature import FROM_START, WEIGHTS
+from aptabm.theory.distributions.laws import Law, limits_allowed
+from aptabm.theory.distributions.quadrature import FROM_START, WEIGHTS
 
 RESIDUE = 1e-15  # what rounding leaves of 1 − 0.7 − 0.3, which w would magnify
 

@@ -7,8 +7,8 @@ import numpy as np
 from aptabm.arrays import Floats
 from aptabm.scenario.distributions import Kind
 from aptabm.theory.batching import distinct
-from aptabm.theory.laws import TIE, Law, limits_allowed
-from aptabm.theory.weighting import Belief
+from aptabm.theory.distributions.laws import TIE, Law, limits_allowed
+from aptabm.theory.game.weighting import Belief
 
 
 def break_even(belief: Belief, cost: Floats) -> Floats:

@@ -16,10 +16,10 @@ import numpy as np
 from aptabm.arrays import Floats
 from aptabm.errors import AptabmError, InputError
 from aptabm.theory.batching import batches
-from aptabm.theory.game import Game, Games, View, scan_levels, wait_levels
-from aptabm.theory.laws import TIE, limits_allowed
-from aptabm.theory.payoffs import Utilities, average, utilities_by_game
-from aptabm.theory.weighting import UNBENT
+from aptabm.theory.distributions.laws import TIE, limits_allowed
+from aptabm.theory.game.payoffs import Utilities, average, utilities_by_game
+from aptabm.theory.game.timing import Game, Games, View, scan_levels, wait_levels
+from aptabm.theory.game.weighting import UNBENT
 
 MOST_LEVELS = 500
 _REGRET = 1e-11

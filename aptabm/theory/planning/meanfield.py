@@ -14,10 +14,10 @@ from aptabm.arrays import Floats, Ints
 from aptabm.scenario.distributions import Distributions, Kind
 from aptabm.scenario.resolved import EVERY_SCAN, Links
 from aptabm.scenario.scenario import Scenario
-from aptabm.theory.laws import Law, limits_allowed
-from aptabm.theory.longrun import Play, long_run
+from aptabm.theory.distributions.laws import Law, limits_allowed
+from aptabm.theory.game.replies import deterring_intervals
 from aptabm.theory.predict import play_of
-from aptabm.theory.replies import deterring_intervals
+from aptabm.theory.renewal.longrun import Play, long_run
 
 _STEPS, _SWEEPS, _BISECTIONS = 30, 50, 20
 _MOST_ODDS = 1e9

@@ -1,0 +1,1 @@
+"""Chances, partial means and expectations, for a column of distributions at once."""

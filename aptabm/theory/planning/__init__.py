@@ -1,0 +1,1 @@
+"""The rates of scans that expose the least data on a budget."""
