@@ -24,7 +24,7 @@ from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.fields import FIELDS
 from aptabm.scenario.resolved import Step
 from aptabm.scenario.scenario import Scenario
-from aptabm.scenario.timescales import TimeScales
+from aptabm.scenario.sizing.timescales import TimeScales
 from aptabm.strategies.players import Players
 from aptabm.strategies.view import neighbours
 

@@ -14,7 +14,7 @@ from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.distributions import Distributions
 from aptabm.scenario.resolved import EVERY_SCAN
 from aptabm.scenario.scenario import Scenario
-from aptabm.scenario.timescales import TimeScales
+from aptabm.scenario.sizing.timescales import TimeScales
 
 MORE = 3.69  # events: with this mean, a count is 0 one time in forty
 ENOUGH = 30  # events, from which the spread can be trusted

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from aptabm.arrays import Flags, Ints
-from aptabm.scenario.players import PHASES, SIGHTS
-from aptabm.scenario.resolved import EVERY_SCAN, EVICTIONS, LAST_SCAN
+from aptabm.scenario.resolved import EVERY_SCAN, EVICTIONS, LAST_SCAN, PHASES, SIGHTS
 from aptabm.scenario.scenario import Scenario
-from aptabm.scenario.timescales import TimeScales
+from aptabm.scenario.sizing.timescales import TimeScales
 
 
 def from_format_1(scenario: Scenario) -> Scenario:

@@ -19,7 +19,9 @@ Sight = Literal["every_scan", "evictions", "last_scan", "nothing"]
 Phase = Literal["zero", "random"]
 Weighting = Literal["outcome", "cumulative", "tversky_kahneman"]
 
-EVERY_SCAN, EVICTIONS, LAST_SCAN, NOTHING = range(len(get_args(Sight)))
+SIGHTS: tuple[str, ...] = get_args(Sight)
+PHASES: tuple[str, ...] = get_args(Phase)
+EVERY_SCAN, EVICTIONS, LAST_SCAN, NOTHING = range(len(SIGHTS))
 DEFAULT_GRID = 10  # M and N
 NEVER = Distributions.fixed(np.array([np.inf]))
 

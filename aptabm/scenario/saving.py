@@ -16,21 +16,21 @@ from aptabm.io.cells import number_cells, protect
 from aptabm.io.document import NUMBER, typed
 from aptabm.io.table import cell
 from aptabm.scenario.calendar import write_scan_times
-from aptabm.scenario.columns import Column
-from aptabm.scenario.devices import entries
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.fields import FIELDS
-from aptabm.scenario.inventory import EXTRA
-from aptabm.scenario.network import Wiring
-from aptabm.scenario.notation import FORMULAS, write_distribution
 from aptabm.scenario.quantities import unit_text
-from aptabm.scenario.roster import Roster
-from aptabm.scenario.schema import Spec, Top
-from aptabm.scenario.selection import unmapped
-from aptabm.scenario.weighting import UNSAVED, name_of
+from aptabm.scenario.resolving.devices import entries
+from aptabm.scenario.resolving.network import Wiring
+from aptabm.scenario.resolving.selection import unmapped
+from aptabm.scenario.syntax.notation import FORMULAS, write_distribution
+from aptabm.scenario.syntax.schema import Spec, Top
+from aptabm.scenario.syntax.weighting import UNSAVED, name_of
+from aptabm.scenario.tables.columns import Column
+from aptabm.scenario.tables.inventory import EXTRA
+from aptabm.scenario.tables.roster import Roster
 
 if TYPE_CHECKING:
-    from aptabm.scenario.resolution import Resolution
+    from aptabm.scenario.resolving.resolution import Resolution
     from aptabm.scenario.scenario import Scenario
 
 

@@ -22,16 +22,19 @@ from aptabm.fingerprint import fingerprint
 from aptabm.io.document import MAX_BYTES, BadDocument, line_of, parse
 from aptabm.io.table import squash
 from aptabm.io.text import read_text
-from aptabm.scenario import aiming, clock, generators, limits, quantities, schema
+from aptabm.scenario import clock, quantities
 from aptabm.scenario.bundled import bundled_names, bundled_path
 from aptabm.scenario.distributions import Distribution, Distributions
 from aptabm.scenario.fields import RANDOM_FIELDS
-from aptabm.scenario.horizon import LongRun, long_run
-from aptabm.scenario.overridden import open_devices, overridden_keys
-from aptabm.scenario.resolution import Resolution, resolve
 from aptabm.scenario.resolved import Asset, Blotto, Conditions, Fleet, Links, Player, Pool, Step
-from aptabm.scenario.selection import unmapped
-from aptabm.scenario.settings import apply_settings, replace_keys
+from aptabm.scenario.resolving import generators
+from aptabm.scenario.resolving.overridden import open_devices, overridden_keys
+from aptabm.scenario.resolving.resolution import Resolution, resolve
+from aptabm.scenario.resolving.selection import unmapped
+from aptabm.scenario.sizing import aiming, limits
+from aptabm.scenario.sizing.horizon import LongRun, long_run
+from aptabm.scenario.syntax import schema
+from aptabm.scenario.syntax.settings import apply_settings, replace_keys
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -13,8 +13,8 @@ from aptabm.errors import Invalid, counted
 from aptabm.io.delimited import is_workbook, read_sheets
 from aptabm.io.table import Table, squash
 from aptabm.io.table_files import read_table
-from aptabm.io.topology_files import read_topology
-from aptabm.scenario import headings
+from aptabm.io.topologies.topology_files import read_topology
+from aptabm.scenario.tables import headings
 
 PathLike = str | os.PathLike[str]
 T = TypeVar("T")

@@ -8,9 +8,8 @@ from aptabm.arrays import Ints
 from aptabm.errors import InputError
 from aptabm.rules.requests import Requests, new_requests
 from aptabm.scenario.distributions import Distributions, Kind
-from aptabm.scenario.players import SIGHTS
 from aptabm.scenario.registry import METHODS
-from aptabm.scenario.resolved import DEFAULT_GRID, Player, Step
+from aptabm.scenario.resolved import DEFAULT_GRID, SIGHTS, Player, Step
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.own import Own, OwnStrategy
 from aptabm.strategies.protocol import prepare

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from aptabm.errors import InputError
 from aptabm.scenario.distributions import Kind
-from aptabm.scenario.flipit import plays_flipit
 from aptabm.scenario.scenario import Scenario
+from aptabm.scenario.sizing.flipit import plays_flipit
 
 _TIMING_KEYS = ("interval_gain", "attack_cost", "scan_price", "launch_price", "max_interval")
 

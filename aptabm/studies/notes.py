@@ -12,9 +12,9 @@ from aptabm.results.metrics import RISE
 from aptabm.results.statistics import Estimate
 from aptabm.scenario.calendar import WEEK
 from aptabm.scenario.distributions import Kind
-from aptabm.scenario.flipit import plays_flipit
 from aptabm.scenario.resolved import EVICTIONS
 from aptabm.scenario.scenario import Scenario
+from aptabm.scenario.sizing.flipit import plays_flipit
 from aptabm.studies.execution import Job
 from aptabm.studies.idle import idle_notes
 from aptabm.studies.solve.scope import set_aside

@@ -11,8 +11,8 @@ from aptabm.errors import InputError, near_match
 from aptabm.results.accumulator import Accumulator
 from aptabm.results.metrics import METRICS, metrics_of
 from aptabm.results.statistics import Estimate
-from aptabm.scenario import limits
 from aptabm.scenario.scenario import Scenario
+from aptabm.scenario.sizing import limits
 from aptabm.studies.execution import Job
 
 _FEWEST = 10  # a spread judged on fewer replications would often stop a run too early

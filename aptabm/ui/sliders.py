@@ -8,9 +8,9 @@ import numpy as np
 
 from aptabm.arrays import Floats
 from aptabm.errors import InputError
-from aptabm.scenario.notation import write_distribution
 from aptabm.scenario.resolved import Step
 from aptabm.scenario.scenario import Scenario
+from aptabm.scenario.syntax.notation import write_distribution
 from aptabm.studies.idle import refuse_idle
 
 

@@ -8,7 +8,7 @@ from scipy import integrate, stats
 import aptabm
 from aptabm.errors import InputError, Invalid
 from aptabm.scenario.distributions import Distributions
-from aptabm.scenario.notation import read_distribution
+from aptabm.scenario.syntax.notation import read_distribution
 from aptabm.theory.distributions.laws import Law
 from aptabm.theory.game.deterrence import break_even
 from aptabm.theory.game.weighting import View, prelec

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from aptabm.errors import InputError
 from aptabm.scenario import Scenario, load
-from aptabm.scenario.notation import FAMILIES
-from aptabm.scenario.schema import Attacker, Device, Entry, Network, Rounds, Top
+from aptabm.scenario.syntax.notation import FAMILIES
+from aptabm.scenario.syntax.schema import Attacker, Device, Entry, Network, Rounds, Top
 
 pytestmark = pytest.mark.filterwarnings("error")
 quick = settings(derandomize=True, max_examples=100, deadline=None)

@@ -5,7 +5,7 @@ import networkx as nx
 import pytest
 
 from aptabm.errors import InputError
-from aptabm.scenario.generators import GENERATORS
+from aptabm.scenario.resolving.generators import GENERATORS
 
 GML = """Creator "x"
 graph [

@@ -12,10 +12,10 @@ from aptabm.errors import InputError, Invalid
 from aptabm.io.document import parse
 from aptabm.scenario import Scenario, load
 from aptabm.scenario.bundled import bundled_names, bundled_path
-from aptabm.scenario.generators import GENERATORS
-from aptabm.scenario.json_schema import json_schema
-from aptabm.scenario.notation import FAMILIES
-from aptabm.scenario.schema import check
+from aptabm.scenario.resolving.generators import GENERATORS
+from aptabm.scenario.syntax.json_schema import json_schema
+from aptabm.scenario.syntax.notation import FAMILIES
+from aptabm.scenario.syntax.schema import check
 from aptabm.scenario.template import starter_scenario
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -35,7 +35,7 @@ def keys(*sections):
 
 
 def test_the_published_schema_is_current():
-    """To renew it: python -m aptabm.scenario.json_schema > docs/scenario.schema.json"""
+    """To renew it: python -m aptabm.scenario.syntax.json_schema > docs/scenario.schema.json"""
     VALIDATOR.check_schema(SCHEMA)
     assert json.loads((DOCS / "scenario.schema.json").read_text("utf-8")) == SCHEMA
 

@@ -12,7 +12,7 @@ from aptabm.io.cells import protect, restore
 from aptabm.scenario import quantities
 from aptabm.scenario.clock import ticks_per_unit
 from aptabm.scenario.distributions import Distribution, Kind
-from aptabm.scenario.notation import read_distribution, write_distribution
+from aptabm.scenario.syntax.notation import read_distribution, write_distribution
 
 DAY = 86_400.0
 

@@ -277,7 +277,7 @@ def test_format_1_reopens_with_the_defaults_that_it_ran_under():
 
 def test_a_result_keeps_its_horizon_if_the_default_changes(tmp_path, monkeypatch):
     result = aptabm.run(Scenario(devices=1, defaults={"attack_duration": 0.5}), out=tmp_path)
-    monkeypatch.setattr("aptabm.scenario.horizon._SPAN", 7)
+    monkeypatch.setattr("aptabm.scenario.sizing.horizon._SPAN", 7)
     assert load_result(tmp_path).to_json() == result.to_json()
 
 

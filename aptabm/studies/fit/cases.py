@@ -8,8 +8,8 @@ import numpy as np
 from aptabm.arrays import Flags, Floats
 from aptabm.errors import InputError, counted, shown
 from aptabm.io.table import Table
-from aptabm.scenario.measurements import heading_of, measurements
 from aptabm.scenario.quantities import DAY
+from aptabm.scenario.tables.measurements import heading_of, measurements
 
 FEWEST = 5  # closed cases
 # How far above the written value the middle of a rounded one lies, in steps.

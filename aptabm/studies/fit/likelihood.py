@@ -8,7 +8,7 @@ import numpy as np
 from scipy import optimize, stats
 
 from aptabm.arrays import Flags, Floats
-from aptabm.scenario.notation import SPREADS
+from aptabm.scenario.syntax.notation import SPREADS
 from aptabm.studies.fit.cases import Bounds
 
 # Each takes the parameters in a scenario's order, and gives a SciPy family and its arguments.

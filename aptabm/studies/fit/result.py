@@ -13,9 +13,9 @@ import pandas as pd
 from aptabm.arrays import Flags, Floats
 from aptabm.errors import counted
 from aptabm.results.store import Tables
-from aptabm.scenario.notation import FORMULAS, Z95
 from aptabm.scenario.quantities import DAY
 from aptabm.scenario.scenario import Scenario
+from aptabm.scenario.syntax.notation import FORMULAS, Z95
 from aptabm.studies.base import Json, Picture, StudyResult
 from aptabm.studies.choices import label
 from aptabm.studies.fit.likelihood import Candidate, law_of, survival

@@ -9,10 +9,10 @@ import numpy as np
 from aptabm.arrays import Flags, Floats
 from aptabm.errors import InputError, Invalid
 from aptabm.io.table import of_frame
-from aptabm.scenario.measurements import read_log
-from aptabm.scenario.notation import FORMULAS
 from aptabm.scenario.quantities import DAY
 from aptabm.scenario.scenario import Scenario
+from aptabm.scenario.syntax.notation import FORMULAS
+from aptabm.scenario.tables.measurements import read_log
 from aptabm.studies.base import Out, destination
 from aptabm.studies.fit.cases import SHIFTS, Cases, read_cases
 from aptabm.studies.fit.likelihood import LAWS, Candidate, fit_family, law_of, survival

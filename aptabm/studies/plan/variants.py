@@ -8,8 +8,8 @@ import numpy as np
 
 from aptabm.arrays import Floats
 from aptabm.scenario.distributions import Distribution, Distributions
-from aptabm.scenario.notation import write_distribution
 from aptabm.scenario.scenario import Scenario
+from aptabm.scenario.syntax.notation import write_distribution
 from aptabm.studies.choices import overrides_with
 from aptabm.theory.distributions.laws import Law
 from aptabm.theory.planning.meanfield import Cut

@@ -16,11 +16,10 @@ from aptabm.scenario import quantities
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.families import family_of
 from aptabm.scenario.fields import TIME_FIELDS
-from aptabm.scenario.measurements import samples_from
-from aptabm.scenario.notation import read_distribution
-from aptabm.scenario.parsing import reader_of
 from aptabm.scenario.scenario import Scenario
-from aptabm.scenario.sources import Sources
+from aptabm.scenario.syntax.notation import read_distribution, reader_of
+from aptabm.scenario.tables.measurements import samples_from
+from aptabm.scenario.tables.sources import Sources
 from aptabm.studies.inputs import Extension
 from aptabm.studies.sweep.grid import SweepGrid
 

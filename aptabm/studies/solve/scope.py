@@ -4,10 +4,10 @@ import numpy as np
 
 from aptabm.arrays import Flags
 from aptabm.errors import Invalid, KeyPath, shown
-from aptabm.scenario.flipit import check_priced, periods
 from aptabm.scenario.resolved import EVICTIONS, LAST_SCAN, NOTHING
 from aptabm.scenario.scenario import Scenario
-from aptabm.scenario.weighting import is_function
+from aptabm.scenario.sizing.flipit import check_priced, periods
+from aptabm.scenario.syntax.weighting import is_function
 
 # Any key that is not listed here counts as set aside, so that a new one cannot be dropped silently.
 _GAME = {"data", "time_unit"}

@@ -9,9 +9,9 @@ from os import PathLike
 from typing import Any
 
 from aptabm.errors import AptabmError, InputError
-from aptabm.scenario import limits
 from aptabm.scenario.quantities import DAY
 from aptabm.scenario.scenario import Scenario, load
+from aptabm.scenario.sizing import limits
 from aptabm.studies import choices
 from aptabm.studies.execution import Engine, Job
 from aptabm.studies.idle import refuse_idle

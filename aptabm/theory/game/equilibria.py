@@ -6,8 +6,8 @@ import numpy as np
 
 from aptabm.arrays import Ints
 from aptabm.scenario.distributions import Distribution, Distributions
-from aptabm.scenario.flipit import periods
 from aptabm.scenario.resolved import NOTHING, Fleet, Player
+from aptabm.scenario.sizing.flipit import periods
 from aptabm.theory.game.mixed import solve_mixed
 from aptabm.theory.game.pure import solve_pure
 from aptabm.theory.game.timing import Games, View

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from aptabm.arrays import Floats
-from aptabm.scenario.flipit import periods
 from aptabm.scenario.resolved import Fleet
+from aptabm.scenario.sizing.flipit import periods
 from aptabm.theory.distributions.laws import limits_allowed
 
 

@@ -14,7 +14,7 @@ from aptabm.arrays import Flags, Floats, Ints
 from aptabm.errors import InputError, Invalid
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.resolved import DEFAULT_GRID, Player, Weighting
-from aptabm.scenario.weighting import check_alpha, is_function, on_arrays
+from aptabm.scenario.syntax.weighting import check_alpha, is_function, on_arrays
 from aptabm.theory.batching import batches
 from aptabm.theory.distributions.laws import Law, limits_allowed
 from aptabm.theory.distributions.quadrature import FROM_START, WEIGHTS

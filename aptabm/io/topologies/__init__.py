@@ -1,0 +1,1 @@
+"""Read networks from files and graphs, before their nodes are matched to devices."""

@@ -1,0 +1,1 @@
+"""How a scenario is written: its keys, their values, and changes to them."""

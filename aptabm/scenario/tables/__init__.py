@@ -1,0 +1,1 @@
+"""Turn inventories and other tables of text into columns of device fields."""
