@@ -16,8 +16,8 @@ from aptabm.scenario.migration import from_format_1
 from aptabm.studies.storage import redraw
 from tests.results.timelines import AWKWARD_NAMES
 
-STORED = Path(__file__).with_name("format-1")
-FORMAT_1 = STORED / "run"
+STORED = sorted(Path(__file__).parent.glob("format-*/*"))
+FORMAT_1, FORMAT_2 = (Path(__file__).with_name(f"format-{n}") / "run" for n in (1, 2))
 FRAMES = ("metrics", "devices", "intervals", "events", "learning", "allocations")
 TIMING = {"horizon": 10, "replications": 2, "defaults": {"attack_duration": {"samples": [0.3, 2]}}}
 SIDES = {side: {"cpus": 5, "strategy": "random"} for side in ("defender", "attacker")}
@@ -172,8 +172,8 @@ def as_far_as(then, now):
     return now
 
 
-@pytest.mark.parametrize("folder", sorted(STORED.iterdir()), ids=lambda folder: folder.name)
-def test_every_kind_in_format_1_still_opens(folder):
+@pytest.mark.parametrize("folder", STORED, ids=lambda path: f"{path.parent.name}-{path.name}")
+def test_every_kind_in_every_format_still_opens(folder):
     read = partial(json.loads, parse_float=lambda text: round(float(text), 9))
     result = load_result(folder)
     then, now = read((folder / "summary.json").read_bytes()), read(json.dumps(result.to_json()))
