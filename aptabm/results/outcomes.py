@@ -54,11 +54,12 @@ def percentiles(columns: Floats) -> Floats:
 
 def percentile_interval(values: Floats, share: float, bounds: tuple[float, float]) -> list[float]:
     """A 95% interval from order statistics. Too few values leave an end at the metric's bound."""
-    from scipy.stats import binom
+    from scipy.special import bdtr  # scipy.stats takes most of a second to import
 
     ordered = np.concatenate([bounds[:1], np.sort(values[~np.isnan(values)]), bounds[1:]])
-    low, high = binom.interval(CONFIDENCE, len(ordered) - 2, share)
-    return ordered[[int(low), int(high) + 1]].tolist()
+    count, tail = len(ordered) - 2, (1 - CONFIDENCE) / 2
+    low, high = bdtr(np.arange(count + 1), count, share).searchsorted([tail, 1 - tail])
+    return ordered[[low, high + 1]].tolist()
 
 
 def chance_interval(hits: int, trials: int) -> tuple[float, float]:
@@ -103,6 +104,13 @@ def run_that_lost_an_asset(columns: Mapping[str, Floats], assets: list[str]) -> 
         if 0 < len(lost) <= _FEW_RUNS * len(held := columns[f"{asset}.time_held"]):
             return int(lost[np.argsort(held[lost], kind="stable")[len(lost) // 2]])
     return None
+
+
+def typical_run(risk: Floats) -> int | None:
+    """The replication nearest the mean, if the first has under half or over twice the mean."""
+    if not len(risk) or (mean := risk.mean()) / 2 <= risk[0] <= 2 * mean:
+        return None
+    return int(abs(risk - mean).argmin()) or None
 
 
 def _rounded_down(share: float) -> float:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-    from aptabm.viz.report import Explorable
+    from aptabm.viz.view import ShownRun
 
 Out = str | PathLike[str] | bool | None  # True stands for the default folder
 Json = Mapping[str, Any]
@@ -194,6 +194,6 @@ class StudyResult(ABC):
         """How it was made, for the report."""
         return [f"The seed is {self.scenario.seed}."]
 
-    def _explorable(self) -> Explorable | None:
+    def _explorable(self) -> ShownRun | None:
         """A timeline for the report's reader to explore."""
         return None

@@ -23,6 +23,7 @@ from aptabm.results.outcomes import (
     bad_runs,
     percentile_interval,
     run_that_lost_an_asset,
+    typical_run,
 )
 from aptabm.results.rounds import Rounds
 from aptabm.results.statistics import Estimate
@@ -39,8 +40,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-    from aptabm.viz.report import Explorable
-    from aptabm.viz.view import Sort, Time
+    from aptabm.viz.view import ShownRun, Sort, Time
 
 _FAR_ABOVE = 5  # times the mean, from which the top of its interval belongs in the finding
 
@@ -226,7 +226,7 @@ class Result(StudyResult):
         from aptabm.viz.view import choose_view
 
         view = choose_view(self.timeline, devices, start, end, sort, group)
-        return draw_timeline(view, shown_axes(ax, timeline_size(view)))
+        return draw_timeline(view, shown_axes(ax, timeline_size(view)), self._means)
 
     def plot_graph(self, ax: Axes | None = None, at: Time | None = None) -> Axes:
         """The network, coloured by holder at a time, or else by exposure over all replications."""
@@ -243,7 +243,7 @@ class Result(StudyResult):
         end: Time | None = None,
         seconds: float = 10,
     ) -> Path:
-        """Play the network in a file: the bad run if there is one, and otherwise the first.
+        """Play the network in a file: the replication that the report shows.
 
         Args:
             path: Ends in .gif, .png or .webp.
@@ -252,7 +252,7 @@ class Result(StudyResult):
         """
         from aptabm.viz.animation import animate
 
-        return animate(self._runs.get("bad", self.timeline), Path(path), start, end, seconds)
+        return animate(self._explorable().timeline, Path(path), start, end, seconds)
 
     def plot_exceedance(self, metric: str = "data_at_risk", ax: Axes | None = None) -> Axes:
         """The chance that one replication's metric exceeds each value."""
@@ -303,19 +303,27 @@ class Result(StudyResult):
 
     @cached_property
     def _runs(self) -> Mapping[str, Timeline]:
-        """A `bad` and a `usual` replication, where bad ones carry the risk."""
-        if self.stored_runs or self.bad_run is None:
+        """Replications to draw where the first would mislead: `bad` and `usual`, or `typical`."""
+        if self.stored_runs or not self.outcome_columns:
             return self.stored_runs
         from aptabm.studies.conclusion import play_alone
 
         risk = self.outcome_columns.get("data_at_risk", self.outcome_columns["time_compromised"])
-        extension = self.extension or Extension()
         median = int(np.argsort(risk, kind="stable")[len(risk) // 2])
-        how = extension, MAX_EVENTS, self.engine
+        numbers = {"bad": self.bad_run, "usual": median}
+        if self.bad_run is None:
+            numbers = {"typical": typical_run(risk)}
+        how = self.extension or Extension(), MAX_EVENTS, self.engine
         return {
             name: play_alone(self.scenario, number, *how)[2].timeline()
-            for name, number in (("bad", self.bad_run), ("usual", median))
+            for name, number in numbers.items()
+            if number is not None
         }
+
+    @property
+    def _means(self) -> Floats | None:
+        """Each device's share of time held over all replications, if there are several."""
+        return self.device_columns["time_compromised"] if self.replications > 1 else None
 
     def _device_frame(self) -> pd.DataFrame:
         """It shares the result's own arrays, so it is only for reading."""
@@ -390,7 +398,7 @@ class Result(StudyResult):
             "make_timeline": partial(replace, timeline),
             "stored_runs": {
                 run: timeline_from_tables(scenario, tables, f"{run}_")
-                for run in ("bad", "usual")
+                for run in ("bad", "usual", "typical")
                 if f"{run}_timeline" in tables
             },
             "outcome_columns": tables.get("outcomes", {}),
@@ -402,11 +410,9 @@ class Result(StudyResult):
         tables |= {name: frame for name in names if (frame := getattr(self, name)) is not None}
         if self.outcome_columns:
             tables |= {"outcomes": self.outcomes, "percentiles": self.percentiles}
-        if bad := self._runs.get("bad"):
-            tables |= {
-                "bad-run-intervals": bad.interval_frame(),
-                "bad-run-events": bad.event_frame(),
-            }
+        if (shown := self._explorable()).kind:
+            tables[f"{shown.kind}-run-intervals"] = shown.timeline.interval_frame()
+            tables[f"{shown.kind}-run-events"] = shown.timeline.event_frame()
         if self.rounds and self.rounds.protection is not None:
             tables["rounds"] = self.rounds.protection_frame()
         return tables
@@ -452,22 +458,22 @@ class Result(StudyResult):
         from aptabm.viz.rounds import plot_allocations, plot_protection
         from aptabm.viz.timeline import plot_timeline
 
-        if runs := self._runs:
-            yield Picture("bad-run", None, plot_timeline(runs["bad"]))
-            yield Picture("runs", "A bad run beside a usual one", plot_runs(**runs))
-        yield Picture("timeline", None, plot_timeline(self.timeline))
+        shown, exposure, kind = self._explorable()
+        if kind:
+            yield Picture(f"{kind}-run", None, plot_timeline(shown, means=self._means, kind=kind))
+        if kind == "bad":
+            yield Picture("runs", "A bad run beside a usual one", plot_runs(**self._runs))
+        yield Picture("timeline", None, plot_timeline(self.timeline, means=self._means))
         metric = self._bad_runs.metric if self._bad_runs else "data_at_risk"
         metric = "damage" if "damage" in self.outcome_columns else metric
         values = self.outcome_columns.get(metric, ())
         is_sampled = len(values) >= 100 and not self.scenario.settling_time and np.ptp(values) > 0
         if self._bad_runs or is_sampled:
             yield Picture("exceedance", "How bad it can be", self._exceedance(metric))
-        shown = runs.get("bad", self.timeline)
         if (self.scenario.scanners or self.scenario.responders) and shown.events is not None:
             yield Picture("queues", "Queues", plot_queues(shown))
         if len(self.scenario.links):
-            exposure = self.device_columns["time_compromised"]
-            yield Picture("graph", None, plot_graph(self.timeline, exposure=exposure))
+            yield Picture("graph", None, plot_graph(shown, exposure=exposure))
         if self.learning is not None:
             yield Picture("learning", "Learning", plot_learning(self.learning))
         if self.rounds and self.rounds.protection is not None:
@@ -478,10 +484,9 @@ class Result(StudyResult):
     def _provenance(self) -> list[str]:
         return [findings.provenance(self.scenario, self.replications, self.engine)]
 
-    def _explorable(self) -> Explorable:
-        from aptabm.viz.report import Explorable
+    def _explorable(self) -> ShownRun:
+        from aptabm.viz.view import ShownRun
 
-        means = self.device_columns["time_compromised"]
-        if bad := self._runs.get("bad"):
-            return Explorable(bad, means, True, "bad-run-intervals.csv")
-        return Explorable(self.timeline, means)
+        kind = next((kind for kind in ("bad", "typical") if kind in self._runs), "")
+        timeline = self._runs.get(kind, self.timeline)
+        return ShownRun(timeline, self.device_columns["time_compromised"], kind)

@@ -15,7 +15,7 @@ from aptabm.results.statistics import Estimate
 from aptabm.rules.events import ATTACKED, BREACH, HOP, SAFE, SCAN
 from aptabm.ui.playback import Playback
 from aptabm.viz import palette
-from aptabm.viz.layout import MOST_NAMES, Layout
+from aptabm.viz.layout import MOST_NAMES, NetworkLayout
 from aptabm.viz.page.plots import SMALL_TEXT, new_plot
 from aptabm.viz.wording import axis_unit, one_line, short_names
 
@@ -28,7 +28,7 @@ class Network:
     """`on_device` takes the row that was clicked, and `on_link` the rows at a link's ends."""
 
     def __init__(
-        self, playback: Playback, layout: Layout, on_device: Callable, on_link: Callable
+        self, playback: Playback, layout: NetworkLayout, on_device: Callable, on_link: Callable
     ) -> None:
         scenario, count = playback.scenario, len(layout.rows)
         self._layout = layout

@@ -15,7 +15,7 @@ from aptabm.errors import InputError
 from aptabm.results.timeline import Timeline
 from aptabm.rules.events import HELD, SAFE
 from aptabm.viz import palette, style
-from aptabm.viz.layout import MOST_NAMES, Layout, lay_out
+from aptabm.viz.layout import MOST_NAMES, NetworkLayout, lay_out
 from aptabm.viz.view import Time, moment
 from aptabm.viz.wording import duration_words
 
@@ -93,7 +93,7 @@ def state_key(state: int) -> Line2D:
 
 
 def _draw_hops(
-    ax: Axes, layout: Layout, ends: Ints, diameter: Floats, replication: int
+    ax: Axes, layout: NetworkLayout, ends: Ints, diameter: Floats, replication: int
 ) -> list[Artist]:
     """An arrow for each way that hops went, thicker for more. Many are drawn plainly."""
     if not len(ends):
@@ -124,7 +124,9 @@ def _draw_hops(
     return [Line2D([], [], color=style.ink(), lw=1.3, label=label)]
 
 
-def _name_nodes(ax: Axes, layout: Layout, names: list[str], diameter: Floats, scale: float) -> None:
+def _name_nodes(
+    ax: Axes, layout: NetworkLayout, names: list[str], diameter: Floats, scale: float
+) -> None:
     backing = {"boxstyle": "round,pad=0.12", "fc": "white", "ec": "none", "alpha": 0.85}
     for name, (x, y), size in zip(names, layout.position, diameter, strict=True):
         label = ax.annotate(name, (x, y), (0, -size / 2 - 3), textcoords="offset points")

@@ -20,7 +20,7 @@ from aptabm.arrays import Floats
 from aptabm.rules.events import ATTACKED, BREACH, HELD, HOP, SAFE, SCAN
 from aptabm.viz import palette
 from aptabm.viz.style import Look, inches, ink
-from aptabm.viz.view import MOST_LANES, View
+from aptabm.viz.view import MOST_LANES, TimelineView
 
 HALF_BAND, _HALF_STREAK = 0.33, 0.075  # of a lane's height
 
@@ -35,7 +35,7 @@ _BREACHES_IN_ALL_PER_INCH = 50
 _LINES_PER_INCH = 4
 
 
-def bands_fit(ax: Axes, view: View) -> bool:
+def bands_fit(ax: Axes, view: TimelineView) -> bool:
     """Whether every change of state could be seen."""
     if view.timeline.events is None or len(view.rows) > MOST_LANES:
         return False
@@ -44,7 +44,7 @@ def bands_fit(ax: Axes, view: View) -> bool:
     return bool(busiest <= _CHANGES_PER_INCH * inches(ax)[0])
 
 
-def draw_bands(ax: Axes, view: View) -> list[Artist]:
+def draw_bands(ax: Axes, view: TimelineView) -> list[Artist]:
     spans = view.timeline.spans.within(view.start, view.end)
     spans = spans.take(view.lane[spans.device] >= 0)
     keys: list[Artist] = []
@@ -74,7 +74,7 @@ def draw_bands(ax: Axes, view: View) -> list[Artist]:
     return keys
 
 
-def draw_events(ax: Axes, view: View, lane_points: float) -> tuple[list[Artist], bool]:
+def draw_events(ax: Axes, view: TimelineView, lane_points: float) -> tuple[list[Artist], bool]:
     """Mark scans, breaches and hops. Also tells whether a lane was too busy for its marks."""
     width, size = inches(ax)[0], min(5.0, 0.3 * lane_points)
     tick: Look = {
@@ -109,7 +109,7 @@ def draw_events(ax: Axes, view: View, lane_points: float) -> tuple[list[Artist],
     return keys, thinned
 
 
-def draw_script(ax: Axes, view: View, lane_points: float) -> list[Artist]:
+def draw_script(ax: Axes, view: TimelineView, lane_points: float) -> list[Artist]:
     """A line at each scripted moment, with a diamond on each named lane that it touches."""
     steps = [
         (step.at, lanes[lanes >= 0])
@@ -133,7 +133,7 @@ def draw_script(ax: Axes, view: View, lane_points: float) -> list[Artist]:
     return [_key("Scripted", ms=6.5, **look)]
 
 
-def draw_rounds(ax: Axes, view: View) -> list[Artist]:
+def draw_rounds(ax: Axes, view: TimelineView) -> list[Artist]:
     times = view.rounds(_ROUNDS_PER_INCH * inches(ax)[0])
     if not len(times):
         return []
@@ -142,7 +142,7 @@ def draw_rounds(ax: Axes, view: View) -> list[Artist]:
     return [Line2D([], [], label="Blotto round", color=palette.MUTED, ls=":")]
 
 
-def _join_hops(ax: Axes, view: View) -> None:
+def _join_hops(ax: Axes, view: TimelineView) -> None:
     """A thread from the lane that each hop left, if they are few enough to follow."""
     hops = _shown(view, HOP)
     hops = hops[view.lane[hops["detail"]] >= 0]
@@ -153,13 +153,13 @@ def _join_hops(ax: Axes, view: View) -> None:
         ax.plot(time, source, ls="", marker="o", ms=2, mew=0, color=palette.INK, zorder=2.5)
 
 
-def _shown(view: View, kind: int) -> NDArray[np.void]:
+def _shown(view: TimelineView, kind: int) -> NDArray[np.void]:
     events = view.timeline.events_of(kind)
     time = view.timeline.times(events["tick"])
     return events[(view.lane[events["device"]] >= 0) & (time >= view.start) & (time <= view.end)]
 
 
-def _rule(ax: Axes, view: View, times: Floats, **look: Any) -> None:
+def _rule(ax: Axes, view: TimelineView, times: Floats, **look: Any) -> None:
     lines = [[(time, -0.5), (time, len(view.rows) - 0.5)] for time in times]
     ax.add_collection(LineCollection(lines, zorder=4, **look), autolim=False)
 

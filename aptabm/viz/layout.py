@@ -20,7 +20,7 @@ _ASPECT = 1.6  # the width of the whole for a height of 1
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class NetworkLayout:
     """The part of the network that is drawn. A node is a place in `rows`."""
 
     rows: Ints  # of the fleet
@@ -58,7 +58,7 @@ class Layout:
         return f"Showing {len(self.links):,} of {links:,} links" if len(self.links) < links else ""
 
 
-def lay_out(scenario: Scenario) -> Layout:
+def lay_out(scenario: Scenario) -> NetworkLayout:
     links = np.column_stack([scenario.links.source, scenario.links.target])
     rows = _choose(len(scenario.fleet), links)
     node = np.full(len(scenario.fleet), -1)
@@ -75,7 +75,7 @@ def lay_out(scenario: Scenario) -> Layout:
     position = np.empty((len(rows), 2))
     shapes = [_untangle(distance[np.ix_(nodes, nodes)]) for nodes in islands]
     position[np.concatenate(islands)] = _pack(shapes)
-    return Layout(rows, node, position, links)
+    return NetworkLayout(rows, node, position, links)
 
 
 def _matrix(count: int, links: Ints) -> csr_array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, Template
@@ -14,26 +14,13 @@ from markupsafe import Markup, escape
 from aptabm.version import __version__
 from aptabm.viz import palette
 from aptabm.viz.style import DPI
-from aptabm.viz.view import choose_view
-from aptabm.viz.wording import MOST_ROWS, for_display, in_file, number_words, share_words
-
-if TYPE_CHECKING:
-    from aptabm.arrays import Floats
-    from aptabm.results.timeline import Timeline
+from aptabm.viz.view import ShownRun, choose_view
+from aptabm.viz.wording import MOST_ROWS, for_display, in_file, number_words, run_words, share_words
 
 _SHOWN_ROWS, _NOTEBOOK_ROWS = 500, 60  # at one time
 _FIGURE = re.compile(r"-?\d.{0,30}|–|never|no scans")  # a column of these is set to the right
 _HEADINGS = {"every": "planned interval", "current_every": "current interval"}
 _SHARES = r"(current_)?(data_at_risk|time_compromised)|share_of_risk"  # columns to give in percent
-
-
-class Explorable(NamedTuple):
-    """A timeline for the reader to explore, with its network."""
-
-    timeline: Timeline
-    means: Floats  # each device's share of time held over all replications
-    is_bad: bool = False
-    file: str = "intervals.csv"
 
 
 def report_page(
@@ -42,7 +29,7 @@ def report_page(
     tables: Mapping[str, pd.DataFrame],
     pictures: Mapping[str, bytes],
     assumptions: Sequence[str],
-    explorable: Explorable | None = None,
+    explorable: ShownRun | None = None,
 ) -> str:
     """The first sentence is the finding, and the keys head the tables and the PNG pictures.
 
@@ -58,7 +45,7 @@ def report_page(
         palette=palette,
         version=__version__,
         shown_rows=_SHOWN_ROWS,
-        **(_panels(*explorable) if explorable else {}),
+        **(_panels(explorable) if explorable else {}),
     )
 
 
@@ -75,17 +62,19 @@ def notebook_page(
     )
 
 
-def _panels(timeline: Timeline, means: Floats, is_bad: bool, file: str) -> dict[str, Any]:
+def _panels(run: ShownRun) -> dict[str, Any]:
     from aptabm.viz.page.network import network_panel
     from aptabm.viz.page.plots import library
     from aptabm.viz.page.timeline import timeline_panel
 
+    timeline, means, kind = run
+    file = f"{kind}-run-intervals.csv" if kind else "intervals.csv"
     whole, opening = choose_view(timeline, end=timeline.scenario.horizon), choose_view(timeline).end
 
     return {
         "timeline": timeline_panel(whole, opening, means),
         "intervals": _table("", in_file(pd.DataFrame(), file)),
-        "caption": timeline.caption + ", a typical bad run" * is_bad,
+        "caption": run_words(timeline.replication, kind).capitalize(),
         "network": network_panel(timeline, means),
         "library": library(),
     }

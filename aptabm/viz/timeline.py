@@ -13,8 +13,8 @@ from aptabm.arrays import Floats
 from aptabm.errors import counted
 from aptabm.results.timeline import Timeline
 from aptabm.viz import lanes, palette, style
-from aptabm.viz.view import MOST_LANES, View, choose_view
-from aptabm.viz.wording import duration_words, share_words, step_words
+from aptabm.viz.view import MOST_LANES, TimelineView, choose_view
+from aptabm.viz.wording import duration_words, run_words, share_words, step_words
 
 _MOST_HEAT_ROWS = 400
 # Heights, in inches, of what stands above the lanes, from the top down.
@@ -23,19 +23,28 @@ _MARGINS = 1.0  # the title, the key and the time axis
 _LINE = 0.115  # the least that a line of small text needs
 
 
-def plot_timeline(timeline: Timeline, ax: Axes | None = None, **choices: Any) -> Axes:
+def plot_timeline(
+    timeline: Timeline,
+    ax: Axes | None = None,
+    means: Floats | None = None,
+    kind: str = "",
+    **choices: Any,
+) -> Axes:
     """Draw the view that `choose_view` makes of these choices."""
     view = choose_view(timeline, **choices)
-    return draw_timeline(view, style.axes_for(ax, timeline_size(view)))
+    return draw_timeline(view, style.axes_for(ax, timeline_size(view)), means, kind)
 
 
-def timeline_size(view: View) -> style.Size:
+def timeline_size(view: TimelineView) -> style.Size:
     count = len(view.rows)
     height = 4.6 if count > MOST_LANES else max(0.7, min(0.36 * count, 3.2 + 0.11 * count))
     return 11, 1.4 + _STRIP + _GAP + height
 
 
-def draw_timeline(view: View, ax: Axes) -> Axes:
+def draw_timeline(
+    view: TimelineView, ax: Axes, means: Floats | None = None, kind: str = ""
+) -> Axes:
+    """`means` and `kind` are as in `ShownRun`."""
     scenario, count = view.timeline.scenario, len(view.rows)
     # The strip lies inside the axes, so the picture keeps to the room that it is given.
     height = max(style.inches(ax)[1] - _MARGINS - 0.3 * style.is_narrow(ax), 0.5)
@@ -57,7 +66,7 @@ def draw_timeline(view: View, ax: Axes) -> Axes:
         note = f"columns of {duration_words(edges[1] - edges[0], scenario.time_unit)}"
     keys += lanes.draw_script(ax, view, lane_points) + lanes.draw_rounds(ax, view)
 
-    _draw_strip(strip, view, edges)
+    _draw_strip(strip, view, edges, means)
     style.time_axis(ax, scenario, view.start, view.end)
     ax.set_ylim(count - 0.5, count - 0.5 - count / lanes_top)
     ax.spines["left"].set_visible(False)
@@ -65,7 +74,8 @@ def draw_timeline(view: View, ax: Axes) -> Axes:
     _name_groups(ax, view, lane_points)
     if not style.is_narrow(ax):
         _name_steps(ax, view)
-    style.add_title(ax, f"{scenario.name}: who holds each device", keys)
+    run = run_words(view.timeline.replication, kind)
+    style.add_title(ax, f"{scenario.name}: who holds each device in {run}", keys)
     if style.inches(ax)[0] > 8:
         part = f", of {duration_words(scenario.horizon, scenario.time_unit)}"
         note = (
@@ -78,7 +88,7 @@ def draw_timeline(view: View, ax: Axes) -> Axes:
     return ax
 
 
-def _draw_heat(ax: Axes, view: View) -> list[Artist]:
+def _draw_heat(ax: Axes, view: TimelineView) -> list[Artist]:
     heat, edges, count = view.heat(_MOST_HEAT_ROWS), view.columns, len(view.rows)
     right = edges[0] + (edges[1] - edges[0]) * heat.shape[1]
     image = ax.imshow(
@@ -96,7 +106,7 @@ def _draw_heat(ax: Axes, view: View) -> list[Artist]:
     return style.share_keys(image.get_clim()[1])
 
 
-def _draw_strip(strip: Axes, view: View, edges: Floats) -> None:
+def _draw_strip(strip: Axes, view: TimelineView, edges: Floats, means: Floats | None) -> None:
     """The share of data held over time."""
     shares = view.data_held(edges)
     top = palette.scale_top(shares.max())
@@ -105,8 +115,12 @@ def _draw_strip(strip: Axes, view: View, edges: Floats) -> None:
     strip.step(edges, steps, where="post", color=palette.HELD, lw=0.8 if len(edges) < 500 else 0.5)
     mean = view.data_held(np.array([view.start, view.end]))[0]
     strip.axhline(mean, color=style.ink(), lw=0.7, ls=(0, (4, 3)))
+    words, scenario = f"mean\n{share_words(mean)}", view.timeline.scenario
+    data = scenario.fleet.data[view.rows]
+    if means is not None and data.any() and (view.start, view.end) == (0, scenario.horizon):
+        words += f"\nall runs\n{share_words(np.average(means[view.rows], weights=data))}"
     strip.annotate(
-        f"mean\n{share_words(mean)}",
+        words,
         (1, mean),
         (4, 0),
         xycoords=("axes fraction", "data"),
@@ -129,7 +143,7 @@ def _draw_strip(strip: Axes, view: View, edges: Floats) -> None:
     strip.grid(False)
 
 
-def _name_lanes(ax: Axes, view: View, lane_points: float) -> None:
+def _name_lanes(ax: Axes, view: TimelineView, lane_points: float) -> None:
     count = len(view.rows)
     ax.grid(False)
     if count <= MOST_LANES and lane_points >= 6:
@@ -147,7 +161,7 @@ def _name_lanes(ax: Axes, view: View, lane_points: float) -> None:
     ax.set_ylabel(counted(count, "device") + order, y=middle)
 
 
-def _name_groups(ax: Axes, view: View, lane_points: float) -> None:
+def _name_groups(ax: Axes, view: TimelineView, lane_points: float) -> None:
     """Name each group at the right, unless its name would run into the one above."""
     line = 72 * _LINE * 1.2 / lane_points
     free = -np.inf
@@ -176,7 +190,7 @@ def _name_groups(ax: Axes, view: View, lane_points: float) -> None:
         )
 
 
-def _name_steps(ax: Axes, view: View) -> None:
+def _name_steps(ax: Axes, view: TimelineView) -> None:
     """Say above the lanes what each scripted step does, as far as there is room."""
     span = view.end - view.start
     letter = 0.0062 * style.points(1) * span / (style.inches(ax)[0] - 1.5)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -32,8 +32,16 @@ _ROUND_SECONDS = np.array(
 )
 
 
+class ShownRun(NamedTuple):
+    """The replication that stands for a result in its report."""
+
+    timeline: Timeline
+    means: Floats  # each device's share of time held over all replications
+    kind: str = ""  # "bad" or "typical", unless it is simply the first
+
+
 @dataclass(frozen=True, eq=False)
-class View:
+class TimelineView:
     timeline: Timeline
     rows: Ints  # of the fleet, from the top down
     start: float
@@ -114,7 +122,7 @@ def choose_view(
     end: Time | None = None,
     sort: Sort | None = None,
     group: str | bool | None = None,
-) -> View:
+) -> TimelineView:
     """Resolve the options of `Result.plot_timeline`, which describes them."""
     scenario = timeline.scenario
     first = 0.0 if start is None else moment(scenario, "start", start)
@@ -145,7 +153,7 @@ def choose_view(
         order = np.argsort(codes, kind="stable")
         rows, firsts = rows[order], np.searchsorted(codes[order], np.arange(len(number)))
         groups = tuple(zip((label or "other" for label in number), firsts.tolist(), strict=True))
-    return View(timeline, rows, first, last, groups, sort == "exposure")
+    return TimelineView(timeline, rows, first, last, groups, sort == "exposure")
 
 
 def _opening(timeline: Timeline) -> float:

@@ -108,6 +108,13 @@ def step_words(step: Step, scenario: Scenario) -> str:
     return ", ".join([*changes, f"{step.do} now"] if step.do else changes)
 
 
+def run_words(replication: int, kind: str = "") -> str:
+    """Such as "the first replication" or "a bad run (replication 7)"."""
+    if kind:
+        return f"a {kind} run (replication {replication})"
+    return f"replication {replication}" if replication else "the first replication"
+
+
 def device_words(scenario: Scenario, rows: Any) -> str:
     if len(rows) == len(scenario.fleet) > 1:
         return "all devices"

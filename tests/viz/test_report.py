@@ -10,7 +10,8 @@ import aptabm
 from aptabm.results.rounds import Rounds
 from aptabm.rules.events import HELD, ROUND
 from aptabm.viz import style
-from aptabm.viz.report import Explorable, report_page
+from aptabm.viz.report import report_page
+from aptabm.viz.view import ShownRun
 from aptabm.viz.wording import in_file, short_names
 from tests.results.timelines import (
     AWKWARD_NAMES,
@@ -36,7 +37,7 @@ def report_of(timeline):
     means = np.full(len(timeline.held), 0.125)
     tables = {"Devices": pd.DataFrame({"name": timeline.scenario.fleet.name[:20]})}
     words = ["A finding."], tables, {}, ["Scans <never> miss."]
-    return report_page(timeline.scenario.name, *words, Explorable(timeline, means))
+    return report_page(timeline.scenario.name, *words, ShownRun(timeline, means))
 
 
 class Reader:

@@ -14,7 +14,7 @@ from aptabm.arrays import Floats
 from aptabm.results.timeline import Timeline
 from aptabm.rules.events import BREACH, HELD, HOP
 from aptabm.viz import palette
-from aptabm.viz.layout import MOST_NAMES, Layout, lay_out
+from aptabm.viz.layout import MOST_NAMES, NetworkLayout, lay_out
 from aptabm.viz.page.plots import SMALL_TEXT, new_plot, pack, script
 from aptabm.viz.wording import moment_words, one_line, share_words, short_names
 
@@ -106,11 +106,11 @@ def network_panel(timeline: Timeline, means: Floats) -> dict[str, Any]:
     }
 
 
-def _ends(layout: Layout, pairs: Any) -> Floats:
+def _ends(layout: NetworkLayout, pairs: Any) -> Floats:
     return layout.position[pairs].reshape(-1, 4).T.astype(np.float32)
 
 
-def _hops(timeline: Timeline, layout: Layout, times: Floats) -> models.ColumnDataSource:
+def _hops(timeline: Timeline, layout: NetworkLayout, times: Floats) -> models.ColumnDataSource:
     """The hops up to each step of the slider. Of very many, only the first along each link."""
     hop_times, ends = layout.hops(timeline)
     step, route = np.searchsorted(times, hop_times), ends @ (len(layout.rows), 1)
@@ -122,7 +122,7 @@ def _hops(timeline: Timeline, layout: Layout, times: Floats) -> models.ColumnDat
     return models.ColumnDataSource(columns)
 
 
-def _causes(timeline: Timeline, layout: Layout, times: Floats) -> tuple[Any, list[str]]:
+def _causes(timeline: Timeline, layout: NetworkLayout, times: Floats) -> tuple[Any, list[str]]:
     """Times × nodes: how each was last taken, as a place in a list of words."""
     if timeline.rounds and timeline.scenario.is_contest:
         return timeline.rounds.tied_at(times.clip(max=times[-1] * (1 - 1e-12)))[

@@ -16,7 +16,7 @@ from aptabm.rules.events import BREACH, EVENT_NAMES, HELD, HOP, SAFE, SCAN, STAT
 from aptabm.viz import palette
 from aptabm.viz.page.plots import AXIS, SMALL_TEXT, new_plot, pack, script
 from aptabm.viz.style import HELD_COLORMAP
-from aptabm.viz.view import View
+from aptabm.viz.view import TimelineView
 from aptabm.viz.wording import (
     axis_unit,
     calendar_start,
@@ -37,7 +37,7 @@ _SHADES = 250  # a byte per cell keeps the file small
 _LAST_MOMENT = 2**32 - 1  # an event's time is stored in these parts of the horizon
 
 
-def timeline_panel(view: View, opening: float, means: Floats) -> dict[str, Any]:
+def timeline_panel(view: TimelineView, opening: float, means: Floats) -> dict[str, Any]:
     """What the template needs to show the timeline, at first up to the time `opening`.
 
     `means` are the devices' shares of time held over all replications. Lane n is centred on y = −n.
@@ -129,7 +129,7 @@ def timeline_panel(view: View, opening: float, means: Floats) -> dict[str, Any]:
     }
 
 
-def _lanes(view: View, means: Floats) -> dict[str, Any]:
+def _lanes(view: TimelineView, means: Floats) -> dict[str, Any]:
     """A column of words is left out where it would repeat the names."""
     fleet, rows = view.timeline.scenario.fleet, view.rows
     names = [one_line(name, 200) for name in fleet.name[rows]]
@@ -150,7 +150,7 @@ def _lanes(view: View, means: Floats) -> dict[str, Any]:
     )
 
 
-def _name_lanes(plot: Any, view: View, lanes: models.ColumnDataSource) -> None:
+def _name_lanes(plot: Any, view: TimelineView, lanes: models.ColumnDataSource) -> None:
     named = bool(lanes.data["name"])
     ticks = _MOST_NAMED_LANES if named else 6
     plot.yaxis.ticker = models.BasicTicker(min_interval=1, desired_num_ticks=ticks)
@@ -167,7 +167,7 @@ def _name_lanes(plot: Any, view: View, lanes: models.ColumnDataSource) -> None:
         plot.yaxis.axis_label = "Devices, longest held first"
 
 
-def _name_groups(plot: Any, view: View) -> None:
+def _name_groups(plot: Any, view: TimelineView) -> None:
     """Rule off the groups, and name at the right those that have room."""
     spans = view.group_spans()
     plot.hspan([0.5 - first for _, first, _ in spans[1:]], line_color="white", line_width=2)
@@ -181,7 +181,7 @@ def _name_groups(plot: Any, view: View) -> None:
 
 
 def _add_heat(
-    plot: Any, view: View, length: float, lanes: models.ColumnDataSource
+    plot: Any, view: TimelineView, length: float, lanes: models.ColumnDataSource
 ) -> tuple[Any, float]:
     heat, count = view.heat(_MOST_ROWS), len(view.rows)
     top, time_unit = palette.scale_top(heat.max()), view.timeline.scenario.time_unit
@@ -248,7 +248,7 @@ def _add_detail(plot: Any) -> dict[str, models.ColumnDataSource]:
     return sources
 
 
-def _event_log(view: View, lanes: models.ColumnDataSource) -> models.ColumnDataSource:
+def _event_log(view: TimelineView, lanes: models.ColumnDataSource) -> models.ColumnDataSource:
     """A few bytes per event, lane by lane. `lanes` gains the place of each lane's events."""
     events = view.timeline.events
     assert events is not None
@@ -262,11 +262,11 @@ def _event_log(view: View, lanes: models.ColumnDataSource) -> models.ColumnDataS
     return models.ColumnDataSource(columns)
 
 
-def _moments(view: View, times: Floats) -> Any:
+def _moments(view: TimelineView, times: Floats) -> Any:
     return np.rint(times / view.end * _LAST_MOMENT).astype(np.uint32)
 
 
-def _add_script(plot: Any, view: View, length: float) -> None:
+def _add_script(plot: Any, view: TimelineView, length: float) -> None:
     scenario = view.timeline.scenario
     steps = scenario.script[:_MOST_STEPS]
     if steps:
@@ -284,7 +284,7 @@ def _add_script(plot: Any, view: View, length: float) -> None:
         plot.add_tools(models.HoverTool(renderers=[lines], tooltips=tooltips, **hover))
 
 
-def _strip(view: View, x_range: models.Range1d, length: float) -> Any:
+def _strip(view: TimelineView, x_range: models.Range1d, length: float) -> Any:
     """The share of data held in each column. Beside lanes, lanes.js makes it exact."""
     shares = view.data_held(edges := view.columns)
     strip = new_plot(120, x_range=x_range, y_range=(0, 1), tools="", name="strip")
