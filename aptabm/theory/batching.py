@@ -1,4 +1,4 @@
-"""Array plumbing for working on many devices at once."""
+"""Helpers for working on many devices at once, in bounded memory."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ BATCH = 200_000  # array entries worked on at once, which bounds memory
 def distinct(*columns: NDArray) -> tuple[Ints, Ints]:
     """The first row of each group of equal rows, ascending, and the group of every row."""
     count = len(columns[0])
-    varying = [c for c in columns if count and (c != c[0]).any()]
+    varying = [c for c in columns if count and np.count_nonzero(c != c[0])]
     if not varying:
         return np.arange(min(count, 1)), np.zeros(count, np.intp)
     key = np.zeros(count, np.uint64)

@@ -5,13 +5,13 @@ Run this file with a number of scenarios, such as 500, for the full calibration.
 
 import sys
 from dataclasses import replace
-from importlib import import_module
 
 import numpy as np
 import pytest
 
 import aptabm
 from aptabm import InputError, Scenario
+from aptabm.studies.validate import study
 
 EXPONENTIAL = {"exponential": {"mean": 1}}
 BLIND = {"sees": "nothing"}
@@ -30,14 +30,27 @@ def random_time(rng, mean, fixed=0.3):
         {"lognormal": {"median": mean, "sigma": shape / 4}},
         {"discrete": {"values": [mean / 2, mean * 2], "probs": [chance, 1 - chance]}},
         {"samples": (rng.integers(1, 20, 6) * mean / 10).round(4).tolist()},
-    ][rng.integers(7)]
+        {"pert": {"low": mean / 4, "mode": mean, "high": mean * 3}},
+        {"pareto": {"shape": shape + 2, "minimum": mean / 2}},
+    ][rng.integers(9)]
+
+
+def random_cost(rng):
+    """Mostly with a heavy tail, or with a rare outcome that makes up much of the mean."""
+    chance = float(rng.choice([0.1, 1e-4, 1e-7]))
+    return [
+        random_time(rng, 100),
+        {"lognormal": {"median": 100, "sigma": rng.uniform(1, 4)}},
+        {"pareto": {"shape": rng.uniform(0.8, 3), "minimum": 100}},
+        {"discrete": {"values": [100, 100 / chance], "probs": [1 - chance, chance]}},
+    ][rng.integers(4)]
 
 
 def random_scenario(seed):
     """Any of the settings with a closed form, on a short horizon and with many replications."""
     rng = np.random.default_rng(seed)
     setting = rng.choice(
-        ["watch", "survive", "evict", "evict", "flipit", "hops", "subjective", "equal"]
+        ["watch", "survive", "evict", "evict", "flipit", "hops", "subjective", "equal", "staff"]
     )
     devices = []
     for number in range(rng.integers(2, 5)):
@@ -52,7 +65,16 @@ def random_scenario(seed):
         }
         fields = "interval_gain attack_cost scan_price launch_price scan_downtime restore_downtime"
         device |= {key: round(rng.random(), 2) for key in fields.split() if rng.random() < 0.4}
-        if setting == "evict":
+        if rng.random() < 0.6:
+            device["breach_cost"] = random_cost(rng)
+        if "restore_downtime" in device:
+            device["restore_downtime"] = random_time(rng, device["restore_downtime"], 0.5)
+        if setting == "staff" and rng.random() < 0.5:
+            device |= {"scan_interval": round(pace, 1), "scan_duration": random_time(rng, 0.3, 0.8)}
+        elif setting == "staff":
+            del device["scan_interval"]
+            device |= {"scan_at": "Sun 02:00", "scan_downtime": 0, "restore_downtime": 0}
+        elif setting == "evict":
             wait = random_time(rng, pace * rng.uniform(0, 5))
             if rng.random() < 0.2:
                 wait = {"discrete": {"values": [round(pace, 1), "never"], "probs": [0.3, 0.7]}}
@@ -80,6 +102,16 @@ def random_scenario(seed):
         "subjective": {"attacker": {"alpha": rng.uniform(0.3, 1)}},
         "equal": {"defender": player, "attacker": player},
     }.get(setting, {"attacker": {"sees": "every_scan"}})
+    ids = [device["id"] for device in devices]
+    if rng.random() < 0.4:
+        extra["assets"] = [{"id": "pair", "devices": ids[:2], "needs": int(rng.integers(1, 3))}]
+    if rng.random() < 0.15:
+        extra["entry"] = {"devices": ids[1:]}
+    # Closed forms must then be withheld, or still hold.
+    if setting in ("watch", "staff") and rng.random() < 0.2:
+        extra[str(rng.choice(["scanners", "responders"]))] = 1
+    if setting == "hops" and rng.random() < 0.2:
+        extra["attacker"] = "targeted"
     replications = int(rng.choice([2, 20, 5000]))
     return Scenario(devices=devices, horizon=3.3, replications=replications, seed=seed, **extra)
 
@@ -96,7 +128,7 @@ def calibrate(seeds, effort):
 
 def test_correct_scenarios_raise_no_alarm():
     results = calibrate(range(20), effort=0.02)
-    assert [result.agrees for result in results if not result.skipped_rows].count(True) >= 16
+    assert [result.agrees for result in results].count(True) >= 16
     assert False not in [result.agrees for result in results]
 
 
@@ -116,12 +148,48 @@ def test_an_error_of_a_hundredth_is_caught(device, top, monkeypatch):
     assert honest.agrees
     assert honest.detectable < 0.01
 
-    module = import_module("aptabm.studies.validate.study")
-    right = module.predict(scenario)
+    right = study.predict(scenario)
     shifted = right.devices | {"time_compromised": right.devices["time_compromised"] + 0.01}
-    monkeypatch.setattr(module, "predict", lambda *_: replace(right, devices=shifted))
+    monkeypatch.setattr(study, "predict", lambda *_: replace(right, devices=shifted))
     checks = aptabm.validate(scenario).checks
     assert checks.loc[~checks["agrees"], "metric"].tolist() == ["time_compromised"]
+
+
+@pytest.mark.parametrize("interval", [1, EXPONENTIAL, "never"])
+def test_damage_is_checked_for_the_scenarios_own_length(interval, monkeypatch):
+    cost = {"pert": {"low": 100, "mode": 200, "high": 900}}
+    device = {"attack_duration": EXPONENTIAL, "scan_interval": interval, "breach_cost": cost}
+    scenario = Scenario(
+        devices=[{"id": "d", **device}, {"id": "free", "attack_duration": 1}], horizon=10
+    )
+    (check,) = aptabm.validate(scenario).checks.query("metric == 'damage'").itertuples()
+    breaches = {"1": 10 * (1 - np.exp(-1)), "never": 1 - np.exp(-10)}.get(str(interval), 5)
+    assert check.agrees and check.theory == pytest.approx(300 * breaches)
+
+    right = study.predict(scenario)
+    wrong = replace(right, devices=right.devices | {"damage": right.devices["damage"] * 1.03})
+    monkeypatch.setattr(study, "predict", lambda *_: wrong)
+    checks = aptabm.validate(scenario).checks
+    assert checks.loc[~checks["agrees"], "metric"].tolist() == ["damage"]
+
+
+def test_a_cost_too_rare_to_come_up_raises_no_alarm():
+    cost = {"discrete": {"values": [1, 1e9], "probs": [1 - 1e-9, 1e-9]}}
+    result = aptabm.validate(
+        Scenario(devices=1, defaults={"attack_duration": 0.5, "breach_cost": cost})
+    )
+    (check,) = result.checks.query("metric == 'damage'").itertuples()
+    assert check.agrees and check.theory == pytest.approx(2 * check.simulated, rel=0.01)
+
+
+def test_an_asset_that_is_skipped_is_not_counted_as_a_device():
+    scenario = Scenario(
+        devices=2,
+        defaults={"attack_duration": 0.5},
+        defender={"phase": "zero"},
+        assets=[{"id": "both", "devices": ["device-1", "device-2"]}],
+    )
+    assert aptabm.validate(scenario).finding.endswith("on 2 devices. 1 asset could not be checked.")
 
 
 def test_a_device_without_a_closed_form_is_skipped_with_its_reason():

@@ -8,8 +8,8 @@ from aptabm.errors import InputError
 from aptabm.theory import batching
 from aptabm.theory.blotto.scenarios import game_of
 from aptabm.theory.predict import predict
-from aptabm.theory.renewal.longrun import Gap
-from aptabm.theory.renewal.race import race_kinds, race_shares, race_tables
+from aptabm.theory.renewal.obstacles import Obstacle
+from aptabm.theory.renewal.race import race_kinds, race_tables
 
 ANY_TIME = {"uniform": {"low": 0, "high": 1}}
 OFTEN_ZERO = {"discrete": {"values": [0, 1], "probs": [0.5, 0.5]}}
@@ -68,31 +68,31 @@ def test_times_tie_as_they_do_in_ticks():
 
 
 @pytest.mark.parametrize(
-    "defender, attacker, device, gap",
+    "defender, attacker, device, obstacle",
     [
-        ("zero", "random", {"attack_wait": OFTEN_ZERO}, Gap.LOCKSTEP),
-        ("random", "zero", {"attack_wait": OFTEN_ZERO}, Gap.NONE),
-        ("random", "random", {"attack_wait": OFTEN_ZERO}, Gap.NONE),
-        ("zero", "random", {"attack_wait": 1}, Gap.NONE),
+        ("zero", "random", {"attack_wait": OFTEN_ZERO}, Obstacle.LOCKSTEP),
+        ("random", "zero", {"attack_wait": OFTEN_ZERO}, Obstacle.NONE),
+        ("random", "random", {"attack_wait": OFTEN_ZERO}, Obstacle.NONE),
+        ("zero", "random", {"attack_wait": 1}, Obstacle.NONE),
     ],
 )
-def test_a_share_of_no_gap_is_no_random_phase(defender, attacker, device, gap):
+def test_a_share_of_no_gap_is_no_random_phase(defender, attacker, device, obstacle):
     top = {"defender": {"phase": defender}, "attacker": {"phase": attacker, "sees": "nothing"}}
-    assert one(top, attack_duration=0, **device).gaps.tolist() == [gap]
+    assert one(top, attack_duration=0, **device).obstacles.tolist() == [obstacle]
 
 
 @pytest.mark.parametrize(
-    "top, device, gap",
+    "top, device, obstacle",
     [
         (
             {"attacker": {"phase": "random"}},
             {"attack_wait": 1, "attack_duration": 0.1, "detection": 0},
-            Gap.STUCK,
+            Obstacle.STUCK,
         ),
         (
             {"defender": {"phase": "random"}, "attacker": {"sees": "evictions"}},
             {"attack_wait": 1.5, "attack_duration": 0.7, "detection": 0, "early_detection": 1},
-            Gap.STUCK,
+            Obstacle.STUCK,
         ),
         (
             {},
@@ -100,18 +100,18 @@ def test_a_share_of_no_gap_is_no_random_phase(defender, attacker, device, gap):
                 "scan_interval": {"gamma": {"shape": 0.05, "scale": 10}},
                 "attack_duration": {"weibull": {"shape": 0.2, "scale": 1}},
             },
-            Gap.TICKS,
+            Obstacle.TICKS,
         ),
         (
             {"horizon": 100},
             {"scan_interval": {"lognormal": {"median": 1, "sigma": 5}}, "attack_duration": 1},
-            Gap.TAIL,
+            Obstacle.TAIL,
         ),
     ],
 )
-def test_what_a_run_would_not_show_is_withheld(top, device, gap):
+def test_what_a_run_would_not_show_is_withheld(top, device, obstacle):
     prediction = one(top, **device)
-    assert prediction.gaps.tolist() == [gap]
+    assert prediction.obstacles.tolist() == [obstacle]
     assert prediction.reason(0)
     assert set(prediction.fleet.values()) == {None}
 
@@ -132,7 +132,7 @@ def test_the_subjective_attacker_reckons_with_the_cpus():
         assert table[scanning, 1:] == pytest.approx(expected)
     found = predict(scenario, (np.array([1]), np.array([10]))).fleet
     assert found["time_compromised"] == pytest.approx(0.8)
-    assert race_shares(racing(attack_cost=1.5), 0, 10).tolist() == [0]
+    assert race_tables(racing(attack_cost=1.5), np.array([0]), 2, 10)[0, 0, 10] == 0
 
 
 def test_devices_that_differ_only_in_cost_race_differently():
@@ -147,9 +147,9 @@ def test_devices_that_differ_only_in_cost_race_differently():
 )
 def test_players_that_ignore_the_cpus_have_no_closed_form_in_a_race(strategies, interval):
     scenario = racing(strategies, scan_interval=interval)
-    assert predict(scenario, (np.array([1]), np.array([10]))).gaps.tolist() == [Gap.RACE]
+    assert predict(scenario, (np.array([1]), np.array([10]))).obstacles.tolist() == [Obstacle.RACE]
     with pytest.raises(InputError, match="closed form"):
-        race_shares(scenario, 1, 10)
+        race_kinds(scenario)
 
 
 def test_slices_change_no_result(monkeypatch):
@@ -163,7 +163,7 @@ def test_slices_change_no_result(monkeypatch):
     whole = predict(scenario)
     monkeypatch.setattr(batching, "BATCH", 10)
     sliced = predict(scenario)
-    assert sliced.gaps.tolist() == whole.gaps.tolist()
+    assert sliced.obstacles.tolist() == whole.obstacles.tolist()
     for name, values in whole.devices.items():
         assert sliced.devices[name] == pytest.approx(values, nan_ok=True)
 
@@ -175,7 +175,9 @@ def test_breaches_too_rare_to_measure_have_no_dwell_time():
     assert fleet["dwell_time"] is None
 
 
-@pytest.mark.parametrize("cpus, gap", [(7, Gap.NONE), (16, Gap.NONE), (19, Gap.TICKS)])
-def test_a_tie_that_a_race_rounds_away_is_withheld(cpus, gap):
+@pytest.mark.parametrize(
+    "cpus, obstacle", [(7, Obstacle.NONE), (16, Obstacle.NONE), (19, Obstacle.TICKS)]
+)
+def test_a_tie_that_a_race_rounds_away_is_withheld(cpus, obstacle):
     scenario = racing({"attacker": "scheduled"}, attack_duration=3, early_detection=0)
-    assert predict(scenario, (np.array([cpus]), np.array([cpus]))).gaps.tolist() == [gap]
+    assert predict(scenario, (np.array([cpus]), np.array([cpus]))).obstacles.tolist() == [obstacle]

@@ -7,7 +7,7 @@ from scipy import stats
 import aptabm
 from aptabm import Scenario
 from aptabm.theory.predict import predict
-from aptabm.theory.renewal.longrun import Gap
+from aptabm.theory.renewal.obstacles import Obstacle
 
 EXPONENTIAL = {"exponential": {"mean": 1}}
 JITTER = {"uniform": {"low": 0.5, "high": 1.5}}
@@ -27,7 +27,7 @@ def device(sees, interval, wait, duration=0.2, early=1, **top):
 
 def assert_same(first, second, tolerance):
     first, second = predict(first), predict(second)
-    assert first.gaps.tolist() == [Gap.NONE]
+    assert first.obstacles.tolist() == [Obstacle.NONE]
     for name, values in second.devices.items():
         assert first.devices[name] == pytest.approx(values, rel=tolerance, abs=1e-12, nan_ok=True)
 
@@ -50,7 +50,7 @@ def test_the_sights_agree_where_no_wait_outlasts_a_scan(interval, wait):
 
 @pytest.mark.parametrize(("interval", "wait"), [(table(0.5, 2), 0.5), (JITTER, 0.51), (HEAVY, 0.1)])
 def test_a_wait_that_can_tie_or_outlast_other_random_intervals_has_none(interval, wait):
-    assert predict(device("evictions", interval, wait)).gaps.tolist() == [Gap.SIGHT]
+    assert predict(device("evictions", interval, wait)).obstacles.tolist() == [Obstacle.SIGHT]
 
 
 @pytest.mark.parametrize("interval", [1, EXPONENTIAL])

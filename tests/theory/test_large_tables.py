@@ -10,7 +10,7 @@ from aptabm.theory import batching
 from aptabm.theory.game import replies
 from aptabm.theory.predict import predict
 from aptabm.theory.renewal import episodes, longrun
-from aptabm.theory.renewal.longrun import Gap
+from aptabm.theory.renewal.obstacles import Obstacle
 
 HEAVY = {"lognormal": {"median": 1, "sigma": 1}}
 X, Y, Z = "scan_interval", "attack_wait", "attack_duration"
@@ -52,7 +52,7 @@ def predicted_in(megabytes, scenario):
 @pytest.mark.parametrize("sees", ["every_scan", "evictions", "nothing"])
 def test_memory_stays_small(sees):
     prediction = predicted_in(150, scenario(fleet(2000)[sees], attacker={"sees": sees}))
-    assert not prediction.gaps.any()
+    assert not prediction.obstacles.any()
 
 
 @pytest.mark.parametrize("sees", ["every_scan", "evictions", "nothing"])
@@ -71,8 +71,8 @@ def test_the_work_is_bounded_over_many_devices(device, monkeypatch):
     monkeypatch.setattr(longrun, "MOST_TERMS", 10_000)
     devices = [{Z: 0.01 * number} for number in range(50)]
     prediction = predict(scenario(devices, defaults=device, horizon=10))
-    assert set(prediction.gaps.tolist()) == {Gap.NONE, Gap.EFFORT}
-    assert (np.isnan(prediction.rates.held) == (prediction.gaps == Gap.EFFORT)).all()
+    assert set(prediction.obstacles.tolist()) == {Obstacle.NONE, Obstacle.EFFORT}
+    assert (np.isnan(prediction.rates.held) == (prediction.obstacles == Obstacle.EFFORT)).all()
 
 
 @pytest.mark.parametrize("interval", [HEAVY, samples(3)])

@@ -11,7 +11,7 @@ from aptabm import Scenario
 from aptabm.errors import InputError
 from aptabm.theory import deterring_intervals, equilibrium_play, subjective_waits
 from aptabm.theory.predict import predict
-from aptabm.theory.renewal.race import race_kinds, race_shares, race_tables
+from aptabm.theory.renewal.race import race_kinds, race_tables
 
 CASES = json.loads((Path(__file__).parents[1] / "reference/timing.json").read_text())["cases"]
 # Their expected values hold for one short horizon, not in the long run.
@@ -159,8 +159,7 @@ def test_race_shares():
     expected = [[0, 1, 1, 1], [0, 0.4, 0.7, 0.8], [0, 0, 0.4, 0.6]]
     assert kinds.tolist() == [0, 0]
     assert race_tables(scenario, rows, 2, 3)[0] == pytest.approx(np.array(expected))
-    assert race_shares(scenario, [2, 0], [2, 1]) == pytest.approx([0.4, 1])
     split = np.array([1, 1]), np.array([3, 0])
     assert predict(scenario, split).devices["time_compromised"] == pytest.approx([0.8, 0])
     with pytest.raises(InputError, match="closed form"):
-        race_shares(scenario.replace(defender={"strategy": "greedy"}), 1, 1)
+        race_kinds(scenario.replace(defender={"strategy": "greedy"}))

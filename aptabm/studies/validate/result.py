@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,14 +19,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FALSE_ALARM = 1e-3  # the chance that any check of a correct scenario fails
-SHARES = (
-    "time_held",
-    "attack_rate",
-    "time_compromised",
-    "time_offline",
-    "data_at_risk",
-    "protection_level",
-)
+SHARES = {"attack_rate", "time_compromised", "time_offline", "data_at_risk"}
+SHARES |= {"time_held", "protection_level"}
 
 
 class Check(NamedTuple):
@@ -52,7 +47,7 @@ class Skip(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Validation(StudyResult):
-    """Simulation beside theory. `checks` and `skipped` are pandas frames."""
+    """Simulation beside theory: the verdict `agrees`, and the frames `checks` and `skipped`."""
 
     kind = "validate"
 
@@ -76,15 +71,11 @@ class Validation(StudyResult):
         if not checks:
             return f"Nothing could be checked: {self.skipped_rows[0].reason}."
         failed = sum(not check.agrees for check in checks)
-        assets = {check.device for check in checks if check.metric == "time_held"}
-        own = {check.device for check in checks if check.metric != "time_held"} - {None}
-        devices = counted(len(own), "device") + f" and {counted(len(assets), 'asset')}" * bool(
-            assets
-        )
         verdict = f"DISAGREE in {failed:,} of" if failed else "agree in all"
-        text = f"Simulation and theory {verdict} {counted(len(checks), 'check')}, on {devices}."
+        total = counted(len(checks), "check")
+        text = f"Simulation and theory {verdict} {total}, on {_subjects(checks)}."
         if self.skipped_rows:
-            text += f" {counted(len(self.skipped_rows), 'device')} could not be checked."
+            text += f" {_subjects(self.skipped_rows)} could not be checked."
         return text
 
     @property
@@ -149,3 +140,10 @@ class Validation(StudyResult):
     def _pictures(self) -> Iterator[Picture]:
         if self.check_rows:
             yield Picture("agreement", "Simulation against theory", self._draw(None))
+
+
+def _subjects(rows: list[Check] | list[Skip]) -> str:
+    """Such as "3 devices and 1 asset"."""
+    names = {("asset" if row.metric == "time_held" else "device", row.device) for row in rows}
+    counts = Counter(noun for noun, name in names if name is not None)
+    return " and ".join(counted(counts[noun], noun) for noun in ("device", "asset") if counts[noun])

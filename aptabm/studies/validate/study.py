@@ -1,7 +1,5 @@
 """`validate`: test every closed form that applies against event simulation, device by device."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 
@@ -15,10 +13,9 @@ from aptabm.studies.choices import with_classes
 from aptabm.studies.execution import Engine, Job, Progress
 from aptabm.studies.inputs import hash_of
 from aptabm.studies.run import run
-from aptabm.studies.validate.assets import measure_assets
-from aptabm.studies.validate.judging import judge, measure
+from aptabm.studies.validate.design import CheckRun, design, design_for_assets
+from aptabm.studies.validate.judging import judge, measure_assets, measure_devices
 from aptabm.studies.validate.result import Check, Skip, Validation
-from aptabm.studies.validate.trials import Trial, design, design_for_assets
 from aptabm.theory.predict import Prediction, predict
 
 _SIMPY_SLOWDOWN = 100
@@ -37,9 +34,17 @@ def validate(
 ) -> Validation:
     """Simulate the devices that have a closed form, for long enough to test it.
 
-    The run lengths are chosen here, not taken from the scenario. `effort` scales the work: four
-    times as much halves the smallest error that can be seen, or takes in more devices. The other
-    arguments are those of `run`.
+    The lengths of the runs are chosen here, not taken from the scenario.
+
+    Args:
+        scenario: A `Scenario`, a path, or the name of a bundled scenario.
+        engine, workers, cluster, out, force, progress: As in `run`.
+        effort: Scales the work. Four times as much halves the smallest error that can be seen,
+            or takes in more devices.
+
+    Example:
+        >>> aptabm.validate("subjective-attacker").agrees
+        True
     """
     scenario = with_classes(as_scenario(scenario))
     if not 0 < effort <= 1e4:
@@ -47,13 +52,15 @@ def validate(
     job = Job(scenario, engine)  # refuses what `run` would, even if nothing can be checked
     digest = hash_of("validate", scenario.digest, float(effort))
     folder, notes = destination(out, scenario, digest, force), scenario.notes
-    if scenario.blotto and scenario.blotto.mode == "contest":
+    if scenario.is_contest:
         from aptabm.studies.validate.blotto import blotto_checks
 
         played = run(scenario, engine, workers, cluster=cluster, progress=progress)
         checks, skipped = blotto_checks(scenario, played)
     else:
-        checks, skipped, events = _try_devices(scenario, engine, workers, cluster, effort, progress)
+        checks, skipped, events = _check_devices(
+            scenario, engine, workers, cluster, effort, progress
+        )
         if events:
             notes += (
                 "Validation sets its own horizon, warm-up and replications. It simulated about "
@@ -67,7 +74,7 @@ def validate(
     return result
 
 
-def _try_devices(
+def _check_devices(
     scenario: Scenario,
     engine: Engine,
     workers: int | None,
@@ -83,38 +90,36 @@ def _try_devices(
         split = fixed_split(scenario)
     prediction = predict(scenario, split)
     effort /= _SIMPY_SLOWDOWN if engine == "simpy" else 1
-    trials = design(scenario, prediction, effort)
-    trials += design_for_assets(scenario, prediction, trials, effort)
-    events = np.cumsum([0, *(t.scenario.expected_events * t.scenario.replications for t in trials)])
+    runs = design(scenario, prediction, effort)
+    runs += design_for_assets(scenario, prediction, runs, effort)
+    events = np.cumsum([0, *(t.scenario.expected_events * t.scenario.replications for t in runs)])
     measured = []
-    for trial, *ends in zip(trials, events, events[1:], strict=False):
+    for each, *ends in zip(runs, events, events[1:], strict=False):
         step = progress and partial(_advance, progress, np.divide(ends, events[-1]))
-        outcomes = Job(trial.scenario, engine).outcomes(None, workers, cluster, None, step)
-        if trial.scenario.assets:
-            measured.append(measure_assets(prediction, trial, outcomes))
+        outcomes = Job(each.scenario, engine).outcomes(None, workers, cluster, None, step)
+        if each.scenario.assets:
+            measured.append(measure_assets(prediction, each, outcomes))
         else:
-            measured += measure(scenario, prediction, trial, outcomes)
-    return judge(measured), _skips(scenario, prediction, trials), events[-1]
+            measured += measure_devices(scenario, prediction, each, outcomes)
+    return judge(measured), _skips(scenario, prediction, runs), events[-1]
 
 
 def _advance(progress: Progress, ends: Floats, share: float) -> None:
     progress(float(np.interp(share, [0, 1], ends)))
 
 
-def _skips(scenario: Scenario, prediction: Prediction, trials: list[Trial]) -> list[Skip]:
+def _skips(scenario: Scenario, prediction: Prediction, runs: list[CheckRun]) -> list[Skip]:
     left_out = np.ones(len(scenario.fleet), bool)
-    for trial in trials:
-        left_out[trial.rows] = False
+    for each in runs:
+        left_out[each.rows] = False
     costly = "it has a closed form, but checking it would take more `effort`"
     unknown = "an asset has a closed form only if its devices have one, and are out of step"
-    checked = {asset.id for trial in trials for asset in trial.scenario.assets}
-    return [
+    checked = {asset.id for each in runs for asset in each.scenario.assets}
+    skips = [
         Skip(scenario.fleet.id[row], None, prediction.reason(row) or costly)
         for row in np.flatnonzero(left_out).tolist()
-    ] + [
-        Skip(
-            asset.id, "time_held", costly if prediction.fleet[f"{asset.id}.time_held"] else unknown
-        )
-        for asset in scenario.assets
-        if asset.id not in checked
     ]
+    for name in (asset.id for asset in scenario.assets if asset.id not in checked):
+        is_known = prediction.fleet[f"{name}.time_held"] is not None
+        skips.append(Skip(name, "time_held", costly if is_known else unknown))
+    return skips

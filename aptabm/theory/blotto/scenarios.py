@@ -27,7 +27,7 @@ def game_of(scenario: Scenario) -> Game:
     budgets = blotto.defender.cpus, blotto.attacker.cpus
     if blotto.mode == "contest":
         return Contest(scenario.fleet.data, *budgets)
-    from aptabm.theory.predict import play_of
+    from aptabm.theory.renewal.play import play_of
     from aptabm.theory.renewal.race import race_kinds, race_tables
 
     rows, kinds = race_kinds(scenario)

@@ -27,7 +27,7 @@ def time_left(end: Floats, start: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Tables:
+class PackedTables:
     """Tables laid end to end. Each opens with a blank entry, so running sums start from 0."""
 
     start: Ints  # of each table's blank, and then the end of the last table
@@ -38,7 +38,7 @@ class Tables:
     written: tuple[Distribution, ...] = ()  # continuous tables are read from here, and not packed
 
     @classmethod
-    def pack(cls, values: list[Floats], weights: list[Floats]) -> Tables:
+    def pack(cls, values: list[Floats], weights: list[Floats]) -> PackedTables:
         values, weights = ([np.append(0.0, each) for each in part] for part in (values, weights))
         chances = [np.cumsum(weight) for weight in weights]
         moments = [np.cumsum(w * v) for w, v in zip(weights, values, strict=True)]
@@ -57,7 +57,7 @@ class Tables:
         return low
 
 
-_NO_TABLES = Tables.pack([], [])
+_NO_TABLES = PackedTables.pack([], [])
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +67,9 @@ class Law:
     kind: Ints
     first: Floats
     second: Floats
-    tables: Tables
+    tables: PackedTables
 
     @classmethod
-    @limits_allowed
     def of(
         cls, column: Distributions, weigh: Callable[[Distribution], Floats] | None = None
     ) -> Law:
@@ -81,8 +80,12 @@ class Law:
         tables = [Distribution(t.kind) if t.kind >= Kind.PERT else t for t in column.tables]
         values = [np.array(table.values) for table in tables]
         weights = [weigh(t) if weigh and t.probs else np.array(t.probs) for t in tables]
-        packed = replace(Tables.pack(values, weights), written=column.tables)
+        packed = replace(PackedTables.pack(values, weights), written=column.tables)
         return cls(column.kind, column.first, second, packed)
+
+    @classmethod
+    def certain(cls, times: Floats) -> Law:
+        return cls.of(Distributions.fixed(times))
 
     def __len__(self) -> int:
         return len(self.kind)
@@ -92,12 +95,10 @@ class Law:
 
     def scaled(self, factor: Floats) -> Law:
         """Every time multiplied by a positive, finite factor per row."""
-        shaped = (
-            (self.kind == Kind.GAMMA) | (self.kind == Kind.WEIBULL) | (self.kind >= Kind.PARETO)
-        )
+        has_shape = np.isin(self.kind, (Kind.GAMMA, Kind.WEIBULL)) | (self.kind >= Kind.PARETO)
         return replace(
             self,
-            first=np.where(shaped, self.first, self.first * factor),
+            first=np.where(has_shape, self.first, self.first * factor),
             second=np.where(self.kind == Kind.LOGNORMAL, self.second, self.second * factor),
         )
 
@@ -112,12 +113,12 @@ class Law:
         if spans := [slice(start + 1, end) for start, end in pairwise(tables.start)]:
             values = [rounded(tables.value[span]) for span in spans]
             weights = [tables.weight[span] for span in spans]
-            tables = replace(Tables.pack(values, weights), written=tables.written)
+            tables = replace(PackedTables.pack(values, weights), written=tables.written)
         first = np.where(self.fixed, rounded(self.first), self.first)
         return Law(self.kind, first, self.second, tables)
 
     def fixed_where(self, rows: Flags, value: Floats | float) -> Law:
-        kind = np.where(rows, np.int8(Kind.FIXED), self.kind)
+        kind = np.where(rows, np.int8(Kind.FIXED.value), self.kind)
         first, second = np.where(rows, value, self.first), np.where(rows, 0.0, self.second)
         return Law(kind, first, second, self.tables)
 
@@ -129,6 +130,10 @@ class Law:
     @cached_property
     def fixed(self) -> Flags:
         return self.kind == Kind.FIXED.value
+
+    @property
+    def exponential(self) -> Flags:
+        return self.kind == Kind.EXPONENTIAL.value
 
     @cached_property
     def tabled(self) -> Flags:
@@ -146,10 +151,8 @@ class Law:
         """Each continuous family that is present, with its rows."""
         for kind, count in enumerate(np.bincount(self.kind).tolist()):
             if count and (family := family_of(kind, self.tables.written)):
-                yield (
-                    family,
-                    slice(None) if count == len(self) else (self.kind == kind).nonzero()[0],
-                )
+                rows = slice(None) if count == len(self) else (self.kind == kind).nonzero()[0]
+                yield family, rows
 
     @limits_allowed
     def below(self, time: Floats, slack: Floats | float = 0.0) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""Expectations over a column of distributions, as weighted sums over chosen outcomes.
+"""Expectations over a column of distributions, as weighted sums over chosen nodes.
 
 Fixed values and tables are summed exactly. A continuous distribution is cut wherever the integrand
 bends, and each piece gets the tanh-sinh rule, which tolerates singular ends.
@@ -44,7 +44,9 @@ class Points(NamedTuple):
         return Points(row, self.time[(np.cumsum(sizes) - sizes)[rows][row] + place])
 
 
-class Outcomes(NamedTuple):
+class Nodes(NamedTuple):
+    """The times at which an expectation is evaluated, and their weights."""
+
     row: Ints
     time: Floats
     weight: Floats
@@ -75,15 +77,15 @@ def landmarks(law: Law, most: int | None = None) -> Points:
     return Points(row[kept], time[kept])
 
 
-def outcome_count(law: Law, cut_count: Ints | Floats | int) -> Floats:
-    """At most how many outcomes `outcomes` gives for each row."""
+def node_count(law: Law, cut_count: Ints | Floats | int) -> Floats:
+    """At most how many nodes `nodes` gives for each row."""
     return np.where(law.continuous, (cut_count + 1.0) * len(WEIGHTS), law.atom_count)
 
 
 @limits_allowed
-def outcomes(law: Law, cuts: Points) -> Outcomes:
-    """Outcomes whose weighted sum is the expectation of anything that is smooth between `cuts`."""
-    atoms = Outcomes(*law.atoms())
+def nodes(law: Law, cuts: Points) -> Nodes:
+    """Nodes whose weighted sum is the expectation of anything that is smooth between `cuts`."""
+    atoms = Nodes(*law.atoms())
     smooth = np.flatnonzero(law.continuous)
     if not len(smooth):
         return atoms
@@ -97,27 +99,27 @@ def outcomes(law: Law, cuts: Points) -> Outcomes:
     mass = np.where(lower[:-1] < 0.5, np.diff(lower), -np.diff(upper))
     piece = np.flatnonzero((row[:-1] == row[1:]) & (mass > 1e-30))
     mass = mass[piece, None]
-    nodes = law.take(row[piece]).quantile(
+    times = law.take(row[piece]).quantile(
         lower[piece, None] + mass * FROM_START, upper[piece + 1, None] + mass * FROM_END
     )
-    nodes = np.clip(nodes, np.maximum(time[piece, None], 1e-300), time[piece + 1, None])
-    return Outcomes(
+    times = np.clip(times, np.maximum(time[piece, None], 1e-300), time[piece + 1, None])
+    return Nodes(
         np.append(atoms.row, np.repeat(row[piece], len(WEIGHTS))),
-        np.append(atoms.time, nodes),
+        np.append(atoms.time, times),
         np.append(atoms.weight, mass * WEIGHTS),
     )
 
 
-def shifted_outcomes(law: Law, origin: Floats, marks: Points, sign: int) -> Outcomes:
-    """`outcomes`, cut at each row's `origin` plus (`sign` 1) or minus (−1) its `marks`."""
-    return outcomes(law, Points(marks.row, origin[marks.row] + sign * marks.time))
+def shifted_nodes(law: Law, origin: Floats, marks: Points, sign: int) -> Nodes:
+    """`nodes`, cut at each row's `origin` plus (`sign` 1) or minus (−1) its `marks`."""
+    return nodes(law, Points(marks.row, origin[marks.row] + sign * marks.time))
 
 
 def pair_count(interval: Law, wait: Law, duration: Law) -> Floats:
     """At most how many pairs `pairs` gives for each row."""
     marks = landmark_count(duration)
     outer_marks = np.where(interval.continuous, marks * len(_LANDMARKS), marks)
-    return outcome_count(interval, marks) * outcome_count(wait, outer_marks)
+    return node_count(interval, marks) * node_count(wait, outer_marks)
 
 
 def pairs(interval: Law, wait: Law, duration: Law, repeats: Flags | None = None) -> Pairs:
@@ -132,27 +134,27 @@ def pairs(interval: Law, wait: Law, duration: Law, repeats: Flags | None = None)
         marks = Points(marks.row, marks.time % period[marks.row])
     mark_count = np.bincount(marks.row, minlength=count)
 
-    def within(rows: Ints, outer: Outcomes, inner: Law, sign: int) -> Pairs:
-        for part in batches(outcome_count(inner, mark_count)[rows[outer.row]]):
+    def within(rows: Ints, outer: Nodes, inner: Law, sign: int) -> Pairs:
+        for part in batches(node_count(inner, mark_count)[rows[outer.row]]):
             row, origin = rows[outer.row[part]], outer.time[part]
             cuts = marks.take(row, count)
-            place, time, weight = shifted_outcomes(inner.take(row), origin, cuts, sign)
+            place, time, weight = shifted_nodes(inner.take(row), origin, cuts, sign)
             x, y = (origin[place], time)[::-sign]
             yield row[place], x, y, outer.weight[part][place] * weight
 
     # A continuous variable goes innermost, where it is cut afresh for each value of the other.
     rows = np.flatnonzero(~interval.continuous)
-    yield from within(rows, Outcomes(*interval.take(rows).atoms()), wait, -1)
+    yield from within(rows, Nodes(*interval.take(rows).atoms()), wait, -1)
     if len(rows := np.flatnonzero(interval.continuous)):
         turns = landmarks(interval.take(rows))
         lags = marks.take(rows[turns.row], count)
         cuts = Points(turns.row[lags.row], turns.time[lags.row] - lags.time)
-        yield from within(rows, outcomes(wait.take(rows), cuts), interval, 1)
+        yield from within(rows, nodes(wait.take(rows), cuts), interval, 1)
 
 
 def folded_count(x: Floats, wait: Law, duration: Law) -> Floats:
     """At most how many pairs `folded_pairs` gives for each row."""
-    return outcome_count(wait, (_folds(x, wait)[1] + 2) * landmark_count(duration))
+    return node_count(wait, (_folds(x, wait)[1] + 2) * landmark_count(duration))
 
 
 def folded_pairs(x: Floats, wait: Law, duration: Law) -> Pairs:
@@ -172,7 +174,7 @@ def folded_pairs(x: Floats, wait: Law, duration: Law) -> Pairs:
     cuts = Points(row, (skipped[row] + cycle + 1) * x[row] - marks.time % x[row])
 
     times = np.append(np.minimum(cuts.time, edge[row]), edge)
-    row, y, weight = outcomes(wait, Points(np.append(row, rows), times))
+    row, y, weight = nodes(wait, Points(np.append(row, rows), times))
     early = y < edge[row]
     yield row[early], x[row[early]], y[early], weight[early]
 
@@ -180,7 +182,7 @@ def folded_pairs(x: Floats, wait: Law, duration: Law) -> Pairs:
     density = np.where(is_uniform, 0.0, wait.below(edge + x / 2)[0] - wait.below(edge - x / 2)[0])
     density = np.where(chance < 1 - _RARE, density, 0.0)
     last = Law(np.full(len(x), Kind.UNIFORM.value), edge, edge + x, wait.tables)
-    row, y, weight = outcomes(last, cuts)
+    row, y, weight = nodes(last, cuts)
     weight *= 1 - chance[row] + density[row] * (0.5 - (y - edge[row]) / x[row])
     yield row, x[row], y, weight
     left_out = (wait.mean - moment - totals(row, weight * y, len(x))) / x

@@ -12,8 +12,8 @@ from aptabm.theory.distributions.laws import TIE, Law, time_left
 from aptabm.theory.distributions.quadrature import (
     landmark_count,
     landmarks,
-    outcome_count,
-    shifted_outcomes,
+    node_count,
+    shifted_nodes,
 )
 from aptabm.theory.game.deterrence import break_even
 from aptabm.theory.game.timing import Game, View, wait_levels
@@ -50,9 +50,7 @@ def best_waits(belief: Belief, scans: Law, cost: Floats, max_interval: Floats, g
     waits[known] = np.where(pays, 0.0, np.inf)
     drawn = np.flatnonzero(~known)
     cuts = landmark_count(belief.law)
-    sizes = (
-        outcome_count(scans, np.minimum(cuts, _MOST_CUTS)) * (grid + 1) + cuts * scans.continuous
-    )
+    sizes = node_count(scans, np.minimum(cuts, _MOST_CUTS)) * (grid + 1) + cuts * scans.continuous
     for batch in batches(sizes[drawn]):
         part = drawn[batch]
         levels = wait_levels(max_interval[rows[part]], grid)
@@ -60,7 +58,7 @@ def best_waits(belief: Belief, scans: Law, cost: Floats, max_interval: Floats, g
         marks = landmarks(
             belief.law.take(part).fixed_where(~scans.continuous[part], 0.0), _MOST_CUTS
         ).take(np.repeat(np.arange(len(part)), grid + 1), len(part))
-        pair, interval, weight = shifted_outcomes(scans.take(row), wait, marks, 1)
+        pair, interval, weight = shifted_nodes(scans.take(row), wait, marks, 1)
         gain = _gain(belief.take(row[pair]), interval, wait[pair], cost[row[pair]])
         waits[part] = _choose(totals(pair, weight * gain, len(row)).reshape(levels.shape), levels)
     return waits[index]

@@ -19,11 +19,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
-from aptabm.scenario.distributions import Distributions
 from aptabm.scenario.resolved import Fleet
 from aptabm.theory.batching import distinct
 from aptabm.theory.distributions.laws import Law, limits_allowed
-from aptabm.theory.renewal.episodes import watched
+from aptabm.theory.renewal.episodes import Timing, watched
 
 DEVICES_AT_ONCE = 2048  # whose samples fit in the processor's cache
 _ROUNDING = 1e-13  # a smaller share is what is left of a subtraction
@@ -128,9 +127,8 @@ class Exposure:
     @limits_allowed
     def _parts(self, rate: Floats) -> tuple[Any, ...]:
         # A rate of 0 gets the limits of G, C and k, by way of an interval that outlasts everything.
-        interval, nothing = 1 / np.maximum(rate, 1e-150), np.zeros(len(rate))
-        scans, waits = (Law.of(Distributions.fixed(times)) for times in (interval, nothing))
-        episode = watched(scans, waits, self.duration, self.early_detection, nothing + np.nan)
+        scans, waits = Law.certain(1 / np.maximum(rate, 1e-150)), Law.certain(np.zeros(len(rate)))
+        episode = watched(Timing.of(scans, waits, self.duration, self.early_detection))
         safe = episode.cycles - episode.loss
         cycles = episode.cycles + episode.breaches * (1 - self.detection) / self.detection
         pause = self.scan_downtime + self.restore_downtime * episode.breaches / cycles

@@ -16,8 +16,8 @@ from aptabm.scenario.resolved import EVERY_SCAN, Links
 from aptabm.scenario.scenario import Scenario
 from aptabm.theory.distributions.laws import Law, limits_allowed
 from aptabm.theory.game.replies import deterring_intervals
-from aptabm.theory.predict import play_of
-from aptabm.theory.renewal.longrun import Play, long_run
+from aptabm.theory.renewal.longrun import long_run
+from aptabm.theory.renewal.play import Play, play_of
 
 _STEPS, _SWEEPS, _BISECTIONS = 30, 50, 20
 _MOST_ODDS = 1e9

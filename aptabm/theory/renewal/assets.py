@@ -1,6 +1,6 @@
 """The long-run share of time for which an asset is held: FlipThem (Laszka et al. 2014)."""
 
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.resolved import EVICTIONS
 from aptabm.scenario.scenario import Scenario
 from aptabm.theory.renewal.chains import chain_states
-from aptabm.theory.renewal.longrun import Play
+from aptabm.theory.renewal.play import Play
 
 _MOST_MEMBERS = 5000
 
@@ -22,11 +22,11 @@ def asset_shares(
     )
     in_step = ~_is_out_of_step(play) & (held > 0) & (held < 1)
     shares = np.full(len(scenario.assets), np.nan)
-    for place, (_, rows, needs) in enumerate((a.id, a.devices, a.needs) for a in scenario.assets):
-        is_unscanned = len(rows) > 1 and play.interval.always(np.inf)[rows].any()
-        if np.isnan(held[rows]).any() or in_step[rows].sum() > 1 or is_unscanned:
-            continue
-        if len(rows) > _MOST_MEMBERS:
+    is_unscanned = play.interval.always(np.inf)
+    for place, asset in enumerate(scenario.assets):
+        rows = asset.devices
+        is_related = len(rows) > 1 and (in_step[rows].sum() > 1 or is_unscanned[rows].any())
+        if is_related or np.isnan(held[rows]).any() or len(rows) > _MOST_MEMBERS:
             continue
         # The chances of holding 0, 1, 2, … devices of each part that is independent of the rest.
         parts = [np.array([1 - share, share]) for share in held[rows[~spreads[rows]]]]
@@ -34,18 +34,13 @@ def asset_shares(
             chances, is_held = states(number)
             is_member = np.isin(np.flatnonzero(group == number), rows)
             parts.append(np.bincount(is_held[:, is_member].sum(axis=1), chances))
-        counts = np.ones(1)
-        for part in parts:
-            counts = np.convolve(counts, part)
-        shares[place] = counts[needs:].sum()
+        shares[place] = reduce(np.convolve, parts)[asset.needs :].sum()
     return shares
 
 
 def _is_out_of_step(play: Play) -> Flags:
     """Whether being held at a moment says nothing of the clock, once the start is forgotten."""
     # A random phase spreads a fixed interval over one cycle, so the game must repeat each cycle.
-    repeats = ~(play.spans_scans | play.survives) & (
-        play.scan_downtime + play.restore_downtime == 0
-    )
+    repeats = ~(play.spans_scans | play.survives | play.has_downtime)
     scans = play.interval.continuous | (play.defender_random_phase & play.interval.fixed & repeats)
     return scans & ((play.sees <= EVICTIONS) | play.wait.continuous | play.attacker_random_phase)

@@ -1,33 +1,16 @@
 """Hops among a few devices with exponential clocks: the stationary law of a 2ⁿ-state chain."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
-from aptabm.scenario.distributions import Kind
-from aptabm.scenario.resolved import LAST_SCAN, NOTHING, Links
+from aptabm.scenario.resolved import NOTHING, Links
 from aptabm.theory.distributions.laws import limits_allowed
-from aptabm.theory.renewal.longrun import LARGEST_GROUP, Gap, Play, Rates
+from aptabm.theory.renewal.longrun import Rates
+from aptabm.theory.renewal.play import Play
 
 _MOST_SECONDS = 10.0  # roughly, for all the chains of one prediction
-
-
-def anywhere_in(group: Ints, flags: Flags) -> Flags:
-    """Whether each device's group has a flagged member."""
-    return np.bincount(group, flags)[group] > 0
-
-
-def chain_gaps(play: Play, group: Ints) -> Ints:
-    """The `Gap` that each device would have as part of a chain."""
-    poisson = (play.wait.kind == Kind.EXPONENTIAL.value) & (play.sees != LAST_SCAN)
-    fits = (poisson & play.duration.always(0)) | play.wait.always(np.inf)
-    fits &= (play.interval.kind == Kind.EXPONENTIAL.value) & (play.detection > 0)
-    fits &= play.scan_downtime + play.restore_downtime == 0
-    too_large = np.bincount(group)[group] > LARGEST_GROUP
-    return np.select([anywhere_in(group, ~fits), too_large], [Gap.HOPS, Gap.LARGE_GROUP], Gap.NONE)
 
 
 @limits_allowed
@@ -61,7 +44,7 @@ def chain_rates(play: Play, links: Links, group: Ints, rows: Ints) -> tuple[Rate
 
 
 def chain_states(play: Play, links: Links, members: Ints) -> tuple[Floats, Flags]:
-    """`_stationary` for one group."""
+    """Each state's share of time in one group, and which of its `members` are held in it."""
     source, target, rate = links.arcs()
     own, play = np.isin(source, members), play.take(members)
     hops = _hops(members, source[own], target[own], rate[own])

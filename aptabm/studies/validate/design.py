@@ -5,21 +5,19 @@ about the longest stretch that one chance event can affect. Starting, stopping o
 event then moves a share by no more than a few memories over the length of the run.
 """
 
-from __future__ import annotations
-
 import copy
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.clock import TICK_LIMIT
-from aptabm.scenario.resolved import Conditions, Links
+from aptabm.scenario.resolved import Conditions
 from aptabm.scenario.scenario import Scenario
 from aptabm.theory.distributions.laws import Law, limits_allowed
 from aptabm.theory.predict import Prediction
-from aptabm.theory.renewal.longrun import Gap
+from aptabm.theory.renewal.obstacles import Obstacle
 
 EVENTS = 3e8  # aimed at with `effort` 1
 _OVERRUN = 5  # times as many are spent before any device is left out
@@ -46,15 +44,17 @@ _STYLES = (
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class CheckRun:
+    """One simulation, of some of the scenario's devices."""
+
     rows: Ints  # the devices to check
     simulated: Ints  # the devices in `scenario`, as rows of the original
     scenario: Scenario
     edge: Floats  # per device checked, how far a share may be off for reasons other than noise
 
 
-def design(scenario: Scenario, prediction: Prediction, effort: float) -> list[Trial]:
-    """Trials for as many devices with a closed form as the effort allows, like ones together."""
+def design(scenario: Scenario, prediction: Prediction, effort: float) -> list[CheckRun]:
+    """Runs for as many devices with a closed form as the effort allows, like ones together."""
     memory, style = _memory(prediction), _style(scenario, prediction)
     pace, budget = _pace(scenario, prediction), EVENTS * effort
     # Linked devices are simulated together, at the pace of the one that forgets most slowly.
@@ -62,38 +62,37 @@ def design(scenario: Scenario, prediction: Prediction, effort: float) -> list[Tr
     np.maximum.at(slowest, prediction.group, np.nan_to_num(memory, posinf=1e100))
     memory = slowest[prediction.group]
     style[scenario.conditions.linked & (style != _UNSCANNED)] = _MIXING
-    limits = np.array(_STYLES, float)[style].T
-    least = limits[2] * ((limits[3] + _WARMUP) * memory * pace + _SETUP_EVENTS)
-    fits = (limits[3] + _WARMUP) * memory * scenario.ticks_per_unit < TICK_LIMIT / 4
-    known = (prediction.gaps == Gap.NONE) & fits
+    replications, length, fewest, shortest = np.array(_STYLES, float)[style].T
+    least = fewest * ((shortest + _WARMUP) * memory * pace + _SETUP_EVENTS)
+    fits = (shortest + _WARMUP) * memory * scenario.ticks_per_unit < TICK_LIMIT / 4
+    known = (prediction.obstacles == Obstacle.NONE) & fits
     chosen = _affordable(prediction, known, least, _OVERRUN * budget)
 
     bucket = np.floor(np.log2(np.maximum(memory, 1e-300))) * len(_STYLES) + style
     parts = [np.flatnonzero(chosen & (bucket == each)) for each in np.unique(bucket[chosen])]
-    wanted = limits[0] * (limits[1] * memory * pace + _SETUP_EVENTS)
-    trials = []
+    wanted = replications * (length * memory * pace + _SETUP_EVENTS)
+    runs = []
     for rows in parts:
         # A race shares its CPUs among all the devices, so none can be left out.
         simulated = np.arange(len(memory)) if scenario.blotto else rows
         share = budget * (0.5 / len(parts) + 0.5 * wanted[rows].sum() / wanted[chosen].sum())
-        sizes = _size(scenario, _STYLES[style[rows[0]]], memory[rows].max(), pace[simulated], share)
-        warmup, span, replications = sizes
-        edge = _EDGE * memory[rows] / span
+        own_style, own_pace = _STYLES[style[rows[0]]], pace[simulated]
+        excerpt = _excerpt(scenario, simulated, own_style, memory[rows].max(), own_pace, share)
+        edge = _EDGE * memory[rows] / (excerpt.horizon - excerpt.warmup)
         if style[rows[0]] >= _STATIONARY:
-            edge = np.full(len(rows), 10 / replications)
+            edge = np.full(len(rows), 10 / excerpt.replications)
         edge += 4 * pace[rows] / scenario.ticks_per_unit + 1e-8
-        excerpt = _excerpt(scenario, simulated, warmup, span, replications, pace[simulated].sum())
-        trials.append(Trial(rows, simulated, excerpt, edge))
-    return trials
+        runs.append(CheckRun(rows, simulated, excerpt, edge))
+    return runs
 
 
 def design_for_assets(
-    scenario: Scenario, prediction: Prediction, trials: list[Trial], effort: float
-) -> list[Trial]:
-    """One more trial, of the assets that have a closed form and whose devices are being checked."""
+    scenario: Scenario, prediction: Prediction, runs: list[CheckRun], effort: float
+) -> list[CheckRun]:
+    """One more run, of the assets that have a closed form and whose devices are being checked."""
     is_checked = np.zeros(len(scenario.fleet), bool)
-    for trial in trials:
-        is_checked[trial.rows] = True
+    for run in runs:
+        is_checked[run.rows] = True
     is_checked &= ~prediction.play.interval.always(np.inf)  # which has no long run
     assets = [
         asset
@@ -107,11 +106,11 @@ def design_for_assets(
     memory, pace = np.nanmax(_memory(prediction)[rows]), _pace(scenario, prediction)[rows]
     # Fixed intervals keep their phases for a whole run, so it takes many runs.
     style = _STYLES[_MIXING if prediction.play.interval.continuous[rows].all() else _SLOW]
-    warmup, span, replications = _size(scenario, style, memory, pace, EVENTS * effort / 2)
-    excerpt = _excerpt(scenario, rows, warmup, span, replications, pace.sum())
+    excerpt = _excerpt(scenario, rows, style, memory, pace, EVENTS * effort / 2)
     moved = (replace(asset, devices=rows.searchsorted(asset.devices)) for asset in assets)
     vars(excerpt)["assets"] = tuple(moved)
-    return [Trial(rows[:0], rows, excerpt, np.full(len(assets), _EDGE * memory / span))]
+    edge = _EDGE * memory / (excerpt.horizon - excerpt.warmup)
+    return [CheckRun(rows[:0], rows, excerpt, np.full(len(assets), edge))]
 
 
 def _pace(scenario: Scenario, prediction: Prediction) -> Floats:
@@ -140,6 +139,7 @@ def _size(
 
 @limits_allowed
 def _memory(prediction: Prediction) -> Floats:
+    """A long cycle, times the scans that an attack and its breach outlast, plus the waiting."""
     play = prediction.play
     interval, wait = play.interval.reach, play.wait.reach
     cycle = interval + play.scan_downtime
@@ -147,8 +147,7 @@ def _memory(prediction: Prediction) -> Floats:
     surviving = np.minimum(1 / play.early_detection - 1, play.duration.reach / interval)
     surviving = np.where(play.duration.mean < np.inf, surviving, 1 / play.early_detection - 1)
     missed = np.where(prediction.rates.held > 0, 2 / play.detection - 2, 0)
-    attacked = ~play.wait.always(np.inf)
-    cycles = 1 + np.where(attacked, 2 * surviving + missed, 0)
+    cycles = 1 + np.where(play.is_attacked, 2 * surviving + missed, 0)
     memory = cycle * cycles + play.restore_downtime
     memory += waiting * (play.interval.mean + play.scan_downtime)
     drift = _drift_time(play.interval, play.wait)
@@ -168,12 +167,13 @@ def _drift_time(interval: Law, wait: Law) -> Floats:
 
 
 def _style(scenario: Scenario, prediction: Prediction) -> Ints:
+    """Each device's place in `_STYLES`."""
     play, conditions = prediction.play, scenario.conditions
     drifts = _drift_time(play.interval, play.wait) < 10 * (play.interval.reach + play.wait.reach)
     slow = play.is_flipit & play.out_of_step & ~drifts
     periodic = play.interval.fixed & play.wait.fixed
     periodic &= conditions.defender_random_phase & conditions.attacker_random_phase
-    periodic &= play.scan_downtime + play.restore_downtime == 0
+    periodic &= ~play.has_downtime
     cases = [play.interval.always(np.inf), slow & periodic, slow]
     return np.select(cases, [_UNSCANNED, _STATIONARY, _SLOW], _MIXING)
 
@@ -191,20 +191,18 @@ def _affordable(prediction: Prediction, known: Flags, cost: Floats, events: floa
 
 
 def _excerpt(
-    scenario: Scenario, rows: Ints, warmup: float, span: float, replications: int, pace: float
+    scenario: Scenario, rows: Ints, style: _Style, memory: float, pace: Floats, events: float
 ) -> Scenario:
-    """These devices alone, for another length of time. Draws depend on ids, so they are theirs."""
+    """These devices alone, run for about `events`. They keep their ids, and so their draws."""
+    warmup, span, replications = _size(scenario, style, memory, pace, events)
     links, place = scenario.links, np.full(len(scenario.fleet), -1)
     place[rows] = np.arange(len(rows))
-    inside = (place[links.source] >= 0) & (place[links.target] >= 0)
-    ends = place[links.source[inside]], place[links.target[inside]]
-    conditions = Conditions(
-        *(getattr(scenario.conditions, column.name)[rows] for column in fields(Conditions))
-    )
+    links = replace(links, source=place[links.source], target=place[links.target])
+    conditions = Conditions(*(column[rows] for column in vars(scenario.conditions).values()))
     excerpt = copy.copy(scenario)
     vars(excerpt).update(
         fleet=scenario.fleet.take(rows),
-        links=Links(*ends, links.hop_rate[inside], links.directed),
+        links=links.take((links.source >= 0) & (links.target >= 0)),
         conditions=conditions,
         spreading=conditions.linked,
         script=(),
@@ -214,6 +212,6 @@ def _excerpt(
         settling_time=warmup,
         horizon=warmup + span,
         replications=replications,
-        expected_events=pace * (warmup + span),
+        expected_events=pace.sum() * (warmup + span),
     )
     return excerpt
