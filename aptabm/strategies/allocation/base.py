@@ -9,7 +9,7 @@ from aptabm.arrays import Floats, Ints
 from aptabm.rules.rounds import RoundObservation
 
 
-class Plan(Protocol):
+class MixedStrategy(Protocol):
     """A distribution over splits."""
 
     @property
@@ -21,7 +21,7 @@ class Plan(Protocol):
 class Stationary:
     """Draws from the same plan in every round, as `equilibrium` and `theorem` do."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: MixedStrategy) -> None:
         self.plan = plan
 
     def allocate(self, seen: RoundObservation, draws: np.random.Generator) -> Ints:
@@ -36,10 +36,10 @@ class Adapting(ABC):
     """Makes a new plan once a round, whichever of its two methods is called first."""
 
     _round = -1
-    _plan: Plan
+    _plan: MixedStrategy
 
     @abstractmethod
-    def replan(self, seen: RoundObservation) -> Plan:
+    def replan(self, seen: RoundObservation) -> MixedStrategy:
         """Take in the last round, and plan this one."""
 
     def allocate(self, seen: RoundObservation, draws: np.random.Generator) -> Ints:
@@ -49,7 +49,7 @@ class Adapting(ABC):
         """The chances of 0, 1, 2, … CPUs on each device in this round."""
         return self._plan_for(seen).marginals
 
-    def _plan_for(self, seen: RoundObservation) -> Plan:
+    def _plan_for(self, seen: RoundObservation) -> MixedStrategy:
         if seen.round != self._round:
             self._plan, self._round = self.replan(seen), seen.round
         return self._plan

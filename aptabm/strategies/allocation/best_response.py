@@ -8,10 +8,10 @@ import numpy as np
 from aptabm.arrays import Floats
 from aptabm.errors import InputError, StrategyError
 from aptabm.rules.rounds import RoundObservation
-from aptabm.strategies.allocation.base import Adapting, Plan, Stationary
+from aptabm.strategies.allocation.base import Adapting, MixedStrategy, Stationary
 from aptabm.strategies.allocation.context import AllocationContext, Maker
 from aptabm.strategies.allocation.fixed import Certain
-from aptabm.theory.blotto import Game
+from aptabm.theory.blotto import BlottoGame
 from aptabm.theory.blotto.splits import certain_marginals, even_split, topped_up
 
 
@@ -26,11 +26,11 @@ class BestResponse(Adapting):
     Against a strategy without that method it replies to the frequencies of its past splits.
     """
 
-    def __init__(self, game: Game, opponent: Any) -> None:
+    def __init__(self, game: BlottoGame, opponent: Any) -> None:
         self._game, self._opponent = game, opponent
         self._counts = np.zeros((game.devices, game.opponent_cpus + 1))
 
-    def replan(self, seen: RoundObservation) -> Plan:
+    def replan(self, seen: RoundObservation) -> MixedStrategy:
         if isinstance(self._opponent, Stationary) and self._round >= 0:
             return self._plan
         _, needed = self._game.best_reply(self._game.gains(self._forecast(seen)))

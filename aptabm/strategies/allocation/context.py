@@ -6,7 +6,7 @@ from typing import Any
 
 from aptabm.scenario.resolved import Allocator
 from aptabm.scenario.scenario import Scenario
-from aptabm.theory.blotto import Equilibrium, Game
+from aptabm.theory.blotto import BlottoEquilibrium, BlottoGame
 from aptabm.theory.blotto.game import Side, require_memory
 from aptabm.theory.blotto.scenarios import equilibrium_of, game_of, rounds_of
 
@@ -19,13 +19,13 @@ class Match:
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario, self.blotto = scenario, rounds_of(scenario)
-        self.equilibrium: Equilibrium | None = None
+        self.equilibrium: BlottoEquilibrium | None = None
 
     @cached_property
-    def game(self) -> Game:
+    def game(self) -> BlottoGame:
         return game_of(self.scenario)
 
-    def solve(self) -> Equilibrium:
+    def solve(self) -> BlottoEquilibrium:
         self.equilibrium = self.equilibrium or equilibrium_of(self.game, self.blotto.time_limit)
         return self.equilibrium
 
@@ -37,7 +37,7 @@ class AllocationContext:
         self.cpus, self.devices = self.written.cpus, len(self.scenario.fleet)
 
     @property
-    def game(self) -> Game:
+    def game(self) -> BlottoGame:
         """As this side sees it."""
         return self.match.game if self.side == "defender" else self.match.game.swapped
 

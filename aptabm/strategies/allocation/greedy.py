@@ -6,26 +6,26 @@ import numpy as np
 
 from aptabm.arrays import Floats, Ints
 from aptabm.rules.rounds import RoundObservation
-from aptabm.strategies.allocation.base import Adapting, Plan
+from aptabm.strategies.allocation.base import Adapting, MixedStrategy
 from aptabm.strategies.allocation.context import AllocationContext, Maker
 from aptabm.strategies.allocation.fixed import Certain
-from aptabm.strategies.allocation.random import Uniform
-from aptabm.theory.blotto import Game
+from aptabm.strategies.allocation.random import UniformSplit
+from aptabm.theory.blotto import BlottoGame
 from aptabm.theory.blotto.splits import topped_up
 
 
 def prepare(context: AllocationContext, spare: str) -> Maker:
     context.require_tables(4)
-    return partial(Greedy, context.game, spare)
+    return partial(GreedyReply, context.game, spare)
 
 
-class Greedy(Adapting):
+class GreedyReply(Adapting):
     """`spare` places the CPUs that the reply does not need: in the first round, all of them."""
 
-    def __init__(self, game: Game, spare: str) -> None:
+    def __init__(self, game: BlottoGame, spare: str) -> None:
         self._game, self._spare = game, spare
 
-    def replan(self, seen: RoundObservation) -> Plan:
+    def replan(self, seen: RoundObservation) -> MixedStrategy:
         game = self._game
         needed: Ints = np.zeros(game.devices, np.int64)
         if seen.opponent_split is not None:
@@ -39,7 +39,7 @@ class _Scattered:
     """Some CPUs are placed, and the rest are split at random."""
 
     def __init__(self, placed: Ints, cpus: int) -> None:
-        self._placed, self._rest = placed, Uniform(cpus - int(placed.sum()), len(placed))
+        self._placed, self._rest = placed, UniformSplit(cpus - int(placed.sum()), len(placed))
 
     @cached_property
     def marginals(self) -> Floats:

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from aptabm.rules.rounds import RoundObservation
-from aptabm.strategies.allocation.base import Adapting, Plan
+from aptabm.strategies.allocation.base import Adapting, MixedStrategy
 from aptabm.strategies.allocation.context import AllocationContext, Maker
-from aptabm.theory.blotto import Game
+from aptabm.theory.blotto import BlottoGame
 from aptabm.theory.blotto.product import ProductForm, centred
 from aptabm.theory.blotto.splits import log_split_count
 
@@ -26,13 +26,13 @@ class Hedge(Adapting):
     η = √(2 ln|Δ| / t). Payoffs add over devices, so the weights keep the product form.
     """
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: BlottoGame) -> None:
         self._game = game
         self._log_weights = np.zeros((game.devices, game.cap + 1))
         self._rounds = 0
         self._slope = 0.0
 
-    def replan(self, seen: RoundObservation) -> Plan:
+    def replan(self, seen: RoundObservation) -> MixedStrategy:
         game = self._game
         if seen.opponent_split is not None:
             self._rounds += 1

@@ -9,8 +9,8 @@ from aptabm.arrays import Floats, Ints
 from aptabm.rules.rounds import RoundObservation
 from aptabm.strategies.allocation.base import Adapting
 from aptabm.strategies.allocation.context import AllocationContext, Maker
-from aptabm.strategies.allocation.random import Uniform
-from aptabm.theory.blotto import Game
+from aptabm.strategies.allocation.random import UniformSplit
+from aptabm.theory.blotto import BlottoGame
 from aptabm.theory.blotto.game import require_memory
 from aptabm.theory.blotto.splits import log_split_count
 
@@ -30,10 +30,12 @@ def prepare(
 class HillClimbing(Adapting):
     """The state is the opponent's last split."""
 
-    def __init__(self, game: Game, learning_rate: float, discount: float, step: float) -> None:
+    def __init__(
+        self, game: BlottoGame, learning_rate: float, discount: float, step: float
+    ) -> None:
         self._game = game
         self._learning_rate, self._discount, self._step = learning_rate, discount, step
-        self._uniform = Uniform(game.cpus, game.devices)
+        self._uniform = UniformSplit(game.cpus, game.devices)
         countable = log_split_count(game.cpus, game.devices) < 700
         self._actions = (
             math.comb(game.cpus + game.devices - 1, game.cpus) if countable else math.inf
@@ -63,7 +65,7 @@ class Policy:
 
     __slots__ = ("_actions", "_uniform", "chances", "qualities", "rest")
 
-    def __init__(self, uniform: Uniform, actions: float) -> None:
+    def __init__(self, uniform: UniformSplit, actions: float) -> None:
         self._uniform, self._actions = uniform, actions
         self.qualities: dict[Split, float] = {}
         self.chances: dict[Split, float] = {}

@@ -8,7 +8,7 @@ from typing import Any
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.allocation.context import SIDES, AllocationContext, Maker, Match
 from aptabm.strategies.protocol import prepare
-from aptabm.theory.blotto import Equilibrium
+from aptabm.theory.blotto import BlottoEquilibrium
 from aptabm.theory.blotto.scenarios import equilibrium_of
 
 # A contest up to this many devices × CPUs gets this many seconds, to show learners their target.
@@ -59,7 +59,7 @@ def _prepare(context: AllocationContext) -> Maker:
     return made if context.written.traits.is_built_in else partial(deepcopy, made)
 
 
-def _glance(match: Match, contexts: list[AllocationContext]) -> Equilibrium | None:
+def _glance(match: Match, contexts: list[AllocationContext]) -> BlottoEquilibrium | None:
     small = sum(context.devices * context.cpus for context in contexts) <= _GLANCE_SIZE
     reactive = any(each.written.traits.learns or each.written.traits.replies for each in contexts)
     if match.blotto.mode == "contest" and small and reactive:

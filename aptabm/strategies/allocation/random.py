@@ -11,10 +11,10 @@ from aptabm.theory.blotto.splits import random_marginal, random_split
 
 
 def prepare(context: AllocationContext) -> Maker:
-    return partial(Stationary, Uniform(context.cpus, context.devices))
+    return partial(Stationary, UniformSplit(context.cpus, context.devices))
 
 
-class Uniform:
+class UniformSplit:
     def __init__(self, cpus: int, devices: int) -> None:
         self._cpus, self._devices = cpus, devices
 

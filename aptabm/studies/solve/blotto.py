@@ -14,7 +14,14 @@ from aptabm.errors import Invalid, counted
 from aptabm.scenario.scenario import Scenario, Source, as_scenario
 from aptabm.strategies.allocation.context import SIDES
 from aptabm.studies.base import Json
-from aptabm.theory.blotto import Contest, Equilibrium, Game, Theorem, exploitability, theorems
+from aptabm.theory.blotto import (
+    BlottoEquilibrium,
+    BlottoGame,
+    Contest,
+    Theorem,
+    exploitability,
+    theorems,
+)
 from aptabm.theory.blotto.game import Side
 from aptabm.theory.blotto.scenarios import equilibrium_of, game_of, rounds_of
 from aptabm.theory.blotto.splits import mean_cpus
@@ -81,11 +88,11 @@ class BlottoSolution:
         return (self.lower + self.upper) / 2
 
     @cached_property
-    def game(self) -> Game:
+    def game(self) -> BlottoGame:
         return game_of(self.scenario)
 
     @cached_property
-    def equilibrium(self) -> Equilibrium:
+    def equilibrium(self) -> BlottoEquilibrium:
         """Its `defender` and `attacker` can `sample(draws)`. A reopened one is solved again."""
         return equilibrium_of(self.game, rounds_of(self.scenario).time_limit)
 

@@ -1,15 +1,15 @@
 """The Colonel Blotto game of Min et al.: two budgets of CPUs, split over the devices at once."""
 
 from aptabm.theory.blotto.contest import Contest
-from aptabm.theory.blotto.game import Game, TableGame
+from aptabm.theory.blotto.game import BlottoGame, TableGame
 from aptabm.theory.blotto.scenarios import game_of
-from aptabm.theory.blotto.solver import Equilibrium, exploitability, solve_game
+from aptabm.theory.blotto.solver import BlottoEquilibrium, exploitability, solve_game
 from aptabm.theory.blotto.theorems import Theorem, theorems
 
 __all__ = [
+    "BlottoEquilibrium",
+    "BlottoGame",
     "Contest",
-    "Equilibrium",
-    "Game",
     "TableGame",
     "Theorem",
     "exploitability",

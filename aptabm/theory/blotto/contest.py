@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from aptabm.arrays import Floats, Ints
-from aptabm.theory.blotto.game import Game
+from aptabm.theory.blotto.game import BlottoGame
 
 
-class Contest(Game):
+class Contest(BlottoGame):
     """Each device pays sgn(M − N), so the payoff is the protection level R of equation (1)."""
 
     rising = True
@@ -42,7 +42,7 @@ class Contest(Game):
         larger = max(self.cpus, self.opponent_cpus)
         tops = 2 * larger * self.shares[self.groups.leaders, None] + 1e-12
 
-        def marginals(game: Game) -> Floats:
+        def marginals(game: BlottoGame) -> Floats:
             # Each amount is rounded up or down at random, which keeps its mean.
             ends = np.minimum(np.arange(min(game.cap, int(tops.max()) + 1) + 1), tops)
             at_least = game.cpus / larger * np.diff(ends - ends**2 / (2 * tops))

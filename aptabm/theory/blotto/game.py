@@ -30,7 +30,7 @@ def require_memory(numbers: float, purpose: str) -> None:
         )
 
 
-class Game(ABC):
+class BlottoGame(ABC):
     """The side with `cpus` maximises the devices' payoffs, averaged with `data` as weights.
 
     *Marginals* are the chances of 0, 1, 2, … CPUs, a row per device; trailing zeros may be left
@@ -56,7 +56,7 @@ class Game(ABC):
 
     @property
     @abstractmethod
-    def swapped(self) -> Game:
+    def swapped(self) -> BlottoGame:
         """The same game as the opponent sees it."""
 
     @abstractmethod
@@ -161,7 +161,7 @@ class Game(ABC):
         return strategy[:, : self.cpus + 1]
 
 
-class TableGame(Game):
+class TableGame(BlottoGame):
     """Device i pays `tables[kinds[i], own CPUs, opposed CPUs]`."""
 
     def __init__(self, data: ArrayLike, tables: Floats, kinds: ArrayLike | None = None) -> None:
@@ -198,7 +198,7 @@ class TableGame(Game):
 class Groups:
     """Devices with the same data and table. Some equilibrium treats each group's members alike."""
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: BlottoGame) -> None:
         _, self.leaders, self.of, self.sizes = np.unique(
             game.data + 1j * game.kinds, return_index=True, return_inverse=True, return_counts=True
         )

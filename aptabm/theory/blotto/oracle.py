@@ -6,10 +6,10 @@ import highspy
 import numpy as np
 
 from aptabm.arrays import Floats, Ints
-from aptabm.theory.blotto.game import Game
+from aptabm.theory.blotto.game import BlottoGame
 from aptabm.theory.blotto.mixture import Mixture
 from aptabm.theory.blotto.product import ProductForm
-from aptabm.theory.blotto.programs import Program
+from aptabm.theory.blotto.programs import LinearProgram
 from aptabm.theory.blotto.splits import even_split
 
 _MOST_ENTRIES = 10_000_000  # of the restricted game's matrix, and of a side's splits
@@ -18,13 +18,13 @@ _MOST_ENTRIES = 10_000_000  # of the restricted game's matrix, and of a side's s
 _BLENDS = (1.0, 0.3, 0.1, 0.03)
 
 
-class Pool:
+class StrategySet:
     """One side's strategies so far, and the mixture of them that guarantees the most.
 
     Strategy 0 is the product form if there is one, and the even split otherwise.
     """
 
-    def __init__(self, game: Game, product: ProductForm | None = None) -> None:
+    def __init__(self, game: BlottoGame, product: ProductForm | None = None) -> None:
         self.game, self._product = game, product
         self._width = game.cap + 1
         self._splits = even_split(game.cpus, game.devices)[None]
@@ -72,7 +72,7 @@ class Pool:
         marginals = groups.tally(self._splits[played], chances[played], self._width)
         return self.game.swapped.gains(marginals + chances[0] * self._first, groups.leaders)
 
-    def payoffs_against_newest(self, opponent: Pool) -> Floats:
+    def payoffs_against_newest(self, opponent: StrategySet) -> Floats:
         """What each of this side's strategies earns against the opponent's latest."""
         groups = self.game.groups
         gains = opponent.opposed_gains(1.0 * (np.arange(len(opponent)) == len(opponent) - 1))
@@ -85,14 +85,14 @@ class Pool:
         return Mixture(self.game.groups, self._splits[listed], self.best[listed], self._product)
 
 
-def gap(own: Pool, opposed: Pool) -> float:
+def gap(own: StrategySet, opposed: StrategySet) -> float:
     return -opposed.guarantee - own.guarantee
 
 
 class DoubleOracle:
     """Improves two pools, each with the best replies to the other."""
 
-    def __init__(self, own: Pool, opposed: Pool) -> None:
+    def __init__(self, own: StrategySet, opposed: StrategySet) -> None:
         self.pools = own, opposed
         self._matrix = _MatrixGame(own.payoffs_against_newest(opposed)[0])
         self._replies = [opposed.first_reply], [own.first_reply]
@@ -117,7 +117,7 @@ class DoubleOracle:
             self._replies = opposed.test_blends(opposed_chances), own.test_blends(own_chances)
 
 
-def _spent_under_cap(split: Ints, game: Game) -> Ints:
+def _spent_under_cap(split: Ints, game: BlottoGame) -> Ints:
     """Spread the CPUs that a best reply left over, without passing the cap."""
     while spare := game.cpus - split.sum():
         room = np.flatnonzero(split < game.cap)
@@ -125,7 +125,7 @@ def _spent_under_cap(split: Ints, game: Game) -> Ints:
     return split
 
 
-class _MatrixGame(Program):
+class _MatrixGame(LinearProgram):
     """A zero-sum game that grows; each solve starts from the last basis.
 
     Column 0 is the value and row 0 makes the chances add up to 1.

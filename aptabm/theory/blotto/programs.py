@@ -12,7 +12,7 @@ from aptabm.arrays import Floats
 Entries = tuple[Any, Any, Any]  # rows, columns and values, which broadcast together
 
 
-class Program(highspy.Highs):
+class LinearProgram(highspy.Highs):
     """A linear program."""
 
     def __init__(self, **options: str | float) -> None:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from aptabm.arrays import Floats, Ints
-from aptabm.theory.blotto.game import Game
-from aptabm.theory.blotto.programs import Entries, Program
+from aptabm.theory.blotto.game import BlottoGame
+from aptabm.theory.blotto.programs import Entries, LinearProgram
 
 _MOST_ENTRIES = 3_000_000  # HiGHS takes some hundreds of bytes for each
 
@@ -18,7 +18,7 @@ class _Side(NamedTuple):
 
 
 def relaxed_marginals(
-    game: Game, deadline: float, exact: bool = False
+    game: BlottoGame, deadline: float, exact: bool = False
 ) -> tuple[Floats, Floats] | None:
     """Both sides' equilibrium marginals, a row per group; None without the time or the room.
 
@@ -48,7 +48,7 @@ def relaxed_marginals(
         reach = np.where(wanted > 0, np.maximum(wanted, 2 * reach), reach + reach // 4)
 
 
-def _wanted(game: Game, side: _Side, opposed: _Side) -> Ints:
+def _wanted(game: BlottoGame, side: _Side, opposed: _Side) -> Ints:
     """For each group, a level above its cap that beats all those below, or else 0."""
     levels = np.arange(game.cap + 1)
     worth = game.gains(opposed.marginals, game.groups.leaders) - side.price * levels
@@ -57,7 +57,7 @@ def _wanted(game: Game, side: _Side, opposed: _Side) -> Ints:
 
 
 def _solve(
-    game: Game, caps: Ints, opposed_caps: Ints, exact: bool, deadline: float
+    game: BlottoGame, caps: Ints, opposed_caps: Ints, exact: bool, deadline: float
 ) -> tuple[_Side, _Side] | None:
     """Maximise Σ floors − price × the opponent's budget, the dual of the opponent's best reply.
 
@@ -87,7 +87,7 @@ def _solve(
         entries.append((row + opposed, column + own, steps * game.shares[leader] * game.devices))
 
     # Without crossover the answer lies inside the set of equilibria, where fitting works best.
-    program = Program(
+    program = LinearProgram(
         solver="ipm", run_crossover="off", presolve="off", ipm_optimality_tolerance=1e-10
     )
     free = np.full(len(groups) + 1, np.inf)
@@ -114,7 +114,7 @@ def _solve(
     )
 
 
-def _add_paths(program: Program, game: Game) -> None:
+def _add_paths(program: LinearProgram, game: BlottoGame) -> None:
     """Make the own marginals those of a mixture of whole splits, as Behnezhad et al. do.
 
     A split is a path through the nodes (devices filled, CPUs spent), and a mixture a unit flow.

@@ -7,11 +7,11 @@ from aptabm.errors import InputError
 from aptabm.scenario.resolved import Blotto
 from aptabm.scenario.scenario import Scenario
 from aptabm.theory.blotto.contest import Contest
-from aptabm.theory.blotto.game import Game, TableGame, require_memory
-from aptabm.theory.blotto.solver import Equilibrium, solve_game
+from aptabm.theory.blotto.game import BlottoGame, TableGame, require_memory
+from aptabm.theory.blotto.solver import BlottoEquilibrium, solve_game
 
 _GAMES_KEPT = 8
-_solved: dict[bytes, tuple[float, Equilibrium]] = {}
+_solved: dict[bytes, tuple[float, BlottoEquilibrium]] = {}
 _last_race: dict[bytes, Floats] = {}  # only one, as its tables can be large
 
 
@@ -21,7 +21,7 @@ def rounds_of(scenario: Scenario) -> Blotto:
     return scenario.blotto
 
 
-def game_of(scenario: Scenario) -> Game:
+def game_of(scenario: Scenario) -> BlottoGame:
     """From the defender's side. A race pays 1 − 2 × `data_at_risk`, and needs a closed form."""
     blotto = rounds_of(scenario)
     budgets = blotto.defender.cpus, blotto.attacker.cpus
@@ -42,7 +42,7 @@ def game_of(scenario: Scenario) -> Game:
     return TableGame(scenario.fleet.data, tables, kinds)
 
 
-def equilibrium_of(game: Game, time_limit: float) -> Equilibrium:
+def equilibrium_of(game: BlottoGame, time_limit: float) -> BlottoEquilibrium:
     """`solve_game`, unless this game was lately solved, or already given this much time."""
     key = game.digest()
     allowed, equilibrium = _solved.pop(key, (0.0, None))

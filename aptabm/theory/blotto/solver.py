@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from aptabm.arrays import Floats
 from aptabm.errors import InputError
-from aptabm.theory.blotto.game import Game, Side, require_memory
+from aptabm.theory.blotto.game import BlottoGame, Side, require_memory
 from aptabm.theory.blotto.mixture import Mixture
-from aptabm.theory.blotto.oracle import DoubleOracle, Pool, gap
+from aptabm.theory.blotto.oracle import DoubleOracle, StrategySet, gap
 from aptabm.theory.blotto.product import ProductForm
 from aptabm.theory.blotto.relaxation import relaxed_marginals
 
@@ -21,7 +21,7 @@ _TABLES_HELD = 10  # of devices × CPUs numbers a side, at the solver's peak
 
 
 @dataclass(frozen=True)
-class Equilibrium:
+class BlottoEquilibrium:
     """`defender` earns at least `lower` on average, and `attacker` concedes at most `upper`."""
 
     lower: float
@@ -49,7 +49,7 @@ class Equilibrium:
         return () if self.certified else (stopped,)
 
 
-def solve_game(game: Game, time_limit: float = 60.0) -> Equilibrium:
+def solve_game(game: BlottoGame, time_limit: float = 60.0) -> BlottoEquilibrium:
     """Solve a game given from the defender's side, taking about `time_limit` seconds at most."""
     levels = game.cpus + game.opponent_cpus + 2
     require_memory(_TABLES_HELD * game.devices * levels, "the Blotto solver")
@@ -59,18 +59,18 @@ def solve_game(game: Game, time_limit: float = 60.0) -> Equilibrium:
     lower, upper = sorted(
         [defender.guarantee + 0.0, 0.0 - attacker.guarantee]
     )  # rounding can cross them
-    return Equilibrium(lower, upper, defender.strategy(), attacker.strategy())
+    return BlottoEquilibrium(lower, upper, defender.strategy(), attacker.strategy())
 
 
 class _Search:
     """Tries ever slower ways to close the gap, and keeps each side's best strategy."""
 
-    def __init__(self, game: Game, deadline: float) -> None:
+    def __init__(self, game: BlottoGame, deadline: float) -> None:
         self._views, self._deadline = (game, game.swapped), deadline
-        self._oracles = [DoubleOracle(Pool(game), Pool(game.swapped))]
+        self._oracles = [DoubleOracle(StrategySet(game), StrategySet(game.swapped))]
 
     @property
-    def best(self) -> list[Pool]:
+    def best(self) -> list[StrategySet]:
         sides = zip(*(oracle.pools for oracle in self._oracles), strict=True)
         return [max(pools, key=lambda pool: pool.guarantee) for pools in sides]
 
@@ -100,13 +100,13 @@ class _Search:
     def _start_from(self, marginals: tuple[Floats, Floats] | None) -> None:
         if marginals:
             own, opposed = (
-                Pool(view, _fit(view, wanted, self._after(share)))
+                StrategySet(view, _fit(view, wanted, self._after(share)))
                 for view, wanted, share in zip(self._views, marginals, (0.4, 0.7), strict=True)
             )
             self._oracles.append(DoubleOracle(own, opposed))
 
 
-def _fit(game: Game, marginals: Floats, deadline: float) -> ProductForm | None:
+def _fit(game: BlottoGame, marginals: Floats, deadline: float) -> ProductForm | None:
     """A strategy that always spends the budget, with about these marginals per group."""
     played = np.where(marginals > 1e-11, marginals, 0.0)
     played = played[:, : np.flatnonzero(played.any(axis=0))[-1] + 1]
@@ -116,7 +116,7 @@ def _fit(game: Game, marginals: Floats, deadline: float) -> ProductForm | None:
 
 
 def exploitability(
-    game: Game,
+    game: BlottoGame,
     strategy: ArrayLike,
     side: Side = "defender",
     value: float | None = None,
