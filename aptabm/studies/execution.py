@@ -19,7 +19,7 @@ from aptabm.studies.engines import Choice, Engine, Ran
 from aptabm.studies.inputs import Extension
 
 # A batch's devices and learners' tables should fit in the processor's cache.
-_BATCH_DEVICES, _BATCH_TABLE_BYTES = 4096, 64e6
+_BATCH_DEVICES, _BATCH_AGENTS, _BATCH_TABLE_BYTES = 4096, 32, 64e6
 # Rough seconds, to judge whether starting workers pays.
 _PER_EVENT = {"compiled": 6e-9, "simpy": 2e-6}
 _PER_ROUND, _PER_STEP, _TO_START_THREADS = 1e-4, 5e-5, 2e-3
@@ -154,7 +154,9 @@ class Job:
         size = min(_BATCH_DEVICES, _BATCH_TABLE_BYTES // (self.players.bytes_per_device + 1))
         if workers > 1:  # several batches each, so that the workers finish together
             size = min(size, len(replications) * devices // (4 * workers))
-        size = devices if self.engine == "simpy" or self.scenario.blotto else max(int(size), 1)
+        if self.engine == "simpy":
+            size = min(devices, _BATCH_AGENTS)
+        size = devices if self.extension or self.scenario.blotto else max(int(size), 1)
         edges = [0, *range(max(coupled, size), devices, size), devices]
         together = max(size // devices, 1)
         for first in range(0, len(replications), together):

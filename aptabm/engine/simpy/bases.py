@@ -31,11 +31,15 @@ class _Permanent(mesa.Agent):
 
 
 class DeviceAgent(_Permanent):
-    """Has each device field as an attribute. Setting one is the same as `model.set`."""
+    """Has each device field as an attribute. Setting one is the same as `model.set`.
+
+    `until(*kinds)` is an event for the device's next deadline of one of these kinds.
+    """
 
     def __init__(self, model: mesa.Model, run: SimPyRun, slot: int) -> None:
         super().__init__(model, run)
         self._record, self._alarm = run.devices[slot], run.alarms[slot]
+        self.until = self._alarm.until
 
     @property
     def row(self) -> int:
@@ -91,55 +95,51 @@ class DeviceAgent(_Permanent):
     def attacker_cpus(self) -> int | None:
         return self._cpus(1)
 
-    def until(self, *kinds: int) -> simpy.Event:
-        """An event for its next deadline of one of these kinds."""
-        return self._alarm.until(kinds)
-
     def scan(self) -> None:
-        record, run = self._record, self._run
+        """Scan it now, or as soon as it can be scanned."""
+        record, run, now = self._record, self._run, self._run.env.tick
         if record.offline or record.step != SCAN:
             run.order(record.row, DO_SCAN)
-        elif record.scanned_at < run.env.tick:
-            timing.scan(record, run.env.tick, run.world)
-            self._settle()
+        elif record.scanned_at < now:
+            timing.scan(record, now, run.world)
+            run.settle(self._alarm)
+
+    def launch(self) -> None:
+        """Attack it now, or when it is back."""
+        record, run = self._record, self._run
+        if record.offline:
+            run.order(record.row, DO_LAUNCH)
+        else:
+            timing.launch(record, run.env.tick, LAUNCH, run.world)
+            run.settle(self._alarm)
+
+    def fall(self) -> None:
+        """Let the attack under way succeed."""
+        record, run = self._record, self._run
+        if record.state == ATTACKED and not record.offline:
+            timing.breach(record, run.env.tick, BREACH, run.world)
+            run.settle(self._alarm)
+
+    def come_back(self) -> None:
+        """End a downtime that has run its course."""
+        record, run = self._record, self._run
+        if record.offline and record.back_at <= run.env.tick:
+            timing.come_back(record, run.env.tick, run.world)
+            run.settle(self._alarm)
 
     def proceed(self) -> None:
         """Take the step towards a verdict or a restore that has fallen due."""
         record, run = self._record, self._run
         if record.scan_clock.due <= run.env.tick:
             take_step(run.world.operations, record, run.env.tick, run.world)
-            self._settle()
-
-    def launch(self) -> None:
-        record, run = self._record, self._run
-        if record.offline:
-            run.order(record.row, DO_LAUNCH)
-        else:
-            timing.launch(record, run.env.tick, LAUNCH, run.world)
-            self._settle()
-
-    def fall(self) -> None:
-        record, run = self._record, self._run
-        if record.state == ATTACKED and not record.offline:
-            timing.breach(record, run.env.tick, BREACH, run.world)
-            self._settle()
-
-    def come_back(self) -> None:
-        record, run = self._record, self._run
-        if record.offline and record.back_at <= run.env.tick:
-            timing.come_back(record, run.env.tick, run.world)
-            self._settle()
+            run.settle(self._alarm)
 
     def hop(self) -> None:
         record, run = self._record, self._run
         if record.hop_at <= run.env.tick:
             if (taken := timing.hop(record, run.env.tick, run.devices, run.world)) >= 0:
                 run.alarms[taken].move()
-            self._settle()
-
-    def _settle(self) -> None:
-        self._alarm.move()
-        self._run.settle()
+            run.settle(self._alarm)
 
     def _cpus(self, side: int) -> int | None:
         return int(self._run.rounds.splits[side][self.row]) if self._run.rounds else None

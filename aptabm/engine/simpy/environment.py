@@ -8,14 +8,18 @@ from simpy.events import NORMAL
 
 from aptabm.errors import InputError
 from aptabm.rules.clocks import NEVER
-from aptabm.rules.events import END, EVENT_NAMES, LAUNCH, SCAN
+from aptabm.rules.events import END, EVENT_NAMES, LAUNCH, SCAN, kind_of, tick_of
 from aptabm.rules.state import Device
 from aptabm.rules.timing import next_event
 from aptabm.scenario.scenario import Scenario
 
+# Priorities order one instant: SimPy's urgent and normal events, then by kind, then by device.
+_FIRST_TURN, _ROW_BITS = 3, 24
+_schedule: Any = simpy.Environment.schedule  # which counts in ticks
+
 
 class Deadline(simpy.Event):
-    """An event that has succeeded, and lacks only a place in the schedule. It can be used again."""
+    """An event that has succeeded but is not yet in the schedule. It can be used again."""
 
     def __init__(self, env: "Environment") -> None:
         super().__init__(env)
@@ -23,7 +27,7 @@ class Deadline(simpy.Event):
 
 
 class Environment(simpy.Environment):
-    """It speaks time units, and everything in it lands on a tick."""
+    """Takes and gives times in time units, and keeps them as whole ticks."""
 
     tick: Any = simpy.Environment.now
 
@@ -42,10 +46,11 @@ class Environment(simpy.Environment):
         """An event after a number of time units, or after a duration such as "6h"."""
         return simpy.Timeout(self, self._scenario.duration(delay), value)
 
-    def at(self, tick: int, kind: int, row: int = 0) -> Deadline:
-        """An event in the turn of this kind."""
+    def at(self, moment: int) -> Deadline:
+        """An event at this moment, before any device has its turn in it."""
         deadline = Deadline(self)
-        _schedule(self, deadline, turn(kind, row), tick - self.tick)
+        priority = _FIRST_TURN - 1 + (kind_of(moment) << _ROW_BITS)
+        _schedule(self, deadline, priority, tick_of(moment) - self.tick)
         return deadline
 
     def schedule(self, event: simpy.Event, priority: Any = NORMAL, delay: float = 0) -> None:
@@ -53,79 +58,59 @@ class Environment(simpy.Environment):
             _schedule(self, event, priority, self._scenario.ticks(delay) if delay else 0)
 
 
-_schedule: Any = simpy.Environment.schedule
-
-
-def turn(kind: int, row: int) -> int:
-    """Orders one instant by kind, then by device, after SimPy's own urgent and normal events."""
-    return 3 + (kind << 24) + row
-
-
 class Alarm:
-    """Keeps a device's earliest deadline in the schedule, for the process that awaits it.
+    """Keeps a device's earliest deadline in the schedule, and wakes the process that awaits it.
 
     Moving an alarm is far cheaper than interrupting a process, and cannot hit the wrong wait.
     """
 
-    __slots__ = ("_armed", "_awaited", "_device", "_due", "_env", "_horizon", "_is_set", "_turns")
+    __slots__ = ("_awaited", "_bell", "_callbacks", "_device", "_env", "_horizon", "_turn", "due")
 
     def __init__(self, env: Environment, device: Device, horizon: int) -> None:
         self._env, self._device, self._horizon = env, device, horizon
-        self._turns = [turn(kind, device.row) for kind in range(len(EVENT_NAMES))]
-        self._awaited: list[Deadline | None] = [None] * len(EVENT_NAMES)
-        self._armed: Any = None  # the deadline in the schedule, until it comes
-        self._is_set = False  # something in the schedule will arm the next one
-        self._due = -1, -1
+        self._turn = _FIRST_TURN + device.row
+        self._awaited: list[Any] = [None] * len(EVENT_NAMES)  # what processes yield, by kind
+        self._bell: Any = Deadline(env)  # what is in the schedule
+        self._callbacks = self._ring, self._set
+        self.due: Any = None  # the bell's tick and kind; None while it rings
+        self._set(self._bell)
 
-    def until(self, kinds: tuple[int, ...]) -> Deadline:
+    def until(self, *kinds: int) -> simpy.Event:
         """An event for the device's next deadline of one of these kinds."""
         deadline = self._awaited[kinds[0]]
         if deadline is None:
             deadline = Deadline(self._env)
             for kind in kinds:
                 self._awaited[kind] = deadline
-        elif deadline.callbacks is None:  # a new event each time would keep the collector busy
+        elif deadline.callbacks is None:  # a new event each time would be slower
             deadline.callbacks = []
-        if not self._is_set:
-            self.move()
         return deadline
 
     def move(self) -> None:
-        """Follow a change to the device's deadlines."""
-        if not self._is_set:  # arm it once the processes are waiting
-            self._is_set = True
-            self._env.event().succeed().callbacks.append(self._arm)
-        elif (stale := self._armed) and next_event(self._device) != self._due:
-            # SimPy cannot take an event out of the schedule, so its process moves to a new one.
-            fresh = Deadline(self._env)
-            fresh.callbacks, stale.callbacks = stale.callbacks[1:-1], []
-            self._awaited = [fresh if each is stale else each for each in self._awaited]
-            self._arm()
+        """Follow a change to the device's deadlines. A ringing alarm will do so afterwards."""
+        if self.due and self.due != next_event(self._device):
+            # SimPy cannot take an event out of the schedule, so the old bell is silenced.
+            self._bell.callbacks, self._bell = (), Deadline(self._env)
+            self._set(self._bell)
+
+    def _set(self, bell: Any) -> None:
+        self.due = tick, kind = next_event(self._device)
+        if tick < self._horizon or (tick == self._horizon and kind < END):
+            bell.callbacks, env = self._callbacks, self._env
+            _schedule(env, bell, (kind << _ROW_BITS) + self._turn, tick - env.tick)
 
     def _ring(self, _: simpy.Event) -> None:
-        self._armed = None
-
-    def _arm(self, _: simpy.Event | None = None) -> None:
-        self._due = tick, kind = next_event(self._device)
-        self._armed, self._is_set = None, False
-        if tick > self._horizon or (tick == self._horizon and kind > END):
-            return
+        kind, self.due = self.due[1], None
         deadline = self._awaited[kind]
-        if deadline is None or not deadline.callbacks:
-            self._pass_over(kind)
-            return
-        self._armed, self._is_set = deadline, True
-        deadline.callbacks = [self._ring, *deadline.callbacks, self._arm]
-        _schedule(self._env, deadline, self._turns[kind], tick - self._env.tick)
-
-    def _pass_over(self, kind: int) -> None:
-        """The process is busy with something else, and will scan or launch when it is ready."""
-        if kind == SCAN:
+        if deadline and (callbacks := deadline.callbacks):
+            deadline.callbacks = None
+            for callback in callbacks:
+                callback(deadline)
+        # Otherwise the process is busy with something else, and scans or launches when it is ready.
+        elif kind == SCAN:
             self._device.scan_clock.due = NEVER
         elif kind == LAUNCH:
             self._device.launch_at = NEVER
         else:
             cause = f"A device's {EVENT_NAMES[kind]} cannot wait: act on it as soon as it is due."
             self._env.event().fail(InputError(cause))
-            return
-        self._arm()

@@ -18,7 +18,7 @@ from aptabm.engine.simpy.environment import Alarm, Environment
 from aptabm.errors import InputError
 from aptabm.rules import aiming, interventions, timing
 from aptabm.rules.clocks import CLOCK, Clock
-from aptabm.rules.events import END, EVENT, kind_of, moment, tick_of
+from aptabm.rules.events import EVENT, tick_of
 from aptabm.rules.outcome import Outcome
 from aptabm.rules.random.streams import STREAM, Stream
 from aptabm.rules.requests import DO_SCAN
@@ -27,7 +27,7 @@ from aptabm.scenario.calendar import write_scan_times
 
 Listener = Callable[[int, int, int, int, int], None]  # takes the fields of an EVENT
 
-_EVENTS_AT_ONCE = 20_000  # between two reports of progress
+_EVENTS_AT_ONCE = 2000  # between two reports of progress, and few enough to stay in the cache
 _Device = make_dataclass("Device", DEVICE.names or (), slots=True)
 _World = make_dataclass("World", World._fields, slots=True)  # quicker to read than a tuple
 _PARTS = [{CLOCK: Clock, STREAM: Stream}.get(DEVICE[name]) for name in DEVICE.names or ()]
@@ -49,10 +49,7 @@ class SimPyRun(Run):
         self._changed: dict[tuple[int, str], Any] = {}
         self._listeners: list[Listener] = []
         self._unheard: deque[tuple[int, int, int, int, int]] = deque()
-        self._may_request, self._is_telling = (
-            setup.players.couples or bool(setup.players.own),
-            False,
-        )
+        self._may_request, self._is_telling = setup.players.couples, False
         self._failure: BaseException | None = None
         self.start(self._follow_agenda())
 
@@ -63,12 +60,21 @@ class SimPyRun(Run):
     def advance(self, until: int) -> None:
         if self._failure:
             raise self._failure
-        horizon, scenario = self.setup.horizon, self.setup.scenario
-        stretches = int(scenario.expected_events) // (_EVENTS_AT_ONCE + 10 * len(self.devices)) + 1
-        stride = horizon // stretches + 1
-        for tick in range(self.env.tick + stride, tick_of(until), stride):
-            self._run_to(moment(tick, END))
-        self._run_to(until)
+        if tick_of(until) < self.env.tick:
+            return
+        # An exception would leave the stop of `env.run` in the queue, to cut a later run short.
+        stop, step = self.env.at(until), self.env.step
+        while not stop.processed:
+            try:
+                for _ in range(_EVENTS_AT_ONCE):
+                    step()
+                    if stop.callbacks is None:
+                        break
+            except KeyboardInterrupt:
+                self._failure = InputError("This simulation was interrupted. Make a new one.")
+                raise
+            self._keep_log()
+            self.progress(self.env.tick / self.setup.horizon)
 
     def finish(self) -> Outcome:
         return super().finish()._replace(recorded=self.recorded, is_steered=self.is_steered)
@@ -77,11 +83,9 @@ class SimPyRun(Run):
         return np.array(list(map(attrgetter(*TALLY.names or ()), self.devices)), TALLY)
 
     def apply(self, change: Change, now: int) -> None:
-        changed = []
-        for index, slot in enumerate((change.places - self.batch.start).tolist()):
-            if not 0 <= slot < len(self.devices):
-                continue
-            device = self.devices[slot]
+        slots, changed = change.places - self.batch.start, []
+        for index in np.flatnonzero((slots >= 0) & (slots < len(self.devices))).tolist():
+            device = self.devices[slots[index]]
             for name, value in change.settings.items():
                 setattr(device, name, value)
             for stream, (kind, first, *rest) in change.shapes.items():
@@ -100,7 +104,7 @@ class SimPyRun(Run):
         for device, alarm in zip(self.devices, self.alarms, strict=True):
             rule(device, now, defenders[device.row], attackers[device.row], self.world)
             alarm.move()
-        self.settle()
+        self.settle(alarm)
 
     def close(self) -> None:
         self._keep_log()
@@ -138,8 +142,10 @@ class SimPyRun(Run):
         for device in self.devices:
             device.logged = True
 
-    def settle(self) -> None:
-        """After a rule, do what a strategy asked for meanwhile, and tell the listeners."""
+    def settle(self, alarm: Alarm) -> None:
+        """After a rule: move its device's alarm, grant any requests, and tell the listeners."""
+        if alarm.due:
+            alarm.move()
         while self._may_request and self.world.requests.pending():
             row, orders = self.world.requests.take()
             device, now = self.devices[self.setup.place[row]], self.env.tick
@@ -169,30 +175,20 @@ class SimPyRun(Run):
 
     def _intervene(self, device: Device, orders: int) -> None:
         interventions.intervene(device, self.env.tick, orders, self.world)
-        self.alarms[device.slot].move()
-        self.settle()
+        self.settle(self.alarms[device.slot])
 
     def _follow_agenda(self) -> Generator[simpy.Event, Any, None]:
         for when, change in self.setup.agenda(self.batch):
-            yield self.env.at(tick_of(when), kind_of(when))
+            yield self.env.at(when)
             self.perform(when, change)
 
     def _ended(self, process: simpy.Event) -> None:
         if not process.ok:
             self._failure = process.value
 
-    def _run_to(self, until: int) -> None:
-        if tick_of(until) >= self.env.tick:
-            # An exception would leave the stop of `env.run` in the queue, to cut a later run short.
-            stop, step = self.env.at(tick_of(until), kind_of(until), row=-1), self.env.step
-            while stop.callbacks is not None:
-                step()
-        self._keep_log()
-        self.progress(self.env.tick / self.setup.horizon)
-
     def _keep_log(self) -> None:
         if self._log:
-            events = np.array(self._log, np.int64).reshape(-1, len(EVENT.names or ()))
+            events = np.fromiter(self._log, np.int64).reshape(-1, len(EVENT.names or ()))
             self.recorder.keep_events(unstructured_to_structured(events, EVENT))
             self._log.clear()
             if not self.recorder.logging and not self._listeners:
