@@ -14,7 +14,10 @@ def new_operations(scenario: Scenario, replications: int) -> state.Operations | 
     """With every queue empty. None if the scenario has no use for them."""
     if not (scenario.has_pools or scenario.uses("scan_duration") or scenario.uses("scan_at")):
         return None
+    return idle_operations(scenario, replications)
 
+
+def idle_operations(scenario: Scenario, replications: int) -> state.Operations:
     def new_pool(pool: Pool | None) -> state.Pool:
         count, shape = pool.count if pool else 0, (replications, len(scenario.fleet) * bool(pool))
         counts = np.zeros((replications, 2), np.int64)

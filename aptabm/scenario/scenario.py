@@ -185,7 +185,12 @@ class Scenario:
             raise InputError("hop_rate: belongs to links. Use `set_link`.")
         if "scan_interval" in entry["set"]:
             entry["set"].setdefault("scan_at", 0.0)
-        return Step(0.0, np.array([self.row(device_id)]), entry["set"], None, -1)
+        step = Step(0.0, np.array([self.row(device_id)]), entry["set"], None, -1)
+        try:
+            limits.check_operations(self, step)
+        except Invalid as problem:
+            raise InputError(_located("", problem.path[-1:], problem.cause)) from None
+        return step
 
     def error(self, key_path: KeyPath, message: str) -> InputError:
         """An error about a key, which names the file and line that it came from."""

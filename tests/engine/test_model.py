@@ -95,6 +95,8 @@ def test_a_link_written_with_no_rate_can_be_opened_to_a_device_that_is_already_h
         (lambda model: setattr(model.defender, "strategy", "greedy"), "scenario.replace"),
         (lambda model: model.set("a", detecton=1), "Did you mean 'detection'"),
         (lambda model: model.set("a", scan_interval=0), "never end"),
+        (lambda model: model.set("a", scan_duration="never"), "scan_duration: cannot be `never`"),
+        (lambda model: model.set("a", restore_downtime="never"), "cannot be `never`"),
         (lambda model: model.record("data_at_risk", 1), "is taken"),
         (lambda model: model.record("mine", "3"), "finite number"),
     ],
@@ -117,6 +119,30 @@ def test_setting_a_field_equals_a_scripted_step():
     ]
     steered = aptabm.run(PAIR, setup=setup)
     assert steered.events.equals(aptabm.run(PAIR.replace(script=script)).events)
+
+
+@pytest.mark.parametrize("at", [0, 2, 2.5])
+@pytest.mark.parametrize(
+    "fields", [{"scan_at": "Tue,Fri 03:00"}, {"scan_duration": {"exponential": {"mean": 0.2}}}]
+)
+def test_a_calendar_or_a_scan_duration_can_be_set_where_there_was_none(at, fields):
+    def setup(simulation):
+        yield simulation.timeout(at)
+        simulation.set("a", **fields)
+
+    def moves(result):  # a scripted device reports the start of its instant scans too
+        events = result.events.query(f"event != 'start' or time >= {at}")
+        return events.sort_values(["time", "device"], ignore_index=True)
+
+    scenario = PAIR.replace(replications=1, defender={"phase": "zero"})
+    scripted = aptabm.run(scenario.replace(script=[{"at": at, "devices": "a", "set": fields}]))
+    assert moves(aptabm.run(scenario, setup=setup)).equals(moves(scripted))
+    assert not moves(aptabm.run(scenario)).equals(moves(scripted))
+
+
+def test_a_defender_that_chooses_cannot_be_given_a_calendar():
+    with pytest.raises(InputError, match="chooses its own intervals"):
+        FleetModel(PAIR.replace(defender="greedy")).set("a", scan_at="02:00")
 
 
 def test_a_launch_is_paid_for_and_takes_its_duration():
@@ -160,6 +186,45 @@ def test_a_defender_may_queue_for_a_resource_while_the_attacker_goes_on():
     scenario = QUIET.replace(defaults={"attack_duration": 1.5}, horizon=3.5, replications=1)
     result = aptabm.run(scenario, model=Model)
     assert result.devices["dwell_time"].tolist() == [0.5, 1.5]
+
+
+def test_a_defender_that_rests_between_scans_is_woken_for_the_next():
+    class Resting(aptabm.Defender):
+        def watch(self, device):
+            while True:
+                yield device.until(SCAN)
+                device.scan()
+                yield self.model.env.timeout(0.5)
+
+    model = type("Model", (FleetModel,), {"defender_class": Resting})
+    assert aptabm.run(QUIET.replace(replications=1), model=model).counts["scans"] == 8
+
+
+def test_a_run_that_was_interrupted_cannot_be_finished():
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    simulation = Simulation(QUIET)
+    simulation.timeout(1).callbacks.append(interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        simulation.advance(2)
+    with pytest.raises(InputError, match="was interrupted"):
+        simulation.run()
+
+
+def test_a_fleet_that_is_run_in_parts_has_the_events_of_the_whole():
+    scenario = PAIR.replace(
+        devices=[{"id": f"d{n}", "attack_wait": n / 99} for n in range(99)],
+        network={"edges": [["d7", "d80"], ["d80", "d98"]], "hop_rate": 3},
+        script=[{"at": 1, "set": {"detection": 0.5}}, {"at": 2, "devices": "d60", "do": "scan"}],
+        horizon=4,
+        replications=1,
+    )
+    whole = Simulation(scenario).run()
+    for engine in ("simpy", "compiled"):
+        result = aptabm.run(scenario, engine=engine)
+        assert result.events.equals(whole.events)
+        assert result.metrics["mean"].equals(whole.metrics["mean"])
 
 
 def test_a_device_that_delays_its_own_fall_is_told_so():

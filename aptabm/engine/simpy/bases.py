@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any, ClassVar, NoReturn
 
 import mesa
-import simpy
 from mesa.discrete_space import Cell
 
 from aptabm.engine.simpy.run import SimPyRun

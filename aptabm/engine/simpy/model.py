@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import mesa
 import numpy as np
 
+from aptabm.engine.operations import idle_operations
 from aptabm.engine.setup import Batch, Setup
 from aptabm.engine.simpy.agents import Attacker, Defender, StorageDevice
 from aptabm.engine.simpy.grid import Grid
@@ -24,11 +25,13 @@ from aptabm.rules import events
 from aptabm.rules.requests import DO_BREACH, DO_LAUNCH, DO_SCAN
 from aptabm.rules.tallies import ticks_held_by
 from aptabm.scenario import quantities
+from aptabm.scenario.distributions import Distribution
 from aptabm.scenario.scenario import Source, as_scenario
 from aptabm.strategies.players import Players
 
 # A study hands its prepared batch to a model this way, whatever a subclass's `__init__` takes.
 _PREPARED: ContextVar[tuple[Setup, Batch] | None] = ContextVar("prepared", default=None)
+_INSTANT = Distribution.fixed(0)
 
 
 class Event(NamedTuple):
@@ -166,14 +169,14 @@ class FleetModel(mesa.Model):
         run, step = self._run, self.description.step_for(id, fields)
         self._refuse_in_contest()
         run.setup.players.check_unscripted(step)
-        record = run.devices[run.setup.place[step.devices[0]]]
-        if ("scan_duration" in fields and not record.is_staged) or (
-            step.set.get("scan_at") and not run.world.operations
-        ):
-            raise InputError(
-                "To set `scan_duration` or `scan_at`, give the device one to begin with."
-            )
         run.steer()
+        record = run.devices[run.setup.place[step.devices[0]]]
+        takes_time = step.set.get("scan_duration", _INSTANT) != _INSTANT
+        if takes_time or step.set.get("scan_at"):
+            run.world.operations = run.world.operations or idle_operations(self.description, 1)
+        if takes_time and not record.is_staged:
+            record.is_staged, record.step = True, events.DUE
+            run.start(self.defender.operate(self.device(id)))
         run.apply(run.setup.change(step), self.env.tick)
 
     def set_link(self, a: str, b: str, /, *, hop_rate: float | str) -> None:

@@ -12,7 +12,7 @@ from aptabm.scenario.clock import TICK_LIMIT, to_ticks
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.fields import CHANGEABLE_FIELDS
 from aptabm.scenario.registry import traits_of
-from aptabm.scenario.resolved import DEFAULT_GRID, LAST_SCAN
+from aptabm.scenario.resolved import DEFAULT_GRID, LAST_SCAN, Step
 from aptabm.scenario.resolving.devices import entries
 from aptabm.scenario.resolving.fleet import default_fields, where_written
 from aptabm.scenario.sizing.flipit import check_priced, periods, with_periods
@@ -77,14 +77,16 @@ def check_times(scenario: Scenario, spec: Spec) -> None:
         raise Invalid("is shorter than one tick, so the run would never end.", "blotto", "round")
 
 
-def check_operations(scenario: Scenario) -> None:
-    has_week = scenario.has_pools or scenario.uses("scan_at") or scenario.uses("scan_duration")
+def check_operations(scenario: Scenario, live: Step | None = None) -> None:
+    """Check the scenario, or only a step that is taken during its run."""
+    uses = live.set.get if live else scenario.uses
+    has_week = scenario.has_pools or uses("scan_at") or uses("scan_duration")
     if has_week and not 1440 <= scenario.ticks(scenario.duration("1d")) <= TICK_LIMIT // 64:
         raise Invalid("is too far from a day for a calendar to be kept in its ticks.", "time_unit")
-    if scenario.uses("scan_at") and not scenario.defender.traits.scheduled:
+    if uses("scan_at") and not scenario.defender.traits.scheduled:
         cause = "chooses its own intervals, so it cannot follow `scan_at`, as `scheduled` does."
         raise Invalid(cause, "defender")
-    for step in scenario.script:
+    for step in [live] if live else scenario.script:
         for field in step.set.keys() & {"scan_duration", "restore_downtime"}:
             if Distributions.of([step.set[field]]).mean[0] == np.inf:  # type: ignore[list-item]
                 raise Invalid("cannot be `never`.", "script", step.position, "set", field)
