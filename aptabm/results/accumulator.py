@@ -16,19 +16,17 @@ from aptabm.results.metrics import (
     fleet_values,
     formulas_of,
     rise_of,
+    tallies_of,
 )
 from aptabm.results.outcomes import MAX_CELLS, Outcomes, percentiles
 from aptabm.results.recorded import Recorded
 from aptabm.results.statistics import Estimate, Moments, running_sum
-from aptabm.results.summary import Summary
+from aptabm.results.summary import AT_ONCE, Summary
 from aptabm.results.unseen import Unseen
 from aptabm.rules.assets import FIRST_HELD, TICKS_HELD
 from aptabm.rules.clocks import NEVER
 from aptabm.rules.outcome import Outcome
-from aptabm.rules.state import TALLY
 from aptabm.scenario.scenario import Scenario
-
-_TOTALS = (*(TALLY.names or ()), "with_hold")
 
 
 class Accumulator:
@@ -37,7 +35,6 @@ class Accumulator:
     def __init__(self, scenario: Scenario, unseen: Unseen, cells: int = MAX_CELLS) -> None:
         self.scenario, self._unseen = scenario, unseen
         self.replications = 0
-        self.counts = dict.fromkeys(COUNTS, 0)
         self.recorded, self.is_steered = Recorded(), False
         # The metric that findings lead with. A fleet may have no data at all.
         self.headline = "data_at_risk" if scenario.fleet.data.any() else "time_compromised"
@@ -46,12 +43,13 @@ class Accumulator:
         self._formulas = list(formulas.values())
         self._is_ratio = np.array([bool(metric.per) for metric in self._formulas])
         self._moments = Moments(len(self.metrics), 2)
-        self._totals = np.zeros((len(_TOTALS), len(scenario.fleet)))
+        self._tallies = [*tallies_of(scenario), "with_hold"]
+        self._totals = np.zeros((len(self._tallies), len(scenario.fleet)))
         self._asset_totals = np.zeros(2 * len(scenario.assets))
         firsts = [f"{asset.id}.first_held" for asset in scenario.assets]
         self._outcomes = Outcomes([*self.metrics, *firsts], cells)
-        # Of the replications that are not complete yet.
-        self._open: Floats | None = None
+        # Of the replications that are not complete yet: tallies × replications × devices.
+        self._open: Floats = np.empty(0)
         self._assets: Any = None
         self._devices_in = 0
         self._summary: Summary | None = None
@@ -61,19 +59,15 @@ class Accumulator:
 
         The two are a ratio's numerator and denominator, and for any other metric its value and 1.
         """
-        self._summary, self._assets = (
-            None,
-            self._assets if outcome.assets is None else outcome.assets,
-        )
+        if outcome.assets is not None:
+            self._assets = outcome.assets
         if outcome.is_steered and not self.is_steered:
             self.is_steered, self._unseen = True, self._unseen.steered()
-        sums = self._add_devices(outcome)
-        self._devices_in += len(outcome.rows)
+        self._gather(outcome)
         if self._devices_in < len(self.scenario.fleet):
-            self._open = sums
             return np.empty((len(self.metrics), 2, 0))
 
-        self._open, self._devices_in = None, 0
+        sums, self._summary = self._add_devices(), None
         self.replications += len(outcome.tallies)
         values = fleet_values(self._formulas, sums)
         shown, firsts = values, values[:0]
@@ -88,6 +82,10 @@ class Accumulator:
             self._outcomes.add_recorded(outcome.recorded)
         self._outcomes.add(np.concatenate([shown, firsts]))
         return parts
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {name: int(self._totals[self._tallies.index(name)].sum()) for name in COUNTS}
 
     def estimates(self) -> dict[str, Estimate]:
         """Every built-in metric, whether or not it applies, then the assets' and the user's own."""
@@ -118,28 +116,35 @@ class Accumulator:
                 self.scenario,
                 self.metrics,
                 self.replications,
-                dict(zip(_TOTALS, self._totals / self.replications, strict=True)),
+                dict(zip(self._tallies, self._totals / self.replications, strict=True)),
                 self._asset_totals / self.replications,
                 self._moments,
                 self._unseen,
             )
         return self._summary
 
-    def _add_devices(self, outcome: Outcome) -> Floats:
-        """Returns the sums of `fleet_terms` over the devices so far."""
+    def _gather(self, outcome: Outcome) -> None:
         rows: Any = outcome.rows
-        tallies = outcome.tallies
-        for name in COUNTS:
-            self.counts[name] += int(tallies[name].sum())
-        if len(rows) == rows[-1] - rows[0] + 1 and (np.diff(rows) == 1).all():
-            rows = slice(rows[0], rows[-1] + 1)  # the usual case, and several times faster
-        values = np.array(
-            [*(tallies[name] for name in _TOTALS[:-1]), tallies["ticks_held"] > 0], float
-        )
-        self._totals[:, rows] = running_sum(self._totals[:, rows], values.transpose(1, 0, 2))
-        named = Tallies(self.scenario, rows, dict(zip(_TOTALS, values, strict=True)))
-        terms = np.moveaxis(fleet_terms(self._formulas, named), -1, 0)
-        return running_sum(np.zeros(terms.shape[1:]) if self._open is None else self._open, terms)
+        if not self._devices_in:
+            shape = len(self._tallies), len(outcome.tallies), len(self.scenario.fleet)
+            self._open = np.empty(shape)
+        self._devices_in += len(rows)
+        if (rows[1:] - rows[:-1] == 1).all():  # the usual case, and several times faster
+            rows = slice(rows[0], rows[-1] + 1)
+        for name, values in zip(self._tallies[:-1], self._open, strict=False):
+            values[:, rows] = outcome.tallies[name]
+
+    def _add_devices(self) -> Floats:
+        """Add the open replications to the totals. Returns their `fleet_terms`."""
+        values, self._open, self._devices_in = self._open, np.empty(0), 0
+        values[-1] = values[self._tallies.index("ticks_held")] > 0
+        self._totals = running_sum(self._totals, values.transpose(1, 0, 2))
+        sums: Any = 0.0
+        for start in range(0, values.shape[2], AT_ONCE):
+            rows = slice(start, start + AT_ONCE)
+            named = dict(zip(self._tallies, values[:, :, rows], strict=True))
+            sums += fleet_terms(self._formulas, Tallies(self.scenario, rows, named))
+        return sums
 
     def _add_assets(self) -> tuple[Floats, Floats]:
         """Returns each asset's two metrics, and when it first fell, by replication."""

@@ -1,7 +1,7 @@
 """The metrics. Each is declared once, by its formula on a device's tallies."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from aptabm.arrays import Floats
 from aptabm.errors import InputError
 from aptabm.rules.calendars import hours_in_ticks, ticks_open, week_of
+from aptabm.rules.state import TALLY
 from aptabm.scenario.scenario import Scenario
 
 COUNTS = ("scans", "launches", "breaches", "hops")
@@ -38,7 +39,7 @@ class Tallies:
 
     def cost(self, price: str, tally: str) -> Floats:
         """Per time unit."""
-        return self.field(price) * self[tally] / self.span
+        return self.field(price) / self.span * self[tally]
 
     @cached_property
     def held(self) -> Floats:
@@ -204,6 +205,19 @@ _OF_ASSETS = {
 }
 
 
+def tallies_of(scenario: Scenario) -> list[str]:
+    """The tallies that the scenario's metrics and notes can read. The others are not added up."""
+    is_needed = {
+        "cycle": False,
+        "damage": scenario.uses("breach_cost"),
+        "launches_blocked": scenario.attacker.traits.aims,
+        **dict.fromkeys(("rounds", "margin"), scenario.is_contest),
+        **dict.fromkeys(("scans_started", "ticks_queued", "ticks_scanning"), scenario.scanners),
+        **dict.fromkeys(("responses", "ticks_unanswered", "ticks_responding"), scenario.responders),
+    }
+    return [name for name in TALLY.names or () if is_needed.get(name, True)]
+
+
 def check_own_name(name: object) -> None:
     """Refuse a name that a user's own metric cannot have."""
     if not isinstance(name, str) or not name.strip() or not name.isprintable():
@@ -268,21 +282,30 @@ def device_metrics(tallies: Tallies) -> dict[str, Floats]:
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def fleet_terms(metrics: list[Metric], tallies: Tallies) -> Floats:
-    """Metrics × 2 × the tallies' shape: what each device adds above and below the fraction line.
+def fleet_terms(metrics: list[Metric], tallies: Tallies, is_summed: bool = True) -> Floats:
+    """Metrics × 2 × …: the numerator and denominator of each, over these devices or one by one.
 
-    Below the line of a sum stands whether the device has the metric at all.
+    A device on which a metric is undefined adds to neither.
     """
-    terms = np.empty((len(metrics), 2, *tallies.held.shape))
-    for metric, (above, below) in zip(metrics, terms, strict=True):
+    total: Any = partial(np.add.reduce, axis=-1) if is_summed else np.asarray
+    data, shape = tallies.field("data"), tallies.held.shape
+    terms = np.empty((len(metrics), 2, *(shape[:-1] if is_summed else shape)))
+    terms[:, 1], all_data = len(data) if is_summed else 1, total(data)
+
+    def values_of(metric: Metric) -> Floats:
         assert metric.formula
-        above[:] = metric.formula(tallies)
-        defined = ~np.isnan(above)
-        below[:] = metric.per(tallies) if metric.per else defined
-        above[~defined] = 0.0
-        if metric.fleet == "by data":
-            above *= tallies.field("data")
-            below *= tallies.field("data")
+        values = metric.formula(tallies)
+        return values * data if metric.fleet == "by data" else values
+
+    for place, metric in enumerate(metrics):
+        terms[place, 0] = total(values_of(metric))
+        if metric.per or metric.fleet == "by data":
+            terms[place, 1] = total(metric.per(tallies)) if metric.per else all_data
+    # Only metrics per cycle or round can be undefined, and they seldom are.
+    for place in set(np.isnan(terms[:, 0]).nonzero()[0].tolist()):
+        is_defined = ~np.isnan(values := values_of(metrics[place]))
+        weights = data if metrics[place].fleet == "by data" else 1.0
+        terms[place] = total(np.where(is_defined, values, 0.0)), total(is_defined * weights)
     return terms
 
 

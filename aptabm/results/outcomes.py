@@ -44,11 +44,9 @@ class Outcomes:
 def percentiles(columns: Floats) -> Floats:
     """Each row's PERCENTILES, leaving out NaN. They interpolate, as NumPy's do."""
     ordered = np.sort(columns, axis=1)
-    last = (~np.isnan(ordered)).sum(axis=1, keepdims=True).clip(min=1) - 1
-    places = last * np.array([*PERCENTILES.values()])
-    low, high = (
-        np.take_along_axis(ordered, end(places).astype(int), 1) for end in (np.floor, np.ceil)
-    )
+    last = np.maximum((~np.isnan(ordered)).sum(axis=1, keepdims=True) - 1, 0)
+    rows, places = np.arange(len(ordered))[:, None], last * np.array([*PERCENTILES.values()])
+    low, high = ordered[rows, places.astype(int)], ordered[rows, np.ceil(places).astype(int)]
     return low + (high - low) * (places % 1)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,7 +46,8 @@ def estimate(
     mean = min(max(mean, bounds[0]), bounds[1])
     if count < 2:
         return Estimate(mean)
-    below, above = (math.hypot(student(count) * stderr, side) for side in unseen)
+    reach = student(count) * stderr
+    below, above = math.hypot(reach, unseen[0]), math.hypot(reach, unseen[1])
     return Estimate(mean, stderr, max(mean - below, bounds[0]), min(mean + above, bounds[1]))
 
 
@@ -74,31 +75,31 @@ class Moments:
     """The spread of several quantities, each made of a few parts, in constant memory."""
 
     def __init__(self, quantities: int, parts: int) -> None:
-        self._origin = np.full((quantities, parts, 1), np.nan)  # first values, to keep precision
+        self._origin = np.full((quantities, parts, 1), np.nan)  # early values, to keep precision
         self._products = np.zeros((quantities, parts + 1, parts + 1))  # of 1 and the parts
         self._waiting = np.empty((quantities, parts, 0))
 
     def add(self, values: Floats) -> None:
         """Take in quantities × parts × replications. A replication with a NaN is left out."""
-        values = np.where(np.isnan(values).any(axis=1, keepdims=True), np.nan, values)
-        if np.isnan(self._origin).any():
-            first = np.take_along_axis(values, np.isnan(values).argmin(2, keepdims=True), 2)
-            self._origin = np.where(np.isnan(self._origin), first, self._origin)
         self._waiting = np.concatenate([self._waiting, values], axis=2)
         while self._waiting.shape[2] >= _BLOCK:
-            self._products += self._summed(self._waiting[:, :, :_BLOCK])
+            self._products = self._with(self._waiting[:, :, :_BLOCK])
             self._waiting = self._waiting[:, :, _BLOCK:]
 
     @np.errstate(invalid="ignore", divide="ignore")
     def stderrs(self, slopes: Floats) -> tuple[Floats, Floats]:
         """Each quantity's standard error, with its parts weighted by `slopes`, and its count."""
-        products = self._products + self._summed(self._waiting)
+        products = self._with(self._waiting) if self._waiting.size else self._products
         count, sums = products[:, :1, :1], products[:, :1, 1:]
         covariance = (products[:, 1:, 1:] - sums * sums.transpose(0, 2, 1) / count) / (count - 1)
         variance = (slopes[..., None] * covariance * slopes[..., None, :]).sum(axis=(-2, -1))
-        return np.sqrt(variance.clip(min=0) / count[:, 0, 0]), count[:, 0, 0]
+        return np.sqrt(np.maximum(variance, 0) / count[:, 0, 0]), count[:, 0, 0]
 
-    def _summed(self, values: Floats) -> Floats:
-        defined = ~np.isnan(values[:, :1])
+    def _with(self, values: Floats) -> Floats:
+        """The sums of products, with those of these replications added."""
+        defined: Any = ~np.isnan(values).any(axis=1, keepdims=True)
+        first = values[np.arange(len(values)), :, defined[:, 0].argmax(axis=1)][:, :, None]
+        is_new = np.isnan(self._origin) & defined.any(axis=2, keepdims=True)
+        self._origin = np.where(is_new, first, self._origin)
         terms = np.concatenate([defined, np.where(defined, values - self._origin, 0.0)], axis=1)
-        return (terms[:, :, None] * terms[:, None, :]).sum(axis=3)
+        return self._products + (terms[:, :, None] * terms[:, None, :]).sum(axis=3)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from aptabm.arrays import Floats
+from aptabm.arrays import Floats, Ints
 from aptabm.results.metrics import METRICS, RISE, Metric, Tallies, fleet_terms, fleet_values
 from aptabm.results.outcomes import chance_interval
 from aptabm.results.recorded import Recorded
@@ -13,7 +13,7 @@ from aptabm.results.statistics import Estimate, Moments, estimate, student
 from aptabm.results.unseen import MORE, Surprise, Unseen, scarcity
 from aptabm.scenario.scenario import Scenario
 
-_AT_ONCE = 50_000  # devices, which bounds the memory that their formulas take
+AT_ONCE = 16_384  # devices, so that their formulas work within the processor's cache
 
 
 class Summary:
@@ -35,26 +35,29 @@ class Summary:
         self.means, self._unseen, self._names = means, unseen, list(metrics)
         self._scenario, self._replications = scenario, replications
         self._formulas = [metric for metric in metrics.values() if metric.formula]
-        starts = range(0, len(scenario.fleet), _AT_ONCE)
-        self._sums = np.sum([self._terms(slice(at, at + _AT_ONCE)).sum(2) for at in starts], axis=0)
+        starts = range(0, len(scenario.fleet), AT_ONCE)
+        self._sums = np.add.reduce([self._terms(slice(at, at + AT_ONCE)) for at in starts])
         self._values = fleet_values(self._formulas, self._sums)
-        self.values = np.append(self._values, assets)
+        self.values = np.concatenate([self._values, assets])
 
         # How each value moves with its two parts, which gives a ratio its standard error.
-        is_ratio = np.array([bool(metric.per) for metric in metrics.values()])
-        below = np.append(self._sums[:, 1], np.ones(len(assets)))
-        below = np.where(is_ratio & (below > 0), below, 1.0)
-        self.slopes = np.column_stack([1 / below, -np.nan_to_num(self.values) / below * is_ratio])
-        only_below = np.column_stack([0 * below, 1 / below])
-        (stderrs, spread), counts = moments.stderrs(np.array([self.slopes, only_below]))
+        ratios = [place for place, metric in enumerate(self._formulas) if metric.per]
+        slopes = np.zeros((2, len(metrics), 2))  # the second row is for a denominator alone
+        slopes[0, :, 0] = 1.0
+        for place in ratios:
+            if below := self._sums[place, 1]:
+                slopes[:, place] = [1 / below, -self.values[place] / below], [0.0, 1 / below]
+        self.slopes = slopes[0]
+        (stderrs, spreads), counts = moments.stderrs(slopes)
 
         self.unseen = np.zeros((len(metrics), 2))  # how far each may be below and above
         if replications > 1:
             self._allow_for_unseen(assets)
-        # A ratio that rests on a few replications has a spread that they cannot show.
-        few = counts / (1 + np.nan_to_num(spread) ** 2 * (counts - 1).clip(min=0))
-        doubt = np.nan_to_num(self.values * scarcity(few, replications) / few.clip(min=1))
-        self.unseen = np.maximum(self.unseen, (doubt * is_ratio)[:, None])
+            # A ratio that rests on a few replications has a spread that they cannot show.
+            for place in ratios:
+                few = replications / (1 + spreads[place] ** 2 * (replications - 1))
+                doubt = self.values[place] * scarcity(few, replications) / max(few, 1)
+                self.unseen[place] = np.fmax(self.unseen[place], doubt)
         columns = (each.tolist() for each in (self.values, stderrs, counts, self.unseen))
         self.estimates = {
             name: estimate(*row, metric.bounds)  # type: ignore[call-arg]
@@ -78,26 +81,31 @@ class Summary:
     def _allow_for_unseen(self, assets: Floats) -> None:
         shifts = self.unseen[: len(self._formulas)]
         for surprise in self._unseen.surprises(self.means, self._replications):
-            if any(column.any() for column in surprise.tallies.values()):
-                np.maximum(shifts, self._shift(surprise), out=shifts)
+            np.maximum(shifts, self._shift(surprise), out=shifts)
         if len(assets):
             sides = self._unseen.of_assets(
                 assets[::2], assets[1::2], self.means, self._replications
             )
             self.unseen[len(shifts) :] = sides * MORE / self._replications
 
-    def _terms(self, rows: Any, more: Mapping[str, Floats] | None = None) -> Floats:
+    def _terms(self, rows: Any) -> Floats:
         tallies = {name: column[rows] for name, column in self.means.items()}
-        for name, column in (more or {}).items():
-            tallies[name] = tallies[name] + column[rows] * (MORE / self._replications)
         return fleet_terms(self._formulas, Tallies(self._scenario, rows, tallies))
+
+    def _change(self, rows: Ints, more: Mapping[str, Floats]) -> Floats:
+        """What a few more of these tallies would do to each of these devices' `fleet_terms`."""
+        tallies = {name: column[rows] * np.ones((2, 1)) for name, column in self.means.items()}
+        for name in more.keys() & tallies.keys():
+            tallies[name][1] += more[name][rows] * (MORE / self._replications)
+        terms = fleet_terms(self._formulas, Tallies(self._scenario, rows, tallies), False)
+        return terms[:, :, 1] - terms[:, :, 0]
 
     def _shift(self, surprise: Surprise) -> Floats:
         """Metrics × how far down and up they move, if it comes where it matters the most."""
         shift, more = np.zeros((len(self._formulas), 2)), surprise.tallies
         rows = np.flatnonzero(np.any(list(more.values()), axis=0)) if more else np.empty(0, int)
-        parts = [slice(at, at + _AT_ONCE) for at in range(0, len(rows), _AT_ONCE)]
-        changes: Any = (self._terms(rows[part], more) - self._terms(rows[part]) for part in parts)
+        parts = [slice(at, at + AT_ONCE) for at in range(0, len(rows), AT_ONCE)]
+        changes: Any = (self._change(rows[part], more) for part in parts)
         if surprise.group is not None and len(rows):
             groups, place = np.unique(surprise.group[rows], return_inverse=True)
             totals = np.zeros((len(groups), *self._sums.shape))

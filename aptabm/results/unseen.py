@@ -18,6 +18,7 @@ from aptabm.scenario.sizing.timescales import TimeScales
 
 MORE = 3.69  # events: with this mean, a count is 0 one time in forty
 ENOUGH = 30  # events, from which the spread can be trusted
+_SURE = 16  # takeovers in an average replication, from which one without any is ruled out
 _CRITICAL = 0.9  # hops per takeover, from which an outbreak may reach a whole group
 _TIMES = "scan_interval", "attack_wait", "attack_duration", "scan_duration", "restore_downtime"
 _CHANCES = "detection", "early_detection"
@@ -60,10 +61,13 @@ class Unseen:
             return np.maximum(1 - count * replications / ENOUGH, 0.0) * (possible & self._is_random)
 
         # Time counts in holds of the longest kind, so that many brief ones vouch for no long one.
-        longer = np.minimum(self._hold, 1 - held) - held * replications / ENOUGH
+        longer = np.minimum(self._longest_hold, 1 - held) - held * replications / ENOUGH
         shorter = np.minimum(self._respite, held) - (1 - held) * replications / ENOUGH
-        yield Surprise(self._holding(longer.clip(min=0) * self._generations, means))
-        yield Surprise(self._holding(-shorter.clip(min=0), means))
+        if longer.max() > 0:
+            longer = longer.clip(min=0) * (self._hold > 0)
+            yield Surprise(self._holding(longer * self._generations, means))
+        if shorter.max() > 0:
+            yield Surprise(self._holding(-shorter.clip(min=0) * self._is_random, means))
         if self._scenario.is_contest:
             return
         reached, spared = means["with_hold"], 1 - means["with_hold"]
@@ -71,12 +75,12 @@ class Unseen:
             first = scarcity(reached * replications, replications) * (self._hold > 0) * spared
             yield Surprise({"with_hold": first * self._generations})
         # The more takeovers a replication has on average, the less likely is one without any.
-        luck = np.exp(2 - (means["breaches"] + means["hops"]).clip(min=2)) * self._is_random
-        if luck.max() > 1e-6:
+        takeovers = means["breaches"] + means["hops"]
+        if takeovers.min() < _SURE:
+            luck = np.exp(2 - takeovers.clip(min=2)) * self._is_random
             yield Surprise(
                 {"with_hold": -luck * scarcity(spared * replications, replications) * reached}
             )
-        takeovers = means["breaches"] + means["hops"]
         if self._rarest:
             # The rarest outcome of a table, or of a scan, is known to be due about this often.
             draws = dict.fromkeys(("scan_interval", "scan_duration"), means["scans"])
@@ -116,7 +120,7 @@ class Unseen:
             outbreak = self._holding(first * (1 - held), means) | {"with_hold": first * spared}
             yield Surprise(outbreak, self._group)
             failing = self._failing(means) * scarcity(spared * replications, replications)
-            lost = {name: -failing * means[name] for name in ("with_hold", "damage")}
+            lost = {name: -failing * means.get(name, 0) for name in ("with_hold", "damage")}
             yield Surprise(self._holding(-failing * held, means) | lost, self._group)
 
     def of_assets(
@@ -127,7 +131,7 @@ class Unseen:
             self._by_asset(column)
             for column in (
                 self._hold * self._generations,
-                self._respite,
+                self._respite * self._is_random,
                 self._spreads,
                 self._failing(means),
                 self._is_random,
@@ -175,12 +179,14 @@ class Unseen:
         return {
             "ticks_held": share * self._ticks,
             "loss": share * means["cycles"],
-            "margin": -2 * share * means["rounds"],
+            "margin": -2 * share * means.get("rounds", 0),
             "breaches": takeovers,
             "ticks_offline": takeovers * restoring,
             "ticks_responding": takeovers * (restoring - isolated),
             "damage": takeovers * self._scenario.fleet.breach_cost.biased_mean,
-            "ticks_scanning": -share * means["ticks_scanning"] * bool(self._scenario.responders),
+            "ticks_scanning": -share
+            * means.get("ticks_scanning", 0)
+            * bool(self._scenario.responders),
             **self._cases(takeovers, self._scales.responding + self._scales.isolated),
         }
 
@@ -192,23 +198,27 @@ class Unseen:
     @cached_property
     def _hold(self) -> Floats:
         """The share of a replication that one takeover may last; 0 where chance brings none."""
+        return self._longest_hold * (self._can_fall & self._is_random)
+
+    @cached_property
+    def _longest_hold(self) -> Floats:
         blotto = self._scenario.blotto
-        hold: Any = blotto.round if blotto else 0.0
-        if not self._scenario.is_contest:
-            hold = hold + self._scales.hold
-        return np.minimum(hold / self._span, 1.0) * (self._can_fall & self._is_random)
+        hold = (
+            np.zeros(len(self._scenario.fleet)) if self._scenario.is_contest else self._scales.hold
+        )
+        return np.minimum((hold + (blotto.round if blotto else 0.0)) / self._span, 1.0)
 
     @cached_property
     def _respite(self) -> Floats:
         """Likewise for one stretch in which the device is safe."""
         if self._scenario.is_contest:
-            return self._hold
+            return self._longest_hold
         scales = self._scales
         wait = np.where(self._sees_all, scales.cycle, scales.cycle + self._longest("attack_wait"))
         wait = np.where(scales.most("attack_wait", "mean") > 0, wait, 0.0)
         attack = np.where(scales.most("attack_duration", "mean") < np.inf, 0.0, np.inf)
         attack = np.minimum(attack + self._longest("attack_duration"), scales.attempt)
-        return np.minimum((wait + attack) / self._span, 1.0) * self._is_random
+        return np.minimum((wait + attack) / self._span, 1.0)
 
     def _longest(self, field: str) -> Floats:
         """Nearly the longest finite value of a field."""

@@ -31,9 +31,9 @@ def beside_theory(
     }
 
 
-def estimates_of(run: Accumulator) -> dict[str, Estimate]:
-    """Beside their closed forms, unless a user's code acted on the run."""
-    return beside_theory(run.estimates(), {} if run.is_steered else closed_forms(run.scenario)[0])
+def theory_for(run: Accumulator) -> Mapping[str, float | None]:
+    """The fleet's closed forms, unless a user's code acted on the run."""
+    return {} if run.is_steered else closed_forms(run.scenario)[0]
 
 
 def _contest(scenario: Scenario, protection: float | None) -> dict[str, float]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -182,6 +183,11 @@ def _words(scenario: Scenario, time: float) -> str:
     return duration_words(time, scenario.time_unit)
 
 
+@lru_cache(maxsize=256)
+def _without_figures(sentence: str) -> str:
+    return re.sub(r"\d[\d.,e+-]*( (year|day|hour|minute|second)s?)?", "#", sentence)
+
+
 @dataclass
 class _Said:
     place: tuple[int, int]  # of the first run that said it, and among that run's sentences
@@ -209,7 +215,7 @@ class Gathered:
         """Take in one run's. Those also in `only_of_all` are dropped unless every run has them."""
         repeats: Counter[str] = Counter()
         for position, sentence in enumerate(sentences):
-            shape = re.sub(r"\d[\d.,e+-]*( (year|day|hour|minute|second)s?)?", "#", sentence)
+            shape = _without_figures(sentence)
             repeats[shape] += 1
             place = self._runs if order is None else order, position
             new = _Said(place, label, sentence, sentence in only_of_all)

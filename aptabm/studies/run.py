@@ -47,7 +47,9 @@ def run(
     simulated = simulate(
         [job], precision=goal, workers=workers, cluster=cluster, progress=progress, history=history
     )
-    result = Result(**conclude(job, simulated.runs[0], history, simulated.notes), inputs=inputs)
+    result = Result(
+        **conclude(job, simulated.runs[0], history, goal.notes(simulated.runs)), inputs=inputs
+    )
     del simulated  # saving a large fleet needs the room
     if folder:
         result.save(folder, force)

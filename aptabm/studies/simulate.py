@@ -24,7 +24,6 @@ _BLOCK = 5_000  # replications of every job that are in memory at once, for pair
 class Simulated:
     runs: list[Accumulator]  # one per job
     differences: list[dict[str, Estimate]]  # one per pair, by metric
-    notes: list[str]  # on what the replications fell short of
 
 
 def simulate(
@@ -83,7 +82,7 @@ def simulate(
     gaps = [
         each.estimates(runs[a].summary, runs[b].summary) for (a, b), each in differences.items()
     ]
-    return Simulated(runs, gaps, goal.notes(runs))
+    return Simulated(runs, gaps)
 
 
 @contextmanager

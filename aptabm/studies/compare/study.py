@@ -10,7 +10,7 @@ from aptabm.results.accumulator import Accumulator
 from aptabm.scenario.scenario import Source, as_scenario
 from aptabm.studies import workers as pools
 from aptabm.studies.base import Out, destination
-from aptabm.studies.closed_forms import estimates_of
+from aptabm.studies.closed_forms import beside_theory, theory_for
 from aptabm.studies.compare.pairings import Pairings
 from aptabm.studies.compare.result import Comparison, rivalries
 from aptabm.studies.compare.scenarios import aligned, equally_long, labelled
@@ -81,7 +81,7 @@ def compare(
     runs_are = "scenarios" if others else "pairings"
     found, assumed, noted = [], Gathered(runs_are), Gathered(runs_are)
     for label, job, run in zip(labels, jobs, simulated.runs, strict=True):
-        estimates = estimates_of(run)
+        estimates = beside_theory(run.estimates(), theory_for(run))
         found.append(estimates)
         assumed.add(label, assumptions(job.scenario))
         # A key that only some contenders use is no mistake.
@@ -94,7 +94,7 @@ def compare(
         inputs=digest,
         wanted_metric=metric or (None if precision is None else goal.metric),
         assumptions=tuple(assumed),
-        notes=(*noted, *notes, *on_length, *simulated.notes),
+        notes=(*noted, *notes, *on_length, *goal.notes(simulated.runs)),
         estimates=tabulate(found, names),
         defenders=sides[0],
         attackers=sides[1],

@@ -64,15 +64,12 @@ class SweepGrid:
             point, backwards[key] = divmod(point, len(self.values[key]))
         return dict(reversed(backwards.items()))
 
-    def scenario(self, point: int, moved: Mapping[str, int] | None = None) -> Scenario:
-        """The scenario at a point, with any `moved` keys at other places."""
-        places = {**self.places(point), **(moved or {})}
-        try:
-            return self.base.with_settings(
-                {key: self.values[key][at] for key, at in places.items()}
-            )
-        except InputError as error:
-            raise InputError(f"at {self._name(places)}: {error}") from None
+    def settings(self, point: int) -> dict[str, Any]:
+        return {key: self.values[key][at] for key, at in self.places(point).items()}
+
+    def scenario(self, point: int) -> Scenario:
+        with self.naming(point):
+            return self.base.with_settings(self.settings(point))
 
     def scenarios(self) -> Iterator[Scenario]:
         return map(self.scenario, range(len(self)))
@@ -113,10 +110,8 @@ class SweepGrid:
         if len(self) <= _CHECKED_IN_FULL:
             return range(len(self))
         points: set[int] = set()
-        stride = len(self)
-        for values in self.values.values():
-            stride //= len(values)
-            line = range(0, stride * len(values), stride)
+        for key, values in self.values.items():
+            line = range(0, self._stride(key) * len(values), self._stride(key))
             points.update(line, (len(self) - 1 - point for point in line))
         return sorted(points)
 
@@ -153,7 +148,7 @@ class SweepGrid:
             may_be_file = isinstance(value, str) and key.startswith(("devices", "network"))
             if isinstance(value, str | int | float) and not may_be_file:
                 return repr(value)
-            return hash_of(self.labels[key][place], self.scenario(0, {key: place}).digest)
+            return hash_of(self.labels[key][place], self.scenario(place * self._stride(key)).digest)
 
         return {
             key: [of(key, place, value) for place, value in enumerate(values)]
@@ -179,19 +174,21 @@ class SweepGrid:
         self.values[key] = values
 
     def _changes_scenario(self, key: str) -> bool:
-        count = len(self.values[key])
+        count, stride = len(self.values[key]), self._stride(key)
         for point in range(0, len(self), len(self) // _SAMPLED_POINTS + 1):
-            first = self.scenario(point, {key: 0}).digest
+            first = point - stride * self.places(point)[key]
+            digest = self.scenario(first).digest
             others = range(count - 1, 0, -(count // _SAMPLED_POINTS + 1))
-            if any(self.scenario(point, {key: at}).digest != first for at in others):
+            if any(self.scenario(first + stride * at).digest != digest for at in others):
                 return True
         return False
 
-    def name(self, point: int) -> str:
-        return self._name(self.places(point))
+    def _stride(self, key: str) -> int:
+        """How far apart two points are that differ by one place of this key."""
+        return math.prod(map(len, list(self.values.values())[list(self.values).index(key) + 1 :]))
 
-    def _name(self, places: Mapping[str, int]) -> str:
-        return ", ".join(f"{key}={self.labels[key][at]}" for key, at in places.items())
+    def name(self, point: int) -> str:
+        return ", ".join(f"{key}={self.labels[key][at]}" for key, at in self.places(point).items())
 
 
 def _wishes(scenario: Scenario) -> Iterator[tuple[Any, ...]]:
