@@ -105,8 +105,8 @@ def run_that_lost_an_asset(columns: Mapping[str, Floats], assets: list[str]) -> 
 
 
 def typical_run(risk: Floats) -> int | None:
-    """The replication nearest the mean, if the first has under half or over twice the mean."""
-    if not len(risk) or (mean := risk.mean()) / 2 <= risk[0] <= 2 * mean:
+    """The replication nearest the mean, if the first is off it by more than a factor of 3."""
+    if not len(risk) or (mean := risk.mean()) / 3 <= risk[0] <= 3 * mean:
         return None
     return int(abs(risk - mean).argmin()) or None
 

@@ -22,7 +22,7 @@ from aptabm.ui.playback import Playback
 from aptabm.ui.session import SPEEDS, Session
 from aptabm.ui.sliders import FACTORS
 from aptabm.viz import palette
-from aptabm.viz.wording import axis_unit, share_words
+from aptabm.viz.wording import axis_unit, one_line, share_words
 
 _ORDERS = ("scan", "breach")
 _SLIDER_REST = 0.25  # seconds for which a slider must be still before it counts
@@ -43,7 +43,7 @@ class Page:
         self._speed = models.RadioButtonGroup(labels=[f"{n}×" for n in SPEEDS], active=0)
         self._speed.on_change("active", lambda attr, old, new: self._set_speed(new))
         self._order = models.RadioButtonGroup(labels=["Click to scan", "Click to breach"], active=0)
-        self._estimates = plots.Estimates()
+        self._estimates = plots.EstimatesPlot()
         self._texts = {
             name: models.Div(name=name, render_as_text=True, disable_math=True, **_WIDE)
             for name in ("status", "message", "numbers", "finding", "caption")
@@ -128,7 +128,7 @@ class Page:
         if self._is_new("scenario", session.layout):
             self._build()
         if self._is_new("window", session.layout, playback.view.end):
-            self._timeline = plots.Timeline(playback)
+            self._timeline = plots.TimelinePlot(playback)
             self._boxes["below"].children = [self._timeline.plot]
         if self._is_new("run", playback, playback.now, session.scenario):
             self._network.show(playback)
@@ -157,7 +157,7 @@ class Page:
             widget.on_change("value", partial(self._slide, key))
             self._sliders[key] = widget
         self._boxes["sliders"].children = list(self._sliders.values())
-        self._network = plots.Network(
+        self._network = plots.NetworkPlot(
             session.playback,
             session.layout,
             lambda row: self._do(session.order, row, _ORDERS[self._order.active == 1]),
@@ -189,10 +189,12 @@ def _status(session: Session) -> str:
     unit, length = axis_unit(playback.view.end, scenario.time_unit)
     held, data = playback.states == HELD, scenario.fleet.data
     share = f", with {share_words(data[held].sum() / data.sum())} of the data" if data.any() else ""
+    lost = [asset.id for asset in scenario.assets if held[asset.devices].sum() >= asset.needs]
+    assets = f" It holds {one_line(', '.join(lost), 80)}." * bool(lost)
     return (
         f"Replication {playback.replication}, after {playback.now / length:,.1f} of "
         f"{scenario.horizon / length:,.0f} {unit}: the attacker holds "
-        f"{np.count_nonzero(held):,} of {len(held):,}{share}."
+        f"{np.count_nonzero(held):,} of {len(held):,}{share}.{assets}"
     )
 
 

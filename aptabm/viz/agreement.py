@@ -1,16 +1,10 @@
 """Simulated values against their closed forms."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+import pandas as pd
 from matplotlib.axes import Axes
 
 from aptabm.viz.palette import ATTACKER, RULE, SERIES
-from aptabm.viz.style import add_title, axes_for
-
-if TYPE_CHECKING:
-    import pandas as pd
+from aptabm.viz.style import Look, add_title, axes_for
 
 AGREEMENT_SIZE = 7, 5.6
 _COLORS = [color for color in SERIES if color != ATTACKER]  # that one marks a disagreement
@@ -24,22 +18,14 @@ def plot_agreement(checks: pd.DataFrame, total: int, ax: Axes | None = None) -> 
     limits = values.min() - margin, values.max() + margin
     ax.plot(limits, limits, color=RULE, linewidth=1, zorder=1)
     groups = checks.groupby("metric", sort=False)
-    for (metric, rows), color, marker in zip(groups, _COLORS, "o+^sD", strict=False):
-        ax.errorbar(
-            rows["theory"],
-            rows["simulated"],
-            2 * rows["stderr"],
-            fmt=marker,
-            color=color,
-            markerfacecolor="none",
-            markersize=8,
-            elinewidth=0.8,
-            label=str(metric),
-        )
+    for (metric, rows), color, marker in zip(groups, _COLORS, "o+^sDvp", strict=False):
+        look: Look = {"fmt": marker, "color": color, "mfc": "none", "ms": 8, "elinewidth": 0.8}
+        ax.errorbar(rows["theory"], rows["simulated"], 2 * rows["stderr"], label=metric, **look)
     failed = checks[~checks["agrees"]]
     if len(failed):
         ax.plot(failed["theory"], failed["simulated"], "x", c=ATTACKER, ms=11, label="disagrees")
     ax.set(xlim=limits, ylim=limits, xlabel="Closed form", ylabel="Simulated")
-    agree = f"{len(checks) - len(failed):,} agree with theory"
-    add_title(ax, f"{len(checks):,} of the {total:,} checks are of shares; {agree}")
+    verdict = f"{len(failed):,} of these {len(checks):,} checks disagree with theory"
+    title = verdict if len(failed) else f"All of these {len(checks):,} checks agree with theory"
+    add_title(ax, title + f" (the table has all {total:,})" * (total > len(checks)))
     return ax

@@ -1,7 +1,5 @@
 """The picture of the network, played over time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -19,10 +17,10 @@ from aptabm.files import replacing
 from aptabm.results.timeline import Timeline
 from aptabm.rules.events import HELD, SAFE
 from aptabm.viz import palette, style
-from aptabm.viz.graph import plot_graph, state_key
+from aptabm.viz.graph import color_by_state, plot_graph, state_key
 from aptabm.viz.layout import MOST_NAMES, lay_out
 from aptabm.viz.view import Time, choose_view
-from aptabm.viz.wording import axis_unit, one_line
+from aptabm.viz.wording import axis_unit, one_line, run_words
 
 _SIZE, _DPI = (7.2, 4.4), 100
 _FRAMES_PER_SECOND, _MOST_SECONDS = 10, 60
@@ -59,14 +57,13 @@ def _frames(timeline: Timeline, times: Floats) -> Iterator[Image.Image]:
     hop_times, hop_ends = layout.hops(timeline)
     keys: list[Any] = [state_key(state) for state in np.union1d(states, [SAFE, HELD])]
     keys += [Line2D([], [], color=palette.HELD, lw=3, label="Hop")] * bool(len(hop_times))
-    style.add_title(ax, f"{one_line(scenario.name, 40)}: {timeline.caption.lower()}", keys)
+    style.add_title(ax, f"{one_line(scenario.name, 40)}: {run_words(timeline.replication)}", keys)
     clock = ax.text(1, 0, "", transform=ax.transAxes, ha="right", va="bottom", c=style.ink())
     unit, length = axis_unit(times[-1] - times[0], scenario.time_unit)
     trail = (times[-1] - times[0]) * max(_TRAIL, 1 / (len(times) - 1))
     colors = _colors(figure.get_facecolor())
     for time, now in zip(times, states.T, strict=True):
-        discs.set_facecolor([palette.STATE_FILLS[state] for state in now])
-        discs.set_edgecolor([palette.STATE_RINGS[state] for state in now])
+        color_by_state(discs, now)
         recent = (time - trail < hop_times) & (hop_times <= time)
         hops.set_segments(list(layout.position[np.unique(hop_ends[recent], axis=0)]))
         clock.set_text(f"{time / length:,.1f} {unit}: {np.count_nonzero(now == HELD):,} held")

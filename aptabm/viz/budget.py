@@ -1,19 +1,15 @@
 """Pictures of a plan: what it changes, and what a budget of scans buys."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, PercentFormatter
 
 from aptabm.viz import palette, style
 from aptabm.viz.wording import number_words, share_words
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _MOST_BARS = 12
 _LINES = {"plan": ("Planned", palette.DEFENDER, "-"), "even": ("Even spread", palette.MUTED, "--")}
@@ -47,15 +43,8 @@ def plot_budget(
         marks.append((*present, palette.ATTACKER, "Present", (-8, 6) if is_crowded else (8, 2)))
     for x, risk, color, name, offset in marks:
         ax.plot(x, risk, "o", color=color, mec="white", ms=8, label=name, zorder=3, clip_on=False)
-        place: dict[str, Any] = {"xytext": offset, "ha": "left" if offset[0] > 0 else "right"}
-        ax.annotate(
-            share_words(risk),
-            (x, risk),
-            textcoords="offset points",
-            c=color,
-            size=style.points(0.95),
-            **place,
-        )
+        side = "left" if offset[0] > 0 else "right"
+        style.write(ax, share_words(risk), (x, risk), offset, 0.95, color=color, ha=side)
     ax.axvline(budget, color=palette.RULE, lw=1, zorder=1)
 
     ax.set_xscale("log")
@@ -67,7 +56,7 @@ def plot_budget(
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.set(xlabel=f"Scans per {style.plain(period)}", ylabel="Data at risk")
     ax.set_ylim(bottom=0)
-    ax.grid(axis="y", color=style.grid_color())
+    style.grid(ax)
     style.add_title(ax, f"What a budget of scans buys ({source})")
     return ax
 
@@ -85,27 +74,18 @@ def plot_change(table: pd.DataFrame) -> Axes:
         by = np.select([*changes.values()], [*changes], "unchanged")
     risks = table.groupby(by)[["current_data_at_risk", "data_at_risk"]].sum()
     risks = risks.iloc[np.argsort(-risks.max(axis=1).to_numpy(), kind="stable")]
-    names, bars = (
-        [name or "other" for name in risks.index[:_MOST_BARS]],
-        risks[:_MOST_BARS].to_numpy(),
-    )
+    names = [name or "other" for name in risks.index[:_MOST_BARS]]
+    bars = risks[:_MOST_BARS].to_numpy()
     if len(rest := risks[_MOST_BARS:]):
         names, bars = [*names, f"{len(rest):,} others"], np.vstack([bars, rest.sum()])
     ax, rows = style.axes_for(None, (8, 1.5 + 0.42 * len(names))), np.arange(len(names))
     sides = (("Present", palette.OFFLINE, -0.19), ("Planned", palette.DEFENDER, 0.19))
     for (name, color, shift), parts in zip(sides, bars.T, strict=True):
-        drawn = ax.barh(
-            rows + shift,
-            parts,
-            0.36,
-            color=color,
-            label=f"{name}, {share_words(parts.sum())} in all",
-        )
+        label = f"{name}, {share_words(parts.sum())} in all"
+        drawn = ax.barh(rows + shift, parts, 0.36, color=color, label=label)
         ax.bar_label(drawn, fmt=share_words, padding=3, size=style.points(0.8))
     ax.set_yticks(rows, style.labels(names, 30))
-    ax.set(
-        ylim=(len(rows) - 0.5, -0.5), xmargin=0.1, xlabel="Share of all data that is at risk there"
-    )
+    ax.set(ylim=(len(rows) - 0.5, -0.5), xmargin=0.1, xlabel="Data at risk, as a share of all data")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     style.add_title(ax, "Where the risk lies")
     return ax

@@ -1,7 +1,5 @@
 """A comparison as dots with their intervals."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 
@@ -10,8 +8,10 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
+from aptabm.viz import style
 from aptabm.viz.palette import MUTED, SERIES
-from aptabm.viz.style import Size, add_title, axes_for, grid_color, is_narrow, labels, name_width
+from aptabm.viz.style import Size, add_title, axes_for, is_narrow, labels, name_width
+from aptabm.viz.wording import change_unit
 
 MakeAxes = Callable[[Size], Axes]  # told the size that suits the picture
 
@@ -26,8 +26,9 @@ def plot_pairings(table: pd.DataFrame, metric: str, make: MakeAxes = _detached) 
     if table[side].nunique() == 1:
         side, other = other, side
     ax = _dots(rows, side, other, make)
-    add_title(ax, f"{metric} by {side}")
+    style.metric_ticks(ax.xaxis, metric)
     ax.set_xlabel("Mean and 95% interval")
+    add_title(ax, f"{metric} by {side}")
     return ax
 
 
@@ -41,8 +42,10 @@ def plot_differences(differences: pd.DataFrame, metric: str, make: MakeAxes = _d
         rows = rows[(rows["side"] == rows["side"].iloc[0]) & (rows["baseline"] == baseline)]
         ax = _dots(rows, "strategy", "opponent", make)
     ax.axvline(0, color=MUTED, linewidth=1)
+    style.metric_ticks(ax.xaxis, metric, is_change=True)
+    unit = change_unit(metric)
+    ax.set_xlabel(f"Paired difference{unit and ' in'}{unit}, and 95% interval")
     add_title(ax, f"Difference in {metric} from {baseline}")
-    ax.set_xlabel("Paired difference and 95% interval")
     return ax
 
 
@@ -65,7 +68,7 @@ def _dots(rows: pd.DataFrame, down: str, colored: str, make: MakeAxes) -> Axes:
     ax.set_yticks(np.arange(1, len(names)) - 0.5, minor=True)
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.tick_params(axis="y", which="both", length=0)
-    ax.grid(axis="x", color=grid_color())
-    ax.grid(axis="y", which="minor", color=grid_color())
+    style.grid(ax, "x")
+    style.grid(ax, "y", "minor")
     ax.locator_params(axis="x", nbins=3 if is_narrow(ax) else 6)
     return ax

@@ -2,14 +2,14 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from aptabm.arrays import Floats
 from aptabm.results.outcomes import chance_interval
 from aptabm.results.timeline import Timeline
 from aptabm.viz import palette, style
-from aptabm.viz.view import choose_view
-from aptabm.viz.wording import number_words, share_words
+from aptabm.viz.view import whole_view
+from aptabm.viz.wording import run_words
 
 _MOST_POINTS = 400
 _LABELS = {
@@ -33,14 +33,13 @@ def plot_exceedance(values: Floats, metric: str, is_share: bool, ax: Axes | None
     ax.step(levels, above / runs, where="post", color=palette.HELD, lw=1.6)
     ax.set_yscale("log")
     ax.set_ylim(0.5 / runs, 1.2)
-    ax.yaxis.set_major_formatter(FuncFormatter(lambda chance, _: f"{100 * chance:g}%"))
+    ax.yaxis.set_major_formatter(lambda chance, _: f"{100 * chance:g}%")
     ax.yaxis.set_minor_formatter("")
-    words = (lambda share: share_words(share).replace(".0%", "%")) if is_share else number_words
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: words(value)))
+    ax.xaxis.set_major_formatter(PercentFormatter(1) if is_share else "{x:,.12g}")
     ax.locator_params(axis="x", nbins=4 if style.is_narrow(ax) else 6)
     ax.set_xlabel(_LABELS.get(metric) or style.plain(metric, 60))
-    ax.set_ylabel("Chance of more")
-    ax.grid(axis="y", color=style.grid_color())
+    ax.set_ylabel("Chance of more (log scale)")
+    style.grid(ax)
     ax.margins(x=0.01)
     style.add_title(ax, f"How bad can it be? {runs:,} replications, with a 95% band")
     return ax
@@ -50,13 +49,13 @@ def plot_runs(bad: Timeline, usual: Timeline) -> Axes:
     """The data held over time in two replications, on one scale."""
     ax, scenario = style.axes_for(None, (8, 3.4)), bad.scenario
     for name, timeline, color in (("bad", bad, palette.HELD), ("usual", usual, palette.DEFENDER)):
-        view = choose_view(timeline, end=scenario.horizon, sort="listed", group=False)
-        label = f"A {name} run (replication {timeline.replication})"
+        view = whole_view(timeline)
+        label = run_words(timeline.replication, name).capitalize()
         look: style.Look = {"color": color, "lw": 1.8, "baseline": None, "zorder": 3}
         ax.stairs(view.data_held(view.columns), view.columns, label=label, clip_on=False, **look)
     style.time_axis(ax, scenario, 0, scenario.horizon)
     ax.set(ylabel="Data held", ylim=(0, None))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.grid(axis="y", color=style.grid_color())
+    style.grid(ax)
     style.add_title(ax, "The data that the attacker holds")
     return ax

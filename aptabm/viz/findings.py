@@ -51,9 +51,7 @@ def finding(scenario: Scenario, estimates: Estimates, shares: Floats, bad: BadRu
     if bad:
         size = f"at least {share_words(bad.size).replace('.0%', '%')} of the data"
         size = size if bad.size < 1 else "all of the data"
-        loss = (
-            f"{size} is reached" if bad.metric == "data_reached" else f"{size} is held on average"
-        )
+        loss = f"{size} is {'reached' if bad.metric == 'data_reached' else 'held on average'}"
         chance = _with_interval(bad.hits / bad.trials, *chance_interval(bad.hits, bad.trials))
         chance = f"{'an' if chance.startswith(('8', '11.', '18.')) else 'a'} {chance}"
         lead = f"there is {chance} chance that {loss}. Counting the quiet runs too, {lead}"
@@ -71,25 +69,13 @@ def details(scenario: Scenario, estimates: Estimates, replications: int) -> list
         sentences = ["Chance plays no part in that."]
     else:
         low, high = share_words(headline.ci_low), share_words(headline.ci_high)
-        reach = (
-            f"± {100 * headline.reach:.2g} percentage points" if low == high else f"{low} to {high}"
-        )
-        runs = counted(replications, "replication")
+        runs, reach = counted(replications, "replication"), f"{low} to {high}"
+        if low == high:
+            reach = f"± {100 * headline.reach:.2g} percentage points"
         sentences = [f"The mean's 95% confidence interval, from {runs}, is {reach}."]
     if headline.theory is not None:
         sentences.append(f"Theory gives {share_words(headline.theory)} in the long run.")
-    damage = estimates.get("damage", Estimate())
-    if damage.mean is not None and scenario.settling_time:
-        yearly = damage.mean * scenario.duration("1y") / (scenario.horizon - scenario.warmup)
-        sentences.append(f"The damage averages {number_words(yearly, 3)} a year.")
-    elif damage.mean is not None:
-        verb = "averages" if replications > 1 else "was"
-        sentences.append(f"The damage {verb} {number_words(damage.mean, 3)}.")
-        if replications >= 100 and damage.p95 is not None and damage.p99:
-            odds, level = (
-                ("twenty", damage.p95) if damage.p95 > damage.mean else ("a hundred", damage.p99)
-            )
-            sentences.append(f"In one run in {odds} it passes {number_words(level, 3)}.")
+    sentences += _damage(scenario, estimates.get("damage", Estimate()), replications)
     if (dwell := estimates["dwell_time"].mean) is not None:
         sentences.append(f"A breach lasted {duration_words(dwell, scenario.time_unit)} on average.")
     for pool, work, metric in (
@@ -215,6 +201,24 @@ def rounds_table(scenario: Scenario, rounds: Rounds) -> pd.DataFrame:
             f"Rounds that the attacker {verb}": (ours < theirs).sum(axis=0),
         }
     )
+
+
+def _damage(scenario: Scenario, damage: Estimate, replications: int) -> list[str]:
+    def money(amount: float) -> str:
+        return number_words(float(f"{amount:.3g}"))  # further digits would be noise
+
+    if damage.mean is None:
+        return []
+    if scenario.settling_time:
+        years = (scenario.horizon - scenario.warmup) / scenario.duration("1y")
+        return [f"The damage averages {money(damage.mean / years)} a year."]
+    words = f"The damage {'averages' if replications > 1 else 'was'} {money(damage.mean)}."
+    if replications >= 100 and damage.p95 is not None and damage.p99:
+        odds, level = (
+            ("twenty", damage.p95) if damage.p95 > damage.mean else ("a hundred", damage.p99)
+        )
+        words += f" In one run in {odds} it passes {money(level)}."
+    return [words]
 
 
 def _carriers(scenario: Scenario, shares: Floats) -> Iterator[str]:

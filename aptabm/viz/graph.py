@@ -1,23 +1,21 @@
 """The picture of the network: who holds each device, and the hops that the attacker took."""
 
-from __future__ import annotations
-
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import Collection, LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch
 from numpy.typing import ArrayLike
 
 from aptabm.arrays import Floats, Ints
-from aptabm.errors import InputError
+from aptabm.errors import InputError, counted
 from aptabm.results.timeline import Timeline
 from aptabm.rules.events import HELD, SAFE
 from aptabm.viz import palette, style
 from aptabm.viz.layout import MOST_NAMES, NetworkLayout, lay_out
 from aptabm.viz.view import Time, moment
-from aptabm.viz.wording import duration_words
+from aptabm.viz.wording import duration_words, one_line, run_words
 
 GRAPH_SIZE = (9, 6.4)
 _MOST_ARROWS = 50
@@ -46,28 +44,28 @@ def plot_graph(
     layout = lay_out(scenario)
     room = 72 * np.sqrt(0.6 * np.prod(style.inches(ax)) / len(layout.rows))
     diameter = layout.diameters(scenario, min(28, 0.3 * room))
-    lines = LineCollection(
-        layout.position[layout.links].tolist(), color=palette.RULE, lw=min(1.2, room / 50), zorder=1
-    )
-    ax.add_collection(lines)
+    links = layout.position[layout.links].tolist()
+    ax.add_collection(LineCollection(links, color=palette.RULE, lw=min(1.2, room / 50), zorder=1))
     x, y = layout.position.T
     discs = ax.scatter(x, y, s=diameter**2, ec=palette.MUTED, lw=min(0.8, room / 60), zorder=3)
+    run = run_words(timeline.replication)
     keys: list[Artist] = []
     if shares is None:
         states = timeline.states_at(np.array([time]), layout.rows)[:, 0]
-        discs.set_facecolor([palette.STATE_FILLS[state] for state in states])
-        discs.set_edgecolor([palette.STATE_RINGS[state] for state in states])
+        color_by_state(discs, states)
         discs.set_linewidth(list(diameter / 9))
         keys += [state_key(state) for state in np.union1d(states, [SAFE, HELD])]
         when = "around" if timeline.events is None else "after"
-        subject = f"who holds each device {when} {duration_words(time, scenario.time_unit)}"
+        subject = (
+            f"who holds each device {when} {duration_words(time, scenario.time_unit)} of {run}"
+        )
     else:
         shown = np.asarray(shares, float)[layout.rows]
         discs.set(array=shown, cmap=style.HELD_COLORMAP, clim=(0, palette.scale_top(shown.max())))
         keys += style.share_keys(discs.get_clim()[1])
-        subject = "time held" + ", over all replications" * (exposure is not None)
+        subject = f"time held in {run}" if exposure is None else "time held, over all replications"
     hop_times, hop_ends = layout.hops(timeline)
-    keys += _draw_hops(ax, layout, hop_ends[hop_times <= time], diameter, timeline.replication)
+    keys += _draw_hops(ax, layout, hop_ends[hop_times <= time], diameter, run)
 
     wide = not style.is_narrow(ax)
     xlim, ylim = layout.limits()
@@ -77,23 +75,26 @@ def plot_graph(
         names = style.device_labels(scenario.fleet, layout.rows, 18 if wide else 12)
         _name_nodes(ax, layout, names, diameter, 0.9 if wide and len(names) <= 20 else 0.7)
     ax.set(xticks=[], yticks=[])
-    style.add_title(ax, f"{scenario.name}: {subject}", keys)
-    caption = ax.text(0, 0, layout.caption(scenario), transform=ax.transAxes, c=palette.MUTED)
-    caption.set(size=style.points(0.8), wrap=True)
+    style.add_title(ax, f"{one_line(scenario.name, 60)}: {subject}", keys)
+    sizes = "A larger disc has more data. " * bool(wide and np.ptp(diameter))
+    caption = sizes + layout.caption(scenario)
+    style.write(ax, caption, (0, 0), xycoords="axes fraction", color=palette.MUTED, wrap=True)
     return ax
 
 
+def color_by_state(discs: Collection, states: Ints) -> None:
+    discs.set(fc=np.take(palette.STATE_FILLS, states), ec=np.take(palette.STATE_RINGS, states))
+
+
 def state_key(state: int) -> Line2D:
-    look: style.Look = {
-        "mfc": palette.STATE_FILLS[state],
-        "mec": palette.STATE_RINGS[state],
-        "mew": 1.6,
-    }
-    return Line2D([], [], ls="", marker="o", ms=9, label=palette.STATE_LABELS[state], **look)
+    look: style.Look = {"mfc": palette.STATE_FILLS[state], "mec": palette.STATE_RINGS[state]}
+    return Line2D(
+        [], [], ls="", marker="o", ms=9, mew=1.6, label=palette.STATE_LABELS[state], **look
+    )
 
 
 def _draw_hops(
-    ax: Axes, layout: NetworkLayout, ends: Ints, diameter: Floats, replication: int
+    ax: Axes, layout: NetworkLayout, ends: Ints, diameter: Floats, run: str
 ) -> list[Artist]:
     """An arrow for each way that hops went, thicker for more. Many are drawn plainly."""
     if not len(ends):
@@ -120,7 +121,7 @@ def _draw_hops(
             )
             arrow.set(color=style.ink(), linewidth=0.5 + 1.3 * share, zorder=2, gid="Hops")
             ax.add_artist(arrow)
-    label = f"Hops in replication {replication} ({len(ends):,})"
+    label = f"{counted(len(ends), 'hop')} in {run}"
     return [Line2D([], [], color=style.ink(), lw=1.3, label=label)]
 
 
@@ -128,7 +129,6 @@ def _name_nodes(
     ax: Axes, layout: NetworkLayout, names: list[str], diameter: Floats, scale: float
 ) -> None:
     backing = {"boxstyle": "round,pad=0.12", "fc": "white", "ec": "none", "alpha": 0.85}
-    for name, (x, y), size in zip(names, layout.position, diameter, strict=True):
-        label = ax.annotate(name, (x, y), (0, -size / 2 - 3), textcoords="offset points")
-        label.set(ha="center", va="top", color=palette.INK, family=style.fonts(), bbox=backing)
-        label.set(size=style.points(scale), zorder=4)
+    look = {"ha": "center", "va": "top", "color": palette.INK, "bbox": backing, "zorder": 4}
+    for name, xy, size in zip(names, layout.position, diameter, strict=True):
+        style.write(ax, name, xy, (0, -size / 2 - 3), scale, **look)

@@ -10,17 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogFormatter, PercentFormatter
 
 from aptabm.arrays import Floats
+from aptabm.viz import style
 from aptabm.viz.palette import DEFENDER, GRID, MUTED, SAFE, SERIES
-from aptabm.viz.style import (
-    add_title,
-    axes_for,
-    grid_color,
-    ink,
-    is_narrow,
-    labels,
-    name_width,
-    plain,
-)
+from aptabm.viz.style import add_title, axes_for, ink, plain
 
 
 def _log_scale(ax: Axes) -> None:
@@ -53,13 +45,12 @@ def plot_effects(effects: pd.DataFrame, metric: str, ax: Axes | None = None) -> 
     ax, rows = axes_for(ax, (8, 1.8 + 0.4 * len(effects))), np.arange(len(effects))
     ax.barh(rows, effects["total"], 0.6, color=SAFE, label="together with others")
     ax.barh(rows, effects["first_order"], 0.6, color=DEFENDER, label="alone")
-    dot = ".\n" if is_narrow(ax) else "."
-    ax.set_yticks(
-        rows, [key.replace(".", dot, 1) for key in labels(effects["key"], 2 * name_width(ax, 24))]
-    )
+    dot = ".\n" if style.is_narrow(ax) else "."
+    keys = style.labels(effects["key"], 2 * style.name_width(ax, 24))
+    ax.set_yticks(rows, [key.replace(".", dot, 1) for key in keys])
     ax.set(xlim=(0, 1), ylim=(len(rows) - 0.5, -0.5), xlabel="Share of the variance")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.grid(axis="x", color=grid_color())
+    style.grid(ax, "x")
     add_title(ax, f"What decides {metric}")
     return ax
 
@@ -74,6 +65,7 @@ def plot_points(
     ax.scatter(values, means, s=10, color=DEFENDER, label="simulated points")
     if 0 < 50 * values.min() < values.max():
         _log_scale(ax)
+    style.metric_ticks(ax.yaxis, metric)
     ax.set(xlabel=plain(key, 80), ylabel=plain(metric))
     add_title(ax, f"{metric} against the input that matters most")
     return ax

@@ -3,20 +3,19 @@
 Each function returns the legend's entries for what it drew.
 """
 
-from __future__ import annotations
-
+from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.markers import TICKDOWN
 from matplotlib.patches import Patch
-from numpy.typing import NDArray
 
-from aptabm.arrays import Floats
+from aptabm.arrays import Floats, Ints
+from aptabm.results.timeline import Spans
 from aptabm.rules.events import ATTACKED, BREACH, HELD, HOP, SAFE, SCAN
 from aptabm.viz import palette
 from aptabm.viz.style import Look, inches, ink
@@ -39,84 +38,64 @@ def bands_fit(ax: Axes, view: TimelineView) -> bool:
     """Whether every change of state could be seen."""
     if view.timeline.events is None or len(view.rows) > MOST_LANES:
         return False
-    spans = view.timeline.spans.within(view.start, view.end)
-    busiest = np.bincount(spans.device)[view.rows].max()
-    return bool(busiest <= _CHANGES_PER_INCH * inches(ax)[0])
+    return bool(np.bincount(view.spans.device).max() <= _CHANGES_PER_INCH * inches(ax)[0])
 
 
 def draw_bands(ax: Axes, view: TimelineView) -> list[Artist]:
-    spans = view.timeline.spans.within(view.start, view.end)
-    spans = spans.take(view.lane[spans.device] >= 0)
-    keys: list[Artist] = []
-    for state, color in enumerate(palette.STATE_COLORS):
-        part = spans.take(spans.state == state)
-        lane, start, end = view.lane[part.device], part.start, part.end
-        if state == SAFE:  # as one bar under the rest, which leaves no seams
-            lane = np.arange(len(view.rows))
-            start, end = np.full(len(lane), view.start), np.full(len(lane), view.end)
-        label = palette.STATE_LABELS[state]
-        x = np.column_stack([start, end, end, start])
-        half = _HALF_STREAK if state == ATTACKED else HALF_BAND
-        y = lane[:, None] + half * np.array([-1, -1, 1, 1])
+    def draw(spans: Spans, label: str, color: str, half: float, drop: float = 0) -> Artist:
+        x = np.column_stack([spans.start, spans.end, spans.end, spans.start])
+        y = view.lane[spans.device][:, None] + drop + half * np.array([-1, -1, 1, 1])
         corners: Any = np.dstack([x, y])
         # Unsnapped, a band narrower than a pixel tints it rather than vanishing.
-        bands = PolyCollection(corners, fc=color, lw=0, snap=False, gid=label)
-        ax.add_collection(bands, autolim=False)
-        if len(lane) or state == HELD:
-            streak = Line2D([], [], color=color, lw=3, solid_capstyle="butt", label=label)
-            keys.append(streak if state == ATTACKED else Patch(color=color, label=label))
-    for label, color, part in view.overlays():
-        x = np.column_stack([part.start, part.end, part.end, part.start])
-        y = view.lane[part.device][:, None] + HALF_BAND - 2 * _HALF_STREAK * np.array([1, 1, 0, 0])
-        corners = np.dstack([x, y])
         ax.add_collection(PolyCollection(corners, fc=color, lw=0, snap=False, gid=label), False)
-        keys.append(Line2D([], [], color=color, lw=3, solid_capstyle="butt", label=label))
+        streak = Line2D([], [], color=color, lw=3, solid_capstyle="butt", label=label)
+        return Patch(color=color, label=label) if half == HALF_BAND else streak
+
+    keys, ones = [], np.ones(len(view.rows))
+    for state, look in enumerate(zip(palette.STATE_LABELS, palette.STATE_COLORS, strict=True)):
+        spans = view.spans.take(view.spans.state == state)
+        if state == SAFE:  # as one bar under the rest, which leaves no seams
+            spans = spans._replace(device=view.rows, start=view.start * ones, end=view.end * ones)
+        if len(spans.end) or state == HELD:
+            keys.append(draw(spans, *look, _HALF_STREAK if state == ATTACKED else HALF_BAND))
+    for label, color, spans in view.overlays():
+        keys.append(draw(spans, label, color, _HALF_STREAK, HALF_BAND - _HALF_STREAK))
     return keys
 
 
 def draw_events(ax: Axes, view: TimelineView, lane_points: float) -> tuple[list[Artist], bool]:
     """Mark scans, breaches and hops. Also tells whether a lane was too busy for its marks."""
     width, size = inches(ax)[0], min(5.0, 0.3 * lane_points)
-    tick: Look = {
-        "marker": "|",
-        "color": palette.DEFENDER,
-        "ms": 2 * HALF_BAND * lane_points,
-        "mew": 1,
-    }
-    tick_lift = 0.0
-    if np.bincount(_shown(view, SCAN)["device"]).max(initial=0) > _TALL_SCANS_PER_INCH * width:
-        # Close scans would hide the bands, so they hang below them.
-        tick, tick_lift = tick | {"marker": TICKDOWN, "ms": size / 2, "mew": 0.5}, -HALF_BAND
-    wedge: Look = {"marker": "v", "color": ink(), "ms": size, "mew": 0}
-    ring: Look = {"marker": "o", "color": palette.INK, "mfc": "white", "ms": 0.8 * size, "mew": 0.8}
     keys: list[Artist] = []
+    look: Look
     thinned = False
-    for kind, label, per_inch, lift, look in (
-        (SCAN, "Scan", _SCANS_PER_INCH, tick_lift, tick),
-        (BREACH, "Breach", _BREACHES_PER_INCH, HALF_BAND, wedge),
-        (HOP, "Hop", _BREACHES_PER_INCH, HALF_BAND, ring),
+    for kind, label, per_inch, look in (
+        (SCAN, "Scan", _SCANS_PER_INCH, {"marker": "|", "color": palette.DEFENDER}),
+        (BREACH, "Breach", _BREACHES_PER_INCH, {"marker": "v", "color": ink()}),
+        (HOP, "Hop", _BREACHES_PER_INCH, {"marker": "o", "color": palette.INK, "mfc": "white"}),
     ):
-        events = _shown(view, kind)
-        fits = np.bincount(events["device"])[events["device"]] <= per_inch * width
-        fits &= kind == SCAN or len(events) <= _BREACHES_IN_ALL_PER_INCH * width
+        time, lane, _ = _events(view, kind)
+        crowding = np.bincount(lane)[lane] / width  # of each event's own lane
+        fits = crowding <= per_inch
+        fits &= kind == SCAN or len(time) <= _BREACHES_IN_ALL_PER_INCH * width
         thinned |= not fits.all()
-        if fits.any():
-            time, lane = view.timeline.times(events["tick"]), view.lane[events["device"]]
-            ax.plot(time[fits], lane[fits] - lift, ls="", zorder=3, gid=label, **look)
-            in_key = {"marker": "|", "ms": 9, "mew": 1} if kind == SCAN else {"ms": 5}
-            keys.append(_key(label, **look | in_key))
+        if not fits.any():
+            continue
+        keys.append(_key(label, ms=9 if kind == SCAN else 5, **look))
+        mark = partial(ax.plot, ls="", zorder=3, gid=label, mew=0.8 * (kind != BREACH), **look)
+        if kind == SCAN:  # close scans would hide the bands, so they hang below them
+            close = fits & (crowding > _TALL_SCANS_PER_INCH)
+            mark(time[fits ^ close], lane[fits ^ close], ms=2 * HALF_BAND * lane_points)
+            mark(time[close], lane[close] + HALF_BAND, ms=size / 2, marker=TICKDOWN)
+        else:
+            mark(time[fits], lane[fits] - HALF_BAND, ms=0.8 * size if kind == HOP else size)
     _join_hops(ax, view)
     return keys, thinned
 
 
 def draw_script(ax: Axes, view: TimelineView, lane_points: float) -> list[Artist]:
     """A line at each scripted moment, with a diamond on each named lane that it touches."""
-    steps = [
-        (step.at, lanes[lanes >= 0])
-        for step in view.timeline.scenario.script
-        if view.start <= step.at <= view.end
-        and (lanes := view.lane[step.devices]).max(initial=-1) >= 0
-    ]
+    steps = [(step.at, view.lane[step.devices]) for step in view.steps]
     if not steps:
         return []
     times = np.unique([time for time, _ in steps])
@@ -124,8 +103,8 @@ def draw_script(ax: Axes, view: TimelineView, lane_points: float) -> list[Artist
         _rule(ax, view, times, color="white", lw=1.8)
         _rule(ax, view, times, color=palette.SCRIPTED, lw=1.1, ls=(0, (3, 2)), gid="Script")
     if len(view.rows) <= MOST_LANES:
-        x = np.concatenate([np.full(len(lanes), time) for time, lanes in steps])
-        y = np.concatenate([lanes for _, lanes in steps])
+        x = np.concatenate([np.full((lanes >= 0).sum(), time) for time, lanes in steps])
+        y = np.concatenate([lanes[lanes >= 0] for _, lanes in steps])
     else:
         x, y, lane_points = times, np.full(len(times), -0.5), np.inf
     look: Look = {"marker": "D", "color": palette.SCRIPTED, "mec": "white", "mew": 0.7}
@@ -137,31 +116,32 @@ def draw_rounds(ax: Axes, view: TimelineView) -> list[Artist]:
     times = view.rounds(_ROUNDS_PER_INCH * inches(ax)[0])
     if not len(times):
         return []
-    look: Look = {"color": palette.MUTED, "lw": 0.5, "ls": (0, (1, 2))}
-    _rule(ax, view, times, gid="Rounds", **look)
+    _rule(ax, view, times, gid="Rounds", color=palette.MUTED, lw=0.5, ls=(0, (1, 2)))
     return [Line2D([], [], label="Blotto round", color=palette.MUTED, ls=":")]
 
 
 def _join_hops(ax: Axes, view: TimelineView) -> None:
     """A thread from the lane that each hop left, if they are few enough to follow."""
-    hops = _shown(view, HOP)
-    hops = hops[view.lane[hops["detail"]] >= 0]
-    if 0 < len(hops) <= _LINES_PER_INCH * inches(ax)[0]:
-        time, source = view.timeline.times(hops["tick"]), view.lane[hops["detail"]]
-        target = view.lane[hops["device"]] - HALF_BAND
-        ax.vlines(time, source, target, color=palette.INK, lw=0.6, alpha=0.7, zorder=2.5)
+    time, target, source = _events(view, HOP)
+    shown = view.lane[source] >= 0
+    if 0 < shown.sum() <= _LINES_PER_INCH * inches(ax)[0]:
+        time, source, target = time[shown], view.lane[source[shown]], target[shown]
+        ax.vlines(
+            time, source, target - HALF_BAND, color=palette.INK, lw=0.6, alpha=0.7, zorder=2.5
+        )
         ax.plot(time, source, ls="", marker="o", ms=2, mew=0, color=palette.INK, zorder=2.5)
 
 
-def _shown(view: TimelineView, kind: int) -> NDArray[np.void]:
+def _events(view: TimelineView, kind: int) -> tuple[Floats, Ints, Ints]:
+    """The time, lane and detail of each such event that is in view."""
     events = view.timeline.events_of(kind)
-    time = view.timeline.times(events["tick"])
-    return events[(view.lane[events["device"]] >= 0) & (time >= view.start) & (time <= view.end)]
+    time, lane = view.timeline.times(events["tick"]), view.lane[events["device"]]
+    shown = (lane >= 0) & (time >= view.start) & (time <= view.end)
+    return time[shown], lane[shown], events["detail"][shown]
 
 
 def _rule(ax: Axes, view: TimelineView, times: Floats, **look: Any) -> None:
-    lines = [[(time, -0.5), (time, len(view.rows) - 0.5)] for time in times]
-    ax.add_collection(LineCollection(lines, zorder=4, **look), autolim=False)
+    ax.vlines(times, -0.5, len(view.rows) - 0.5, zorder=4, **look)
 
 
 def _key(label: str, **look: Any) -> Line2D:

@@ -1,7 +1,5 @@
 """Where the devices stand in a picture of the network, found in bounded time."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,18 +1,12 @@
 """The picture of how the players fare as they learn."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from aptabm.errors import InputError
 from aptabm.viz import palette, style
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _MOST_POINTS = 200
 _CURVES = {
@@ -34,18 +28,13 @@ def plot_learning(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
     means = frame[["cycle", *_CURVES]].groupby(blocks).mean()
     # Utilities are sums over the fleet, so the attack rate needs a scale of its own.
     rate = style.dress(ax.inset_axes((0, 0.7, 1, 0.3), sharex=ax))
-    marker = "o" if len(means) <= 20 else ""
+    look: style.Look = {"lw": 1.3, "marker": "o" if len(means) <= 20 else "", "ms": 3}
     lines = []
     for column, (label, color, dashes) in _CURVES.items():
-        look: style.Look = {
-            "color": color or style.ink(),
-            "ls": dashes,
-            "lw": 1.3,
-            "marker": marker,
-            "ms": 3,
-        }
         panel = rate if column == "attack_rate" else ax
-        lines += panel.plot(means["cycle"], means[column], label=label, **look)
+        lines += panel.plot(
+            means["cycle"], means[column], label=label, c=color or style.ink(), ls=dashes, **look
+        )
     low, high = ax.get_ylim()
     ticks = MaxNLocator(3 if style.is_narrow(ax) else 5, steps=[1, 2, 5, 10]).tick_values(low, high)
     ax.set_yticks([tick for tick in ticks if low <= tick <= high])
@@ -55,12 +44,11 @@ def plot_learning(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.set_xlabel("Scan cycle")
     ax.locator_params(axis="x", integer=True, nbins="auto")
     ax.xaxis.set_major_formatter("{x:,.0f}")
-    rate.set(
-        ylabel="Rate" if style.is_narrow(ax) else "Attack rate", ylim=(0, 1.1 * rate.get_ylim()[1])
-    )
+    rate.set_ylabel("Rate" if style.is_narrow(ax) else "Attack rate")
+    rate.set_ylim(0, 1.1 * rate.get_ylim()[1])
     rate.tick_params(axis="x", bottom=False, labelbottom=False)
     for panel in (ax, rate):
         panel.margins(x=0.01)
-        panel.grid(axis="y", color=style.grid_color())
+        style.grid(panel)
     style.add_title(ax, "How the players fare over time", [*lines])
     return ax

@@ -5,15 +5,15 @@ from matplotlib.axes import Axes
 
 from aptabm.results.timeline import ISOLATED, OPEN_CASE, WAITING, Timeline
 from aptabm.viz import palette, style
-from aptabm.viz.view import choose_view
-from aptabm.viz.wording import duration_words
+from aptabm.viz.view import whole_view
+from aptabm.viz.wording import duration_words, run_words
 
 
 def plot_queues(timeline: Timeline, ax: Axes | None = None) -> Axes:
     """The most devices that wait for each pool at once, in each column of the timeline."""
     ax, scenario = style.axes_for(ax, (8, 3.4)), timeline.scenario
-    columns = choose_view(timeline, sort="listed", group=False).columns
-    activity = timeline.activity.within(0, columns[-1])
+    columns = whole_view(timeline).columns
+    activity = timeline.activity
     for pool, name, states, color in (
         (scenario.scanners, "scanner", [WAITING], palette.DEFENDER),
         (scenario.responders, "responder", [OPEN_CASE, ISOLATED], palette.ATTACKER),
@@ -30,7 +30,7 @@ def plot_queues(timeline: Timeline, ax: Axes | None = None) -> Axes:
     style.time_axis(ax, scenario, 0, columns[-1])
     ax.set(ylabel="Devices waiting", ylim=(0, max(ax.get_ylim()[1], 1)))
     ax.locator_params(axis="y", integer=True)
-    ax.grid(axis="y", color=style.grid_color())
+    style.grid(ax)
     each = duration_words(columns[1], scenario.time_unit)
-    style.add_title(ax, f"{timeline.caption}: the longest queue in each {each}")
+    style.add_title(ax, f"The longest queue in each {each} of {run_words(timeline.replication)}")
     return ax

@@ -1,7 +1,5 @@
 """report.html: one page that works offline and leads with the finding."""
 
-from __future__ import annotations
-
 import re
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
@@ -69,8 +67,7 @@ def _panels(run: ShownRun) -> dict[str, Any]:
 
     timeline, means, kind = run
     file = f"{kind}-run-intervals.csv" if kind else "intervals.csv"
-    whole, opening = choose_view(timeline, end=timeline.scenario.horizon), choose_view(timeline).end
-
+    whole, opening = choose_view(timeline, end=timeline.scenario.horizon), choose_view(timeline)
     return {
         "timeline": timeline_panel(whole, opening, means),
         "intervals": _table("", in_file(pd.DataFrame(), file)),
@@ -119,11 +116,11 @@ def _heading(column: str) -> str:
     return _HEADINGS.get(column) or (column.replace("_", " ") if column.isidentifier() else column)
 
 
-def _cell(value: object, is_share: bool = False) -> str:
+def _cell(value: object, in_percent: bool = False) -> str:
     if pd.isna(value) is True or value == "":
         return "–"
     if pd.api.types.is_bool(value):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return share_words(value) if is_share else number_words(value)
+        return share_words(value) if in_percent else number_words(value)
     return str(value)

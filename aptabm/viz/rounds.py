@@ -1,7 +1,5 @@
 """Pictures of Blotto rounds: protection over time, who put CPUs where, and mixed strategies."""
 
-from __future__ import annotations
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
@@ -15,6 +13,7 @@ from aptabm.viz import palette, style
 from aptabm.viz.wording import number_words
 
 _SIDES = (("Defender", palette.DEFENDER), ("Attacker", palette.ATTACKER))
+_NO_CPUS = "#f7f8fa"
 ALLOCATIONS_SIZE = 8, 6.5
 _MOST_POINTS, _MOST_LANES = 500, 8
 
@@ -33,7 +32,7 @@ def plot_protection(rounds: Rounds, ax: Axes | None = None) -> Axes:
     ax.set_ylabel("Protection level R")
     ax.margins(x=0.01, y=0.1)
     ax.ticklabel_format(axis="y", useOffset=False)
-    ax.grid(axis="y", color=style.grid_color())
+    style.grid(ax)
     style.add_title(ax, "Protection, round by round")
     return ax
 
@@ -49,44 +48,29 @@ def plot_allocations(rounds: Rounds, ax: Axes | None = None) -> Axes:
     width, room = style.inches(ax)
     height, tops = 3.3 * devices, 1.15 * devices * np.arange(3)
     labelled = np.arange(0, devices, -(-devices // max(int(1.8 * (room - 1.2)), 1)))
+    lead = np.sign(rounds.defender - rounds.attacker)
     panels = [
-        *(
-            (f"{name}'s\nCPUs", ["#f7f8fa", color], splits)
-            for (name, color), splits in zip(
-                _SIDES, (rounds.defender, rounds.attacker), strict=True
-            )
-        ),
-        (
-            "More CPUs",
-            [palette.HELD, palette.INK, palette.SAFE],
-            np.sign(rounds.defender - rounds.attacker),
-        ),
+        ("Defender's\nCPUs", [_NO_CPUS, palette.DEFENDER], rounds.defender),
+        ("Attacker's\nCPUs", [_NO_CPUS, palette.ATTACKER], rounds.attacker),
+        ("", [palette.HELD, palette.INK, palette.SAFE], lead),
     ]
     for (name, colors, splits), top in zip(panels, tops, strict=True):
         cells = _binned(_binned(splits, _MOST_POINTS).T, _MOST_POINTS // 2)
-        low, high = np.floor(cells.min()), np.ceil(cells.max())
-        if is_lead := top == tops[-1]:
-            low, high = -1, 1
-        image = ax.imshow(
-            cells,
-            cmap=LinearSegmentedColormap.from_list(
-                name, colors, min(int(high - low) + 1, 256) + (low == high)
-            ),
-            clim=(low - 0.5, high + 0.5),
-            extent=(-0.5, played - 0.5, top + devices, top),
-            aspect="auto",
-            interpolation="nearest",
-        )
+        low, high = (-1, 1) if splits is lead else (np.floor(cells.min()), np.ceil(cells.max()))
+        shades = LinearSegmentedColormap.from_list("", colors, int(np.clip(high - low + 1, 2, 256)))
+        extent = -0.5, played - 0.5, top + devices, top
+        image = ax.imshow(cells, shades, aspect="auto", interpolation="nearest", extent=extent)
+        image.set_clim(low - 0.5, high + 0.5)
         bar = ax.inset_axes((1.02, 1 - (top + devices) / height, 0.02, devices / height))
         ticks = MaxNLocator("auto", integer=True, min_n_ticks=1)
-        scale = ax.figure.colorbar(image, cax=bar, ticks=ticks, label=name * (not is_lead))
-        if is_lead:
+        scale = ax.figure.colorbar(image, cax=bar, ticks=ticks, label=name)
+        if splits is lead:
             scale.set_ticks([-1, 0, 1], labels=["Attacker", "Tie", "Defender"])
         elif played <= 2.5 * (width - 2) and len(labelled) == devices:
             for (device, number), cpus in np.ndenumerate(splits.T):
                 color = "white" if cpus - low >= 0.7 * (high - low) else palette.INK
-                look: style.Look = {"ha": "center", "va": "center", "size": style.points(0.75)}
-                ax.text(number, top + device + 0.5, f"{cpus:,}", color=color, **look)
+                middle = number, top + device + 0.5
+                style.write(ax, f"{cpus:,}", middle, color=color, ha="center", va="center")
         style.dress(bar).spines[:].set_visible(False)
         bar.yaxis.label.set(size=style.points(0.7 if room < 4 else 0.95))
     labels = style.labels(rounds.devices[labelled], style.name_width(ax, 24))
@@ -143,9 +127,7 @@ def marginals_size(fleet: Fleet) -> style.Size:
 
 def _count_rounds(ax: Axes) -> None:
     ax.set_xlabel("Round")
-    ax.xaxis.set_major_locator(
-        MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
-    )
+    ax.locator_params(axis="x", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
     ax.xaxis.set_major_formatter("{x:,.0f}")
 
 

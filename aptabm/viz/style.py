@@ -1,7 +1,5 @@
 """The look that all pictures share, which gives way to the user's `rcParams` and changes none."""
 
-from __future__ import annotations
-
 import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
@@ -9,18 +7,18 @@ from contextlib import contextmanager
 from datetime import UTC
 from functools import cache
 from io import BytesIO
-from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from matplotlib import dates, font_manager, rcParams, rcParamsDefault
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 from matplotlib.transforms import ScaledTranslation, offset_copy
 
 from aptabm.arrays import Ints
@@ -28,13 +26,16 @@ from aptabm.scenario.quantities import DAY
 from aptabm.scenario.resolved import Fleet
 from aptabm.scenario.scenario import Scenario
 from aptabm.viz.palette import GRID, HEAT, INK, MUTED, RULE
-from aptabm.viz.wording import axis_unit, calendar_start, one_line, short_names
+from aptabm.viz.wording import axis_unit, calendar_start, is_share, one_line, short_names
 
 Size = tuple[float, float]  # inches
 Look = dict[str, Any]  # keywords for an artist
 
 HELD_COLORMAP = LinearSegmentedColormap.from_list("held", HEAT)
 DPI = 150
+_KEY: Look = {"loc": "lower left", "bbox_to_anchor": (0, 1), "frameon": False, "borderpad": 0}
+_KEY |= {"borderaxespad": 0, "labelspacing": 0.25, "columnspacing": 1.2}
+_KEY |= {"handlelength": 1.5, "handletextpad": 0.4}
 
 # Tried in turn for the characters that Matplotlib's own font lacks.
 _WIDER_FONTS = (
@@ -68,8 +69,8 @@ def ink() -> Any:
     return setting("text.color", INK)
 
 
-def grid_color() -> Any:
-    return setting("grid.color", GRID)
+def grid(ax: Axes, axis: Any = "y", which: Any = "major") -> None:
+    ax.grid(axis=axis, which=which, color=setting("grid.color", GRID))
 
 
 def points(share: float) -> float:
@@ -138,38 +139,47 @@ def add_title(ax: Axes, text: str, keys: list[Artist] | None = None) -> None:
     names = max(ax.bbox.x0 - (ax.yaxis.get_tightbbox() or ax.bbox).x0, 0) / figure.dpi
     # In a narrow picture they also use the room above the names at the left.
     shift, room = (names, room - 0.05) if is_narrow(ax) else (0, room - names)
-    pad = 6.0
     keys = ax.get_legend_handles_labels()[0] if keys is None else keys
-    look: Look = {"loc": "lower left"}
-    look |= {"borderaxespad": 0, "borderpad": 0, "labelspacing": 0.25, "columnspacing": 1.2}
-    look |= {"handlelength": 1.5, "handletextpad": 0.4, "bbox_to_anchor": (0, 1)}
-    corner = offset_copy(ax.transAxes, figure, -shift, 0.07)
-    for columns in sorted({-(-len(keys) // rows) for rows in range(1, len(keys) + 1)})[::-1]:
-        box = add_legend(
-            ax, handles=keys, ncols=columns, bbox_transform=corner, **look
-        ).get_window_extent()
-        pad = 11 + 72 * box.height / figure.dpi
-        if box.width <= room * figure.dpi:
-            break
-    look = {"fontsize": setting("axes.titlesize", points(1 if is_narrow(ax) else 1.2))}
+    pad = _add_key(ax, keys, shift, room) if keys else 6.0
+    look: Look = {"fontsize": setting("axes.titlesize", points(1 if is_narrow(ax) else 1.2))}
     look |= {"fontweight": setting("axes.titleweight", "bold"), "fontfamily": fonts()}
     title = ax.set_title("", loc="left", y=1, pad=pad, color=ink(), **look)
     title.set_transform(
         title.get_transform() + ScaledTranslation(-shift, 0, figure.dpi_scale_trans)
     )
-    for letters in range(len(text := plain(text, 120)), 8, -3):
+    for letters in range(len(text := plain(text, 140)), 8, -3):
         title.set_text(textwrap.fill(text, letters))
         if title.get_window_extent().width <= room * figure.dpi:
             return
     title.set_text(text)
 
 
-def add_legend(ax: Axes, **options: Any) -> Artist:
-    """A frameless legend; the arguments are those of `Axes.legend`."""
-    size = setting("legend.fontsize", points(0.8 if is_narrow(ax) else 0.9))
-    return ax.legend(
-        frameon=False, labelcolor=ink(), prop={"size": size, "family": fonts()}, **options
-    )
+def _add_key(ax: Axes, keys: list[Artist], shift: float, room: float) -> float:
+    """A legend above the axes, in as few rows as fit. Returns its height in points."""
+    figure, size = figure_of(ax), setting("legend.fontsize", points(0.8 if is_narrow(ax) else 0.9))
+    look: Look = _KEY | {"labelcolor": ink(), "prop": {"size": size, "family": fonts()}}
+    look["bbox_transform"] = offset_copy(ax.transAxes, figure, -shift, 0.07)
+    for rows in range(1, len(keys) + 1):
+        box = ax.legend(handles=keys, ncols=-(-len(keys) // rows), **look).get_window_extent()
+        if box.width <= room * figure.dpi:
+            break
+    return 11 + 72 * box.height / figure.dpi
+
+
+def write(
+    ax: Axes, text: str, xy: Any, offset: Size = (0, 0), scale: float = 0.8, **look: Any
+) -> None:
+    """Small text, `offset` points from `xy`. `look` is as for `Axes.annotate`."""
+    look = {"color": ink(), "family": fonts(), "size": points(scale)} | look
+    ax.annotate(text, xy, offset, textcoords="offset points", **look)
+
+
+def metric_ticks(axis: Axis, metric: str, is_change: bool = False) -> None:
+    """Label an axis as the findings speak: shares in percent, and their changes in points."""
+    if is_share(metric):
+        axis.set_major_formatter(PercentFormatter(1, symbol="" if is_change else "%"))
+    else:  # in full, because Matplotlib's "1e6" would stand where the key does
+        axis.set_major_formatter("{x:,.12g}")
 
 
 def plain(text: object, width: int = 32) -> str:
@@ -232,13 +242,8 @@ class _RoundInUnit(MaxNLocator):
 
 
 @_without_font_warnings()
-def save_figure(figure: Figure, target: Path | IO[bytes], format: str = "png") -> None:
-    figure.savefig(target, format=format, dpi=DPI)
-
-
 def png_of(figure: Figure) -> bytes:
-    buffer = BytesIO()
-    save_figure(figure, buffer)
+    figure.savefig(buffer := BytesIO(), format="png", dpi=DPI)
     return buffer.getvalue()
 
 
@@ -265,7 +270,7 @@ def inches(ax: Axes) -> Size:
 
 
 def is_narrow(ax: Axes) -> bool:
-    return inches(ax)[0] < 5.2
+    return bool(inches(ax)[0] < 5.2)
 
 
 def name_width(ax: Axes, most: int = 30) -> int:

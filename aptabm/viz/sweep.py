@@ -1,9 +1,8 @@
 """A sweep as lines or as a heat map."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,18 +13,10 @@ from numpy.typing import NDArray
 
 from aptabm.arrays import Floats
 from aptabm.errors import InputError
+from aptabm.viz import style
 from aptabm.viz.palette import MUTED, SERIES
-from aptabm.viz.style import (
-    HELD_COLORMAP,
-    add_title,
-    axes_for,
-    dress,
-    grid_color,
-    inches,
-    plain,
-    points,
-)
-from aptabm.viz.wording import number_words
+from aptabm.viz.style import add_title, axes_for, inches, plain
+from aptabm.viz.wording import number_words, value_words
 
 _MOST_TICKS, _MOST_MARKERS, _WRITTEN_CELLS_PER_INCH = 12, 30, 1.55
 
@@ -65,10 +56,11 @@ def plot_lines(part: Slice, ax: Axes | None = None) -> Axes:
         name = f"{keys[1].name} = {_text(keys[1].labels[place])}" if keys[1:] else "Simulated"
         handles.append(Line2D([], [], color=color, marker="o", ms=4, label=plain(name, 60)))
     if not np.isnan(values["theory"]).all():
-        style: dict[str, Any] = {"ls": "--"} if is_continuous else {"ls": "", "marker": "x"}
-        handles.append(Line2D([], [], color=MUTED, label="Closed form", **style))
+        look: style.Look = {"ls": "--"} if is_continuous else {"ls": "", "marker": "x"}
+        handles.append(Line2D([], [], color=MUTED, label="Closed form for the long run", **look))
     _scale(ax, along, x)
-    ax.grid(axis="y", color=grid_color())
+    style.grid(ax)
+    style.metric_ticks(ax.yaxis, part.metric)
     ax.set(xlabel=plain(along.name, 70), ylabel="Mean and 95% interval")
     _title(ax, part, handles if len(handles) > 1 else [])
     return ax
@@ -78,21 +70,18 @@ def plot_heat_map(part: Slice, ax: Axes | None = None) -> Axes:
     """Means, with the first key across and the second upwards. Darker is worse for the defender."""
     ax, (across, up) = axes_for(ax), part.keys
     means = part.values["mean"].T
-    sns.heatmap(
-        means,
-        ax=ax,
-        cmap=HELD_COLORMAP.reversed() if part.is_gain else HELD_COLORMAP,
-        annot=max(means.shape) <= int(_WRITTEN_CELLS_PER_INCH * inches(ax)[0]),
-        fmt=".3g" if np.nanmax(np.abs(means), initial=0) < 1000 else ",.0f",
-        annot_kws={"size": points(0.85)},
-        xticklabels=False,
-        yticklabels=False,
-    )
+    fits = max(means.shape) <= int(_WRITTEN_CELLS_PER_INCH * inches(ax)[0])
+    words = fits and np.vectorize(partial(value_words, part.metric))(means)
+    colors = style.HELD_COLORMAP.reversed() if part.is_gain else style.HELD_COLORMAP
+    look = {"fmt": "", "annot_kws": {"size": style.points(0.85)}, "xticklabels": False}
+    sns.heatmap(means, ax=ax, cmap=colors, annot=words, yticklabels=False, **look)
+    scale: Any = ax.collections[-1].colorbar
+    style.metric_ticks(scale.ax.yaxis, part.metric)
     ax.invert_yaxis()
     _ticks(ax.xaxis, across.labels, np.arange(len(across.labels)) + 0.5)
     _ticks(ax.yaxis, up.labels, np.arange(len(up.labels)) + 0.5)
     ax.set(xlabel=plain(across.name, 70), ylabel=plain(up.name, 50))
-    _title(dress(ax), part, [])
+    _title(style.dress(ax), part, [])
     return ax
 
 
@@ -102,11 +91,11 @@ def _draw_series(ax: Axes, x: Floats, values: Any, color: str, is_continuous: bo
         marker = "o" if len(x) <= _MOST_MARKERS else None
         sns.lineplot(x=x, y=mean, ax=ax, color=color, marker=marker, estimator=None)
         ax.fill_between(x, low, high, color=color, alpha=0.2, linewidth=0)
-        ax.plot(x, theory, "--", color=MUTED, linewidth=1.2)
+        ax.plot(x, theory, "--", color=color, linewidth=1.2)
     else:
         sns.scatterplot(x=x, y=mean, ax=ax, color=color, s=50)
         ax.vlines(x, low, high, color=color)
-        ax.plot(x, theory, "x", color=MUTED)
+        ax.plot(x, theory, "x", color=color)
 
 
 def _scale(ax: Axes, key: Key, x: Floats) -> None:

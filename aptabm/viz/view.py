@@ -1,7 +1,5 @@
 """Which devices and what stretch of time a timeline shows, and in which rows and columns."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,6 +11,8 @@ import numpy as np
 from aptabm.arrays import Floats, Ints
 from aptabm.errors import InputError
 from aptabm.results.timeline import ACTIVITIES, Spans, Timeline
+from aptabm.rules.events import HELD
+from aptabm.scenario.resolved import Step
 from aptabm.scenario.scenario import Scenario
 from aptabm.viz import palette
 from aptabm.viz.wording import duration_words
@@ -23,6 +23,7 @@ Sort = Literal["listed", "exposure", "name"]
 MOST_LANES = 60  # that a picture can name
 _MOST_GROUPS = 12  # that are told apart unasked
 _MOST_COLUMNS = 400
+_MOST_ASSETS = 5
 _OPENING_CHANGES = 150  # on the busiest lane
 # Columns of a round length hold whole numbers of the usual scan intervals, so show no moiré.
 _ROUND_SECONDS = np.array(
@@ -46,13 +47,17 @@ class TimelineView:
     rows: Ints  # of the fleet, from the top down
     start: float
     end: float
-    groups: tuple[tuple[str, int], ...]  # each one's name and the place of its first device
-    by_exposure: bool
+    groups: tuple[tuple[str, int], ...] = ()  # each one's name and the place of its first device
+    by_exposure: bool = False
+
+    @property
+    def scenario(self) -> Scenario:
+        return self.timeline.scenario
 
     @cached_property
     def lane(self) -> Ints:
         """Each device's place from the top, or −1 if it is not shown."""
-        lane = np.full(len(self.timeline.scenario.fleet), -1)
+        lane = np.full(len(self.scenario.fleet), -1)
         lane[self.rows] = np.arange(len(self.rows))
         return lane
 
@@ -64,12 +69,40 @@ class TimelineView:
             first = np.searchsorted(edges, self.start, side="right") - 1
             last = np.searchsorted(edges, self.end, side="left")
             return np.append(edges[first : last : -((first - last) // _MOST_COLUMNS)], edges[last])
-        lengths = _ROUND_SECONDS / self.timeline.scenario.time_unit
+        lengths = _ROUND_SECONDS / self.scenario.time_unit
         least = (self.end - self.start) / _MOST_COLUMNS
         length = lengths[min(np.searchsorted(lengths, least), len(lengths) - 1)]
         width = least if least < lengths[0] / 2 else length * np.ceil(least / length)
         count = int(np.ceil((self.end - self.start) / width - 1e-6))
         return np.append(self.start + width * np.arange(count), self.end)
+
+    @cached_property
+    def spans(self) -> Spans:
+        return self._shown(self.timeline.spans)
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """Those of the script that are in view."""
+        steps = (step for step in self.scenario.script if self.start <= step.at <= self.end)
+        return [step for step in steps if (self.lane[step.devices] >= 0).any()]
+
+    @cached_property
+    def assets(self) -> dict[str, Floats]:
+        """When the shown devices' assets were held, as rows of start and end.
+
+        Of many, those that were held longest. A binned run cannot tell.
+        """
+        if self.timeline.events is None or not self.scenario.assets:
+            return {}
+        spans = self.timeline.spans.within(self.start, self.end)
+        spans = spans.take(spans.state == HELD)
+        held = {
+            asset.id: _overlaps(spans.take(np.isin(spans.device, asset.devices)), asset.needs)
+            for asset in self.scenario.assets
+            if (self.lane[asset.devices] >= 0).any()
+        }
+        longest = sorted(held, key=lambda name: -np.diff(held[name]).sum())[:_MOST_ASSETS]
+        return {name: held[name] for name in held if name in longest}
 
     def heat(self, most_rows: int) -> Floats:
         """Rows × columns of the share of time held. Neighbours share a row where they must."""
@@ -78,12 +111,12 @@ class TimelineView:
 
     def data_held(self, edges: Floats) -> Floats:
         """The share of the shown devices' data that was held between each two edges."""
-        data = self.timeline.scenario.fleet.data
+        data = self.scenario.fleet.data
         return self.timeline.held_shares(edges, self.lane.clip(max=0), data)[0]
 
     def rounds(self, most: float) -> Floats:
         """When Blotto rounds begin; none at all if there are more than `most`."""
-        blotto = self.timeline.scenario.blotto
+        blotto = self.scenario.blotto
         if blotto is None or (self.end - self.start) / blotto.round > most:
             return np.empty(0)
         return blotto.round * np.arange(np.ceil(self.start / blotto.round), self.end / blotto.round)
@@ -96,13 +129,8 @@ class TimelineView:
             zip(ACTIVITIES, palette.ACTIVITY_COLORS, strict=True)
         ):
             kinds.append((label.capitalize(), color, activity.take(activity.state == state)))
-        return [
-            (label, color, shown)
-            for label, color, spans in kinds
-            if len(
-                (shown := spans.take(self.lane[spans.device] >= 0).within(self.start, self.end)).end
-            )
-        ]
+        shown = [(label, color, self._shown(spans)) for label, color, spans in kinds]
+        return [(label, color, spans) for label, color, spans in shown if len(spans.end)]
 
     def group_spans(self) -> list[tuple[str, int, int]]:
         """Each group's name, its first lane and the lane after its last."""
@@ -111,8 +139,16 @@ class TimelineView:
 
     def fine_edges(self) -> Floats:
         """Every moment at which a shown device changes state, and the two ends."""
-        spans = self.timeline.spans.within(self.start, self.end)
-        return np.union1d(spans.start[self.lane[spans.device] >= 0], [self.start, self.end])
+        return np.union1d(self.spans.start, [self.start, self.end])
+
+    def _shown(self, spans: Spans) -> Spans:
+        return spans.take(self.lane[spans.device] >= 0).within(self.start, self.end)
+
+
+def whole_view(timeline: Timeline) -> TimelineView:
+    """Every device, as listed, for the whole run."""
+    rows = np.arange(len(timeline.scenario.fleet))
+    return TimelineView(timeline, rows, 0.0, timeline.scenario.horizon)
 
 
 def choose_view(
@@ -131,8 +167,8 @@ def choose_view(
         raise InputError(f"start ({first:g}) must come before end ({last:g}).")
     rows = np.arange(len(scenario.fleet)) if devices is None else _rows(scenario, devices)
     crowded = len(rows) > MOST_LANES
-    if end is None and not first and not crowded and scenario.settling_time:
-        last = _opening(timeline)
+    if start is None and end is None and not crowded and scenario.settling_time:
+        first, last = _opening(timeline)
 
     sort = sort or ("exposure" if crowded else "listed")
     if sort == "exposure":
@@ -156,17 +192,24 @@ def choose_view(
     return TimelineView(timeline, rows, first, last, groups, sort == "exposure")
 
 
-def _opening(timeline: Timeline) -> float:
-    """A run for the long run is too long to read, so show its start, and all of the script."""
-    scenario = timeline.scenario
-    if timeline.events is None:
-        return scenario.horizon
-    spans = timeline.spans
-    later = np.arange(_OPENING_CHANGES, len(spans.device))
-    crowded = later[spans.device[later] == spans.device[later - _OPENING_CHANGES]]
-    end = spans.start[crowded].min(initial=scenario.horizon)
-    scripted = 1.25 * scenario.script[-1].at if scenario.script else 0
-    return min(max(float(f"{end:.2g}"), scripted), scenario.horizon)
+def _opening(timeline: Timeline) -> tuple[float, float]:
+    """What to show of a run with no set horizon, if the whole has too many changes to read.
+
+    That is a stretch after the warm-up. A tenth of the run still has several cycles of the slowest
+    device, which may carry most of the risk.
+    """
+    scenario, changes = timeline.scenario, np.bincount(timeline.spans.device).max(initial=0)
+    if scenario.script or changes <= _OPENING_CHANGES:
+        return 0.0, scenario.horizon
+    length = (scenario.horizon - scenario.warmup) * max(_OPENING_CHANGES / changes, 0.1)
+    return scenario.warmup, min(scenario.warmup + float(f"{length:.2g}"), scenario.horizon)
+
+
+def _overlaps(spans: Spans, least: int) -> Floats:
+    """Rows of start and end: when at least so many of the spans overlap."""
+    times = np.union1d(spans.start, spans.end)
+    begun, over = (np.sort(each).searchsorted(times, "right") for each in (spans.start, spans.end))
+    return times[np.diff(begun - over >= least, prepend=False)].reshape(-1, 2)
 
 
 def moment(scenario: Scenario, option: str, time: Time) -> float:

@@ -61,15 +61,19 @@ def metric_words(metric: str) -> str:
     return _SHARES[name].format(one_line(asset, 60)) if name in _SHARES else metric
 
 
+def is_share(metric: str) -> bool:
+    return metric.rpartition(".")[2] in _SHARES
+
+
 def value_words(metric: str, value: float, is_change: bool = False) -> str:
     """A share as a percentage, and its change in points."""
-    if metric.rpartition(".")[2] not in _SHARES or not np.isfinite(value):
+    if not is_share(metric) or not np.isfinite(value):
         return number_words(value, 3)
     return number_words(100 * value, 3) if is_change else share_words(value)
 
 
 def change_unit(metric: str) -> str:
-    return " percentage points" * (metric.rpartition(".")[2] in _SHARES)
+    return " percentage points" * is_share(metric)
 
 
 def moment_words(time: float, scenario: Scenario) -> str:

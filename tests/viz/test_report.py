@@ -76,7 +76,9 @@ class Reader:
         )
 
     def hover(self, plot, x, y, words):
-        self.page.locator(f"#{plot}").scroll_into_view_if_needed()
+        self.page.locator(
+            "#network" if plot == "network" else "#timeline"
+        ).scroll_into_view_if_needed()
         self.page.mouse.move(*self.pixel(plot, x, y), steps=2)
         tooltip = self.page.locator(".bk-tooltip-content", has_text=words)
         tooltip.wait_for()
@@ -115,7 +117,10 @@ def read(browser, tmp_path):
 
 def test_hover_and_the_slider_work_and_names_stay_text(read):
     script = [{"at": 8, "set": {"scan_interval": "12h"}}]
-    reader = read(report_of(story(AWKWARD_NAMES, name="</title><i>x</i>", script=script)))
+    assets = [{"id": "books", "devices": AWKWARD_NAMES[:2], "needs": 2}]
+    reader = read(
+        report_of(story(AWKWARD_NAMES, name="</title><i>x</i>", script=script, assets=assets))
+    )
     page = reader.page
     assert page.inner_text("h1") == "</title><i>x</i>"
     assert set(AWKWARD_NAMES) <= set(page.locator("td").all_text_contents())
@@ -129,6 +134,8 @@ def test_hover_and_the_slider_work_and_names_stay_text(read):
 
     assert f"hop from {AWKWARD_NAMES[0]}" in reader.hover("timeline", 6, -1, "3 to 10 days")
     assert "day 8" in reader.hover("timeline", 8, -3, "scan interval 12 hours")
+
+    assert reader.hover("assets", 4, 0, "Held from").split()[2::3] == ["3", "5"]
 
     assert page.evaluate("model('nodes').data.what[1]").endswith(f"hop from {AWKWARD_NAMES[0]}")
     page.locator("#network").scroll_into_view_if_needed()
@@ -308,4 +315,4 @@ def test_a_plans_report_lists_every_device_and_says_where_its_figures_come_from(
 def test_the_picture_of_a_validation_says_which_of_the_checks_it_shows():
     validation = aptabm.load_result(STORED / "validate")
     title = validation.plot(style.axes_for(None)).get_title("left")
-    assert f"of the {len(validation.checks)} checks are of shares" in title
+    assert title.startswith("All of these") and f"all {len(validation.checks)})" in title

@@ -1,5 +1,3 @@
-import io
-
 import numpy as np
 import pytest
 
@@ -17,7 +15,7 @@ def rounds(count, ids, protection=True):
 
 
 def drawn(ax):
-    style.save_figure(ax.figure, io.BytesIO())
+    style.png_of(ax.figure)
     return ax
 
 

@@ -9,7 +9,7 @@ from aptabm.viz import style
 
 @pytest.mark.parametrize(
     ("risk", "shown"),
-    [([0, 0.9, 0.5, 0.6], 2), ([0.9, 0, 0.3, 0], 2), ([0.3, 0.5, 0.4], None), ([0, 0], None)],
+    [([0, 0.9, 0.5, 0.6], 2), ([0.9, 0, 0.2, 0], 2), ([0.3, 0.5, 0.4], None), ([0, 0], None)],
 )
 def test_only_a_first_replication_far_from_the_mean_gives_way(risk, shown):
     assert typical_run(np.array(risk)) == shown

@@ -1,13 +1,15 @@
+import warnings
 from io import BytesIO
 
 import matplotlib
 import numpy as np
 import pytest
 
-from aptabm import InputError, Scenario
+from aptabm import InputError, Scenario, run
 from aptabm.viz import style
 from aptabm.viz.queues import plot_queues
 from aptabm.viz.timeline import plot_timeline
+from aptabm.viz.view import choose_view
 from tests.results.timelines import (
     AWKWARD_NAMES,
     binned,
@@ -94,6 +96,36 @@ def test_operations_are_drawn_over_dates():
     assert [lengths @ np.diff(edges) for lengths, edges, _ in queues] == pytest.approx([1, 7])
 
 
+@pytest.mark.parametrize(
+    ("needs", "held", "words"),
+    [(1, [(0, 2, 10)], "80.0%"), (2, [(0, 3, 5)], "20.0%"), (3, [], "not held")],
+)
+def test_an_asset_is_marked_while_enough_of_its_devices_are_held(needs, held, words):
+    assets = [{"id": "books", "devices": ["web", "db", "idle"], "needs": needs}]
+    rows = plot_timeline(story(assets=assets)).child_axes[1]
+    assert (names(rows), rows.texts[0].get_text()) == (["asset books"], words)
+    assert bands(rows, "books") == held
+
+
+def test_the_assets_drawn_agree_with_the_metrics():
+    assets = [{"id": f"a{n}", "where": {"type": "store"}, "needs": n} for n in (1, 2, 3)]
+    fields = {"attack_duration": {"exponential": {"mean": 1}}, "restore_downtime": 0.2}
+    devices = [{"id": "store", "type": "store", "count": 3}]
+    keys = {"types": {"store": fields}, "assets": assets, "horizon": 30, "replications": 1}
+    result = run(Scenario(devices=devices, **keys))
+    drawn = choose_view(result.timeline).assets
+    assert list(drawn) == ["a1", "a2", "a3"]
+    for name, held in drawn.items():
+        assert np.diff(held).sum() / 30 == pytest.approx(result.estimates[f"{name}.time_held"].mean)
+
+
+def test_a_run_with_no_horizon_opens_after_its_warm_up_on_cycles_of_the_slowest_device():
+    devices = [{"id": "fast", "scan_interval": "4h"}, {"id": "slow", "scan_interval": "10d"}]
+    scenario = Scenario(devices=devices, defaults={"attack_duration": "1h"}, replications=1)
+    start, end = plot_timeline(run(scenario).timeline).get_xlim()
+    assert start == scenario.warmup and 50 <= end - start < scenario.horizon / 2
+
+
 def test_blotto_rounds_are_marked():
     blotto = {"round": 2, "defender": {"cpus": 3}, "attacker": {"cpus": 2}}
     ax = plot_timeline(timeline_of(Scenario(devices=2, horizon=10, blotto=blotto), []))
@@ -101,12 +133,14 @@ def test_blotto_rounds_are_marked():
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("format", ["png", "svg", "pdf"])
-def test_awkward_names_are_drawn_on_the_users_axes_without_touching_settings(format):
+def test_awkward_names_are_drawn_on_the_users_axes_without_touching_settings():
     settings = dict(matplotlib.rcParams.copy())
     mine, other = style.new_figure((14, 5)).subplots(1, 2)
     assert plot_timeline(story(AWKWARD_NAMES, name="$\\bad{$"), mine) is mine
-    style.save_figure(mine.figure, BytesIO(), format)
+    style.png_of(mine.figure)
+    with warnings.catch_warnings(action="ignore"):  # of the glyphs that no font here has
+        for format in ("svg", "pdf"):
+            mine.figure.savefig(BytesIO(), format=format)
     assert names(mine)[1] == "\\$x^\\$ and \\$\\$\\y\\$\\$"
     assert not other.has_data() and dict(matplotlib.rcParams.copy()) == settings
 

@@ -8,8 +8,7 @@ function show() {
   const isTold = (node) => states[node] == held || cause[node].endsWith("(a tie)")
   nodes.data = {
     ...nodes.data,
-    color: states.map((state) => colors[state]),
-    ring: states.map((state) => rings[state]),
+    state: states,
     what: states.map((state, node) => labels[state] + (isTold(node) ? cause[node] : "")),
   }
   const lost = states.filter((state) => state == held).length
@@ -27,7 +26,7 @@ function show() {
   taken.data = {
     x0: along(x, 0), x: along(x, ARROW_AT), x1: along(x, 1),
     y0: along(y, 0), y: along(y, ARROW_AT), y1: along(y, 1),
-    color: shown.map(({fresh}) => (fresh ? colors[held] : ink)),
+    color: shown.map(({fresh}) => (fresh ? red : ink)),
     width: shown.map(({fresh}) => (size < 100 ? 1 : 0.35) * (fresh ? 3 : 1.3)),
   }
 }

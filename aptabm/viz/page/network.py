@@ -3,8 +3,6 @@
 # Bokeh's type stubs lack some models and the positional forms of others.
 # mypy: disable-error-code="arg-type,attr-defined"
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -14,9 +12,9 @@ from aptabm.arrays import Floats
 from aptabm.results.timeline import Timeline
 from aptabm.rules.events import BREACH, HELD, HOP
 from aptabm.viz import palette
-from aptabm.viz.layout import MOST_NAMES, NetworkLayout, lay_out
-from aptabm.viz.page.plots import SMALL_TEXT, new_plot, pack, script
-from aptabm.viz.wording import moment_words, one_line, share_words, short_names
+from aptabm.viz.layout import NetworkLayout, lay_out
+from aptabm.viz.page import plots
+from aptabm.viz.wording import moment_words, one_line, share_words
 
 _STEPS = 199  # a prime, so that the slider does not always stop just after a regular scan
 _MOST_HOPS = 40_000
@@ -29,52 +27,20 @@ def network_panel(timeline: Timeline, means: Floats) -> dict[str, Any]:
     count = len(layout.rows)
     times = np.linspace(0, scenario.horizon, _STEPS + 1)
     states = timeline.states_at(times, layout.rows).astype(np.uint8)
-    height = int(np.clip(130 * np.sqrt(count), 160, 600))
-    x_range, y_range = map(tuple, layout.limits())
-    plot = new_plot(height, name="network", x_range=x_range, y_range=y_range)
-    plot.tools = [models.BoxZoomTool(), models.PanTool(), models.ResetTool()]
-    plot.toolbar.active_drag = plot.tools[0]
-    plot.axis.visible = False
-
-    plot.segment(*_ends(layout, layout.links), color=palette.RULE, width=1 if count < 300 else 0.5)
-    taken = models.ColumnDataSource(
-        {column: [] for column in ("x0", "y0", "x1", "y1", "x", "y", "color", "width")},
-        name="taken",
-    )
-    plot.segment("x0", "y0", "x1", "y1", color="color", width="width", source=taken)
+    plot, _ = plots.network_plot(layout, 600)
+    taken = plots.empty_source(*plots.SEGMENT, "x", "y", "color", "width", name="taken")
+    plot.segment(*plots.SEGMENT, color="color", width="width", source=taken)
     # The arrow's head stops short, where no disc hides it.
     head = models.NormalHead(size=11 if count < 100 else 5, fill_color="color", line_color=None)
     shafts = plot.segment("x0", "y0", "x", "y", color="color", width="width", source=taken)
     shafts.add_decoration(head, "end")
-    names = scenario.fleet.name[layout.rows]
-    diameters = layout.diameters(scenario, min(36, 300 / np.sqrt(count)))
-    exposure = timeline.exposure(0, scenario.horizon)[layout.rows]
-    nodes = models.ColumnDataSource(
-        {
-            "x": layout.position[:, 0],
-            "y": layout.position[:, 1],
-            "size": diameters,
-            "device": [one_line(name, 200) for name in names],
-            "held": [share_words(share) for share in exposure],
-            "mean": [share_words(share) for share in means[layout.rows]],
-            "color": [palette.SAFE] * count,
-            "ring": [palette.SAFE] * count,
-            "what": [""] * count,
-        },
-        name="nodes",
-    )
-    discs = plot.scatter(
-        size="size", color="color", line_color="ring", line_width=diameters.max() / 10, source=nodes
-    )
-    found = models.ColumnDataSource({"x": [], "y": []}, name="found")
-    plot.scatter(size=diameters.max() + 14, fill_color=None, line_width=3, source=found)
-    tooltips = [("Device", "@device"), ("State", "@what"), ("Held", "@held of this replication")]
-    tooltips.append(("", "@mean on average over all"))
-    plot.add_tools(models.HoverTool(renderers=[discs], tooltips=tooltips, visible=False))
-    if count <= MOST_NAMES:
-        look = {"anchor": "top", "background_fill_color": "#ffffffd0", **SMALL_TEXT}
-        labels = short_names(names, 20)
-        plot.text(*layout.position.T, labels, y_offset=diameters / 2 + 4, **look)
+    shares = {"held": timeline.exposure(0, scenario.horizon), "mean": means}
+    words = {key: [*map(share_words, column[layout.rows])] for key, column in shares.items()}
+    discs = plots.add_devices(plot, scenario, layout, what=[""] * count, **words)
+    nodes, found = discs.data_source, plots.empty_source("x", "y", name="found")
+    plot.scatter(size=nodes.data["size"].max() + 14, fill_color=None, line_width=3, source=found)
+    tooltips = {"Device": "@device", "State": "@what", "Held": "@held of this replication"}
+    plots.add_hover(plot, [discs], tooltips | {"": "@mean on average over all"})
 
     when = "Around" if timeline.events is None else "At"
     worst = int(np.argmax(scenario.fleet.data[layout.rows] @ (states == HELD)))
@@ -82,7 +48,8 @@ def network_panel(timeline: Timeline, means: Floats) -> dict[str, Any]:
     slider.update(sizing_mode="stretch_width", bar_color=palette.DEFENDER, margin=(4, 16))
     hops = _hops(timeline, layout, times)
     cause, causes = _causes(timeline, layout, times)
-    recolor = script(
+    item = plots.pack(
+        models.Column(slider, plot, sizing_mode="stretch_width"),
         "network.js",
         slider=slider,
         nodes=nodes,
@@ -93,21 +60,12 @@ def network_panel(timeline: Timeline, means: Floats) -> dict[str, Any]:
         frames=models.ColumnDataSource({"state": states.T.ravel(), "cause": cause.ravel()}),
         causes=causes,
         moments=[f"{when} {moment_words(time, scenario)}" for time in times],
-        colors=list(palette.STATE_FILLS),
-        rings=list(palette.STATE_RINGS),
+        red=palette.HELD,
         labels=list(palette.STATE_LABELS),
         held=HELD,
         ink=palette.MUTED,
     )
-    return {
-        "item": pack(models.Column(slider, plot, sizing_mode="stretch_width"), recolor),
-        "caption": layout.caption(scenario),
-        "hops": len(hops.data["step"]) > 0,
-    }
-
-
-def _ends(layout: NetworkLayout, pairs: Any) -> Floats:
-    return layout.position[pairs].reshape(-1, 4).T.astype(np.float32)
+    return {"item": item, "caption": layout.caption(scenario), "hops": len(hops.data["step"]) > 0}
 
 
 def _hops(timeline: Timeline, layout: NetworkLayout, times: Floats) -> models.ColumnDataSource:
@@ -125,9 +83,8 @@ def _hops(timeline: Timeline, layout: NetworkLayout, times: Floats) -> models.Co
 def _causes(timeline: Timeline, layout: NetworkLayout, times: Floats) -> tuple[Any, list[str]]:
     """Times × nodes: how each was last taken, as a place in a list of words."""
     if timeline.rounds and timeline.scenario.is_contest:
-        return timeline.rounds.tied_at(times.clip(max=times[-1] * (1 - 1e-12)))[
-            :, layout.rows
-        ].astype(np.uint8), ["", " (a tie)"]
+        tied = timeline.rounds.tied_at(times.clip(max=times[-1] * (1 - 1e-12)))
+        return tied[:, layout.rows].astype(np.uint8), ["", " (a tie)"]
     events = timeline.events_of(BREACH, HOP)
     events = events[layout.node[events["device"]] >= 0]
     last = np.zeros((len(times), len(layout.rows)), int)

@@ -3,8 +3,6 @@
 # Bokeh's type stubs lack some models and the positional forms of others.
 # mypy: disable-error-code="arg-type,attr-defined"
 
-from __future__ import annotations
-
 from datetime import UTC
 from typing import Any
 
@@ -13,42 +11,31 @@ from bokeh import models
 
 from aptabm.arrays import Floats
 from aptabm.rules.events import BREACH, EVENT_NAMES, HELD, HOP, SAFE, SCAN, STATE_NAMES
-from aptabm.viz import palette
-from aptabm.viz.page.plots import AXIS, SMALL_TEXT, new_plot, pack, script
-from aptabm.viz.style import HELD_COLORMAP
+from aptabm.viz import palette, wording
+from aptabm.viz.page import plots
 from aptabm.viz.view import TimelineView
-from aptabm.viz.wording import (
-    axis_unit,
-    calendar_start,
-    device_words,
-    duration_words,
-    moment_words,
-    one_line,
-    short_names,
-    step_words,
-)
+from aptabm.viz.wording import duration_words, one_line, short_names
 
 _MOST_ROWS = 1_000  # of the heat map
 _MOST_NAMES = 50_000
 _MOST_NAMED_LANES = 35
 _MOST_STEPS = 1_000
 _MOST_ROUNDS = 150
-_SHADES = 250  # a byte per cell keeps the file small
 _LAST_MOMENT = 2**32 - 1  # an event's time is stored in these parts of the horizon
 
 
-def timeline_panel(view: TimelineView, opening: float, means: Floats) -> dict[str, Any]:
-    """What the template needs to show the timeline, at first up to the time `opening`.
+def timeline_panel(view: TimelineView, opening: TimelineView, means: Floats) -> dict[str, Any]:
+    """What the template needs to show the timeline, which first shows the time of `opening`.
 
     `means` are the devices' shares of time held over all replications. Lane n is centred on y = −n.
     """
-    scenario, count = view.timeline.scenario, len(view.rows)
-    unit, length = axis_unit(min(opening, scenario.duration("3d")), scenario.time_unit)
+    scenario, count = view.scenario, len(view.rows)
+    unit, length = wording.axis_unit(min(opening.end, scenario.duration("3d")), scenario.time_unit)
     end = view.end / length
-    plot = new_plot(
+    plot = plots.new_plot(
         int(np.clip(70 + 30 * count, 130, 620)),
         name="timeline",
-        x_range=models.Range1d(0, opening / length, bounds=(0, end)),
+        x_range=models.Range1d(opening.start / length, opening.end / length, bounds=(0, end)),
         y_range=models.Range1d(0.5 - count, 0.5, bounds="auto", min_interval=1),
         x_axis_label=f"Time ({unit})",
         tools="box_zoom,pan,zoom_out,reset",
@@ -70,13 +57,21 @@ def timeline_panel(view: TimelineView, opening: float, means: Floats) -> dict[st
         visible=False, fill_alpha=0, line_color=palette.INK, line_alpha=1, line_width=2
     )
     plot.add_layout(chosen)
-    if start := calendar_start(scenario):  # lanes.js keeps this range in step
+    detail = _add_detail(plot)
+    if start := wording.calendar_start(scenario):  # lanes.js keeps this range in step
         plot.extra_x_ranges = {"dates": models.Range1d(0, 1)}
         plot.xaxis.visible = False
-        plot.add_layout(models.DatetimeAxis(x_range_name="dates", **AXIS), "below")
+        plot.add_layout(models.DatetimeAxis(x_range_name="dates", **plots.AXIS), "below")
         plot.xaxis[1].major_label_policy = models.NoOverlap()
         plot.xaxis[1].formatter.update(days="%a %d %b", hours="%a %H:%M", months="%b %Y")
-    explore = script(
+    if view.groups:
+        _name_groups(plot, view)
+    _add_script(plot, view, length)
+    starts = view.rounds(_MOST_ROUNDS)
+    plot.vspan(starts / length, line_color=palette.MUTED, line_alpha=0.5, line_dash="dotted")
+    assets = [_assets(view, plot.x_range, length)] if view.assets else []
+    item = plots.pack(
+        plots.stacked(strip, *assets, plot),
         "lanes.js",
         plot=plot,
         strip=strip,
@@ -105,21 +100,14 @@ def timeline_panel(view: TimelineView, opening: float, means: Floats) -> dict[st
             "defender": rounds.defender[:, view.rows].astype(np.uint32).ravel(),
             "attacker": rounds.attacker[:, view.rows].astype(np.uint32).ravel(),
         },
-        **_add_detail(plot),
+        **detail,
     )
-    if view.groups:
-        _name_groups(plot, view)
-    _add_script(plot, view, length)
-    starts = view.rounds(_MOST_ROUNDS)
-    plot.vspan(starts / length, line_color=palette.MUTED, line_alpha=0.5, line_dash="dotted")
     marks = {
         EVENT_NAMES[kind] for kind in (SCAN, BREACH, HOP) if len(view.timeline.events_of(kind))
     }
     marks |= {name for name, some in [("script", scenario.script), ("round", starts)] if len(some)}
-
-    column = models.GridBox(children=[(strip, 0, 0), (plot, 1, 0)], sizing_mode="stretch_width")
     return {
-        "item": pack(column, explore),
+        "item": item,
         "top": top,
         "exact": exact,
         "named": named,
@@ -131,7 +119,7 @@ def timeline_panel(view: TimelineView, opening: float, means: Floats) -> dict[st
 
 def _lanes(view: TimelineView, means: Floats) -> dict[str, Any]:
     """A column of words is left out where it would repeat the names."""
-    fleet, rows = view.timeline.scenario.fleet, view.rows
+    fleet, rows = view.scenario.fleet, view.rows
     names = [one_line(name, 200) for name in fleet.name[rows]]
     words = {
         "id": [*fleet.id[rows]],
@@ -155,7 +143,6 @@ def _name_lanes(plot: Any, view: TimelineView, lanes: models.ColumnDataSource) -
     ticks = _MOST_NAMED_LANES if named else 6
     plot.yaxis.ticker = models.BasicTicker(min_interval=1, desired_num_ticks=ticks)
     plot.yaxis[0].update(axis_line_color=None, major_tick_line_color=None)
-    # A formatter's words stay plain, where label overrides would be searched for mathematics.
     plot.yaxis.formatter = models.CustomJSTickFormatter(
         args={"lanes": lanes},
         code="""
@@ -172,80 +159,54 @@ def _name_groups(plot: Any, view: TimelineView) -> None:
     spans = view.group_spans()
     plot.hspan([0.5 - first for _, first, _ in spans[1:]], line_color="white", line_width=2)
     roomy = [span for span in spans if span[2] - span[1] >= len(view.rows) / _MOST_NAMED_LANES]
-    middles = [(1 - first - end) / 2 for _, first, end in roomy]
-    words = {"middles": middles, "names": [one_line(name, 20) for name, _, _ in roomy]}
-    formatter = models.CustomJSTickFormatter(args=words, code="return names[middles.indexOf(tick)]")
-    axis = models.LinearAxis(ticker=middles, formatter=formatter, **AXIS)
-    axis.update(axis_line_color=None, major_tick_line_color=None)
-    plot.add_layout(axis, "right")
+    names = {(1 - first - end) / 2: name for name, first, end in roomy}
+    plot.add_layout(plots.name_ticks(models.LinearAxis(**plots.AXIS), names), "right")
 
 
 def _add_heat(
     plot: Any, view: TimelineView, length: float, lanes: models.ColumnDataSource
 ) -> tuple[Any, float]:
     heat, count = view.heat(_MOST_ROWS), len(view.rows)
-    top, time_unit = palette.scale_top(heat.max()), view.timeline.scenario.time_unit
-    colors = HELD_COLORMAP(np.linspace(0, 1, 64), bytes=True)[:, :3]
-    mapper = models.LinearColorMapper([f"#{bytes(c).hex()}" for c in colors], low=0, high=_SHADES)
-    image = plot.image(
-        [np.rint(heat[::-1] * _SHADES / top).astype(np.uint8)],
-        x=0,
-        y=0.5 - count,
-        dw=view.columns[1] * heat.shape[1] / length,
-        dh=count,
-        color_mapper=mapper,
-        name="heat",
-    )
+    top, time_unit = palette.scale_top(heat.max()), view.scenario.time_unit
+    cells = np.rint(heat[::-1] * plots.SHADES / top).astype(np.uint8)
+    box = {"x": 0, "y": 0.5 - count, "dw": view.columns[1] * heat.shape[1] / length, "dh": count}
+    image = plot.image([cells], color_mapper=plots.heat_colors(), name="heat", **box)
     device = "const n = Math.round(-value); return lanes.data.name[n] ?? `around number ${n + 1}`"
-    share = f"return `${{Number((value * {100 * top / _SHADES}).toPrecision(2))}}%`"
-    hover = models.HoverTool(
-        renderers=[image],
-        tooltips=[
-            ("Device", "$y{name}" + " and its neighbours" * (count > _MOST_ROWS)),
-            ("Time", "around $x{time}"),
-            ("Held", "@image{share} of " + duration_words(view.columns[1], time_unit)),
-        ],
-        formatters={
-            "$y": models.CustomJSHover(args={"lanes": lanes}, code=device),
-            "$x": models.CustomJSHover(code="return timeWords(value)"),
-            "@image": models.CustomJSHover(code=share),
-        },
-        visible=False,
-    )
-    plot.add_tools(hover)
+    share = f"return `${{Number((value * {100 * top / plots.SHADES}).toPrecision(2))}}%`"
+    tooltips = {
+        "Device": "$y{name}" + " and its neighbours" * (count > _MOST_ROWS),
+        "Time": "around $x{time}",
+        "Held": "@image{share} of " + duration_words(view.columns[1], time_unit),
+    }
+    codes = {"$y": device, "$x": "return timeWords(value)", "@image": share}
+    formatters = {
+        field: models.CustomJSHover(args={"lanes": lanes}, code=code)
+        for field, code in codes.items()
+    }
+    plots.add_hover(plot, [image], tooltips, formatters=formatters)
     return image, top
 
 
-def _add_detail(plot: Any) -> dict[str, models.ColumnDataSource]:
-    """Empty layers, which lanes.js fills with what is in view."""
-    box, words = ("left", "right", "top", "bottom"), ("device", "what", "when", "how")
-    sources = {
-        name: models.ColumnDataSource({column: [] for column in columns}, name=name)
-        for name, columns in {
-            "bands": (*box, "color", *words),
-            "streaks": (*box, "color", *words),
-            "threads": ("x", "top", "bottom"),
-            "scans": ("x", "top", "bottom"),
-            "breaches": ("x", "top", "marker", "color", *words),
-        }.items()
-    }
-    bands = plot.quad(*box, color="color", line_color=None, source=sources["bands"])
-    streaks = plot.quad(*box, color="color", line_color=None, source=sources["streaks"])
-    plot.segment("x", "top", "x", "bottom", color=palette.INK, alpha=0.7, source=sources["threads"])
-    plot.segment("x", "top", "x", "bottom", color=palette.DEFENDER, source=sources["scans"])
-    marks = plot.scatter(
-        "x",
-        "top",
-        marker="marker",
-        size=6,
-        fill_color="color",
-        line_color=palette.INK,
-        source=sources["breaches"],
+def _add_detail(plot: Any) -> dict[str, Any]:
+    """Empty layers, which lanes.js fills with what is in view. Returns their sources by name."""
+    line, words = ("x", "top", "x", "bottom"), ("color", "device", "what", "when", "how")
+    bands, streaks, threads, scans, breaches = sources = [
+        plots.empty_source(*plots.BOX, *words, name="bands"),
+        plots.empty_source(*plots.BOX, *words, name="streaks"),
+        plots.empty_source(*line, name="threads"),
+        plots.empty_source(*line, name="scans"),
+        plots.empty_source("x", "top", "marker", *words, name="breaches"),
+    ]
+    boxes = [plot.quad(color="color", line_color=None, source=each) for each in (bands, streaks)]
+    plot.segment(*line, color=palette.INK, alpha=0.7, source=threads)
+    plot.segment(*line, color=palette.DEFENDER, source=scans)
+    look = {"marker": "marker", "size": 6, "fill_color": "color", "line_color": palette.INK}
+    marks = plot.scatter("x", "top", source=breaches, **look)
+    tooltips = {"Device": "@device", "State": "@what", "Time": "@when", "": "@how"}
+    plots.add_hover(
+        plot, [*boxes, marks], tooltips, point_policy="follow_mouse", attachment="vertical"
     )
-    tooltips = [("Device", "@device"), ("State", "@what"), ("Time", "@when"), ("", "@how")]
-    hover = {"visible": False, "point_policy": "follow_mouse", "attachment": "vertical"}
-    plot.add_tools(models.HoverTool(renderers=[bands, streaks, marks], tooltips=tooltips, **hover))
-    return sources
+    return {source.name: source for source in sources}
 
 
 def _event_log(view: TimelineView, lanes: models.ColumnDataSource) -> models.ColumnDataSource:
@@ -267,37 +228,47 @@ def _moments(view: TimelineView, times: Floats) -> Any:
 
 
 def _add_script(plot: Any, view: TimelineView, length: float) -> None:
-    scenario = view.timeline.scenario
+    scenario = view.scenario
     steps = scenario.script[:_MOST_STEPS]
     if steps:
         source = {
             "x": [step.at / length for step in steps],
-            "what": [step_words(step, scenario) for step in steps],
-            "when": [moment_words(step.at, scenario) for step in steps],
-            "devices": [device_words(scenario, step.devices) for step in steps],
+            "what": [wording.step_words(step, scenario) for step in steps],
+            "when": [wording.moment_words(step.at, scenario) for step in steps],
+            "devices": [wording.device_words(scenario, step.devices) for step in steps],
         }
         look = {"line_color": palette.SCRIPTED, "line_width": 2, "line_dash": "dashed"}
         plot.vspan(source["x"], line_color="white", line_width=3)
         lines = plot.vspan("x", source=models.ColumnDataSource(source), **look)
-        tooltips = [("Script", "@what"), ("At", "@when"), ("On", "@devices")]
-        hover = {"visible": False, "attachment": "above", "line_policy": "none"}
-        plot.add_tools(models.HoverTool(renderers=[lines], tooltips=tooltips, **hover))
+        tooltips = {"Script": "@what", "At": "@when", "On": "@devices"}
+        plots.add_hover(plot, [lines], tooltips, attachment="above", line_policy="none")
 
 
 def _strip(view: TimelineView, x_range: models.Range1d, length: float) -> Any:
     """The share of data held in each column. Beside lanes, lanes.js makes it exact."""
     shares = view.data_held(edges := view.columns)
-    strip = new_plot(120, x_range=x_range, y_range=(0, 1), tools="", name="strip")
-    strip.toolbar_location = None
-    strip.xaxis.visible = False
-    strip.title = models.Title(text="Data held", text_font_style="normal", text_font_size="12px")
-    percent = models.CustomJSTickFormatter(code="return `${Number((100 * tick).toPrecision(3))}%`")
-    strip.yaxis[0].update(formatter=percent, ticker=models.BasicTicker(desired_num_ticks=2))
     points = {"x": edges / length, "y": np.append(shares, shares[-1])}
-    steps = models.ColumnDataSource(points, name="held")
-    strip.varea_step("x", 0, "y", step_mode="after", color=palette.HELD, alpha=0.25, source=steps)
-    strip.step("x", "y", mode="after", color=palette.HELD, source=steps)
-    if warmup := view.timeline.scenario.warmup:
+    strip, _ = plots.strip_plot(120, x_range, points)
+    strip.title = models.Title(text="Data held", text_font_style="normal", text_font_size="12px")
+    if warmup := view.scenario.warmup:
         strip.add_layout(models.BoxAnnotation(right=warmup / length, fill_color=palette.RULE))
-        strip.text([0], [0], ["warm-up"], anchor="bottom_left", **SMALL_TEXT)
+        strip.text([0], [0], ["warm-up"], anchor="bottom_left", **plots.SMALL_TEXT)
     return strip
+
+
+def _assets(view: TimelineView, x_range: models.Range1d, length: float) -> Any:
+    """A row for each asset, which is red while the attacker holds it."""
+    count = len(view.assets)
+    plot = plots.new_plot(
+        10 + 22 * count, x_range=x_range, y_range=(0.5 - count, 0.5), name="assets"
+    )
+    plot.xaxis.visible = False
+    plots.name_ticks(plot.yaxis[0], {-row: f"asset {name}" for row, name in enumerate(view.assets)})
+    plot.hbar(-np.arange(count), 0.7, view.end / length, color=palette.SAFE)
+    rows = -np.arange(count).repeat([*map(len, view.assets.values())])
+    left, right = np.concatenate([*view.assets.values()]).T / length
+    held = plot.hbar(rows, 0.7, right, left, color=palette.HELD, name="assets held")
+    words = models.CustomJSHover(code="return timeWords(value)")
+    tooltips = {"Held from": "@left{time}", "To": "@right{time}"}
+    plots.add_hover(plot, [held], tooltips, formatters={"@left": words, "@right": words})
+    return plot
