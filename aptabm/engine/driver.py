@@ -82,7 +82,7 @@ class Run(ABC):
         with np.errstate(divide="ignore", over="ignore"):
             gaps = {"hop_gaps": (EXPONENTIAL, 1 / totals, 0.0, 0)}
         step = Step(0.0, self.setup.order[places], {}, None, -1)
-        self.apply(Change(places, {}, gaps, None, NEW_LINKS, step), now)
+        self.apply(Change(places, {"has_equal_arcs": False}, gaps, None, NEW_LINKS, step), now)
 
     def begin(self, log: Any, is_compiled: bool) -> tuple[Any, World]:
         """The devices as they stand at time 0, and their world, with a fresh pair of players."""
@@ -106,7 +106,7 @@ class Run(ABC):
             setup.traced,
             new_aiming(setup.scenario, self.aimed) if self.aimed else None,
             log,
-            recorder.held_totals,
+            recorder.held,
             setup.bin_ticks,
             recorder.curve,
             recorder.curve_stride,

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,17 +16,29 @@ class Arcs:
     """Grouped by their source. Devices are given by their places, and only the `included` count."""
 
     def __init__(self, links: Links, place: Ints, included: Flags) -> None:
-        kept = included[links.source] & included[links.target]
-        source, target, self.rate = links.take(kept).both_ways()
-        self._devices = len(place)
-        keys = place[source] * self._devices + place[target]
-        order = np.argsort(keys)
-        self._keys, self.rate = keys[order], self.rate[order]
-        source, target = np.divmod(self._keys, self._devices)
-        self.offset = (target - source).astype(np.int32)
-        self.bounds = np.searchsorted(source, np.arange(included.sum() + 1))  # of each one's arcs
-        self.cumulative = np.empty(len(keys))
-        self.total = self._add_up(np.arange(len(self.bounds) - 1))
+        if not included.all():
+            links = links.take(included[links.source] & included[links.target])
+        count = int(included.sum())
+        self.bounds = np.zeros(count + 1, np.int64)  # of each device's arcs
+        self.rate, targets = np.empty(0), np.empty(0, np.int32)
+        if len(links):
+            from scipy.sparse import csr_array  # slow to import
+
+            source, target, rate = links.both_ways()
+            narrow = place.astype(np.int32)
+            matrix = csr_array((rate, (narrow[source], narrow[target])), (count, count))
+            self.bounds[:], self.rate, targets = matrix.indptr, matrix.data, matrix.indices
+        self.source = np.arange(count, dtype=np.int32).repeat(np.diff(self.bounds))
+        self.offset = (targets - self.source).astype(np.int32, copy=False)
+        self.total = np.bincount(self.source, self.rate, count).astype(float)
+        steps = (self.rate[1:] != self.rate[:-1]) & (self.source[1:] == self.source[:-1])
+        self.are_equal = np.bincount(self.source[1:][steps], minlength=count) == 0
+        self.cumulative = np.empty(len(targets))  # only where they are not
+        self._add_up(np.flatnonzero(~self.are_equal))
+
+    @cached_property
+    def _keys(self) -> Ints:
+        return self.source.astype(np.int64) * (len(self.total) + 1) + self.offset
 
     def copy(self) -> "Arcs":
         """One whose rates may be changed."""
@@ -34,16 +47,14 @@ class Arcs:
         return other
 
     def has(self, source: int, target: int) -> bool:
-        key = source * self._devices + target
-        return (
-            bool(self._keys[self._keys.searchsorted(key) :][:1] == [key])
-            if len(self._keys)
-            else False
-        )
+        return target - source in self.offset[self.bounds[source] : self.bounds[source + 1]]
+
+    def find(self, sources: Ints, targets: Ints) -> Ints:
+        return self._keys.searchsorted(sources * len(self.total) + targets)
 
     def set_rate(self, sources: Ints, targets: Ints, rate: float) -> tuple[Ints, Floats]:
         """Returns the distinct sources, and the sum of each one's rates."""
-        self.rate[self._keys.searchsorted(sources * self._devices + targets)] = rate
+        self.rate[self.find(sources, targets)] = rate
         sources = np.unique(sources)
         return sources, self._add_up(sources)
 
@@ -66,7 +77,7 @@ def aimed_arcs(scenario: Scenario) -> Arcs:
 
 def new_aiming(scenario: Scenario, arcs: Arcs) -> Aiming:
     data, rows = scenario.fleet.data.copy(), np.arange(len(scenario.fleet))
-    targets = np.repeat(rows, np.diff(arcs.bounds)) + arcs.offset
+    targets = arcs.source + arcs.offset
     inward = np.argsort(targets)
     return Aiming(
         scenario.attacker.traits.is_built_in,

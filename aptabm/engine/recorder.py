@@ -21,7 +21,7 @@ class Recorder:
         self._room = batch.max_events
         self._events: list[Any] | None = [] if batch.timeline and self._room > 0 else None
         bins = -(-setup.horizon // self._setup.bin_ticks)
-        self.held_totals = np.zeros((batch.width if batch.timeline else 0, bins), np.int64)
+        self.held = np.zeros((batch.width if batch.timeline else 0, bins), np.float32)
         cycles = setup.players.curve_cycles
         self.curve_stride = -(-cycles // MAX_CURVE_POINTS)
         self.curve = np.zeros((cycles // max(self.curve_stride, 1), len(CURVE_COLUMNS)))
@@ -53,15 +53,7 @@ class Recorder:
             self._rounds.attacker.append(attacking)
 
     def outcome(self, tallies: Any) -> Outcome:
-        batch, horizon = self._batch, self._setup.horizon
-        held = np.empty(self.held_totals.shape, np.float32)
-        held[:, :1] = self.held_totals[:, :1]
-        np.subtract(
-            self.held_totals[:, 1:], self.held_totals[:, :-1], out=held[:, 1:], casting="unsafe"
-        )
-        held /= np.diff(
-            np.minimum(np.arange(held.shape[1] + 1) * self._setup.bin_ticks, horizon)
-        ).astype(np.float32)
+        batch = self._batch
         tallies = tallies.reshape(len(batch.replications), batch.width)
         complete = int(tallies["cycle"].min()) // max(self.curve_stride, 1)
         return Outcome(
@@ -69,7 +61,7 @@ class Recorder:
             rows=self._setup.order[batch.start : batch.stop],
             tallies=tallies,
             events=self._events,
-            held=held if batch.timeline else None,
+            held=self.held if batch.timeline else None,
             bin_ticks=self._setup.bin_ticks,
             curve=self.curve[:complete].copy() if self.curve_stride else None,
             curve_stride=self.curve_stride,

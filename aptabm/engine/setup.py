@@ -86,6 +86,7 @@ class Setup:
         self.bin_ticks = self._bin_ticks()
         self._tables: dict[Distribution, Floats] = {}  # keeps alive what streams point to
         self._addresses: dict[int, tuple[Ints, Floats]] = {}
+        self.blanks: dict[Any, Any] = {}  # see `table.new_table`
         self._device_keys: dict[tuple[int, int], Any] = {}
         self._changes: dict[tuple[int, int], list[tuple[int, Change]]] = {}
 
@@ -259,5 +260,9 @@ class Setup:
 
 
 def keys_of(texts: list[str]) -> Any:
-    hashes = (blake2b(text.encode(errors="surrogatepass"), digest_size=8) for text in texts)
-    return np.frombuffer(b"".join([each.digest() for each in hashes]), "<u8")
+    empty, digests = blake2b(digest_size=8), []
+    for text in texts:
+        hashed = empty.copy()  # quicker than a new one
+        hashed.update(text.encode("utf-8", "surrogatepass"))
+        digests.append(hashed.digest())
+    return np.frombuffer(b"".join(digests), "<u8")

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from aptabm.arrays import Ints
 from aptabm.engine.links import Arcs
 from aptabm.engine.setup import Batch, Setup
 from aptabm.rules.clocks import NEVER
@@ -11,34 +12,51 @@ from aptabm.rules.events import DUE, SCAN
 from aptabm.rules.jit import kernel
 from aptabm.rules.random.bits import STEP, mix, uniform
 from aptabm.rules.random.sampling import EXPONENTIAL
-from aptabm.rules.random.streams import seed
+from aptabm.rules.random.streams import STREAM, seed
 from aptabm.rules.state import DEVICE, HOP_STREAM
 from aptabm.scenario.fields import FIELDS, RANDOM_FIELDS
 
-_STREAMS = {name: FIELDS[name].stream for name in RANDOM_FIELDS} | {"hop_gaps": HOP_STREAM}
+_PURPOSES = np.array([*(FIELDS[name].stream for name in RANDOM_FIELDS), HOP_STREAM])
+_WORDS = DEVICE.itemsize // 8
 
 
 def new_table(setup: Setup, batch: Batch, arcs: Arcs) -> Any:
     """Replication after replication, each with its devices in the setup's order."""
-    table = unseeded_table(setup, batch, arcs)
-    if len(batch.replications) > 1:  # as bytes, since NumPy copies records field by field
-        table = np.tile(table.view(np.uint8), len(batch.replications)).view(DEVICE)
-    table["bin_edge"][: batch.width] = setup.bin_ticks if batch.timeline else NEVER
-    table["logged"][: batch.width] = batch.timeline and batch.max_events > 0
-    numbers = np.arange(batch.replications.start, batch.replications.stop, dtype=np.uint64)
-    seed_table(table, setup.run_key, numbers, setup.device_keys(batch))
+    copies = np.arange(len(batch.replications))
+    if len(copies) == 1:
+        table = blank = blank_table(setup, batch, arcs)
+    else:
+        if (key := (batch.start, batch.stop, arcs is setup.arcs)) not in setup.blanks:
+            setup.blanks[key] = blank_table(setup, batch, arcs)
+        table, blank = np.empty(len(copies) * batch.width, DEVICE), setup.blanks[key]
+    numbers = (copies + batch.replications.start).astype(np.uint64)
+    start_copies(table, blank, copies, setup.run_key, numbers, setup.device_keys(batch))
+    if batch.timeline:
+        table["bin_edge"][: batch.width] = setup.bin_ticks
+        table["logged"][: batch.width] = batch.max_events > 0
     return table
 
 
-def seed_table(table: Any, run_keys: Any, replications: Any, device_keys: Any) -> None:
-    """`replications` are the table's numbers, and `run_keys` one key or one for each."""
-    keys = np.empty(len(table), np.uint64)
-    _key_devices(table, keys, run_keys + STEP * replications, device_keys)
-    for name, purpose in _STREAMS.items():
-        _seed_streams(table[name], keys, purpose)
+def start_copies(
+    table: Any, blank: Any, copies: Ints, run_keys: Any, replications: Any, device_keys: Any
+) -> None:
+    """Fill these copies of `blank` in the table, and give them the draws of these replications.
+
+    `run_keys` is one key, or one for each copy.
+    """
+    shape, strides = (len(table), len(_PURPOSES)), (DEVICE.itemsize, STREAM.itemsize)
+    streams = np.ndarray(shape, STREAM, table, table.dtype.fields[RANDOM_FIELDS[0]][1], strides)
+    keys = run_keys + STEP * replications
+    _start_copies(table, streams, _words_of(table), _words_of(blank), copies, keys, device_keys)
 
 
-def unseeded_table(setup: Setup, batch: Batch, arcs: Arcs) -> Any:
+def _words_of(table: Any) -> Ints:
+    """Each record as a row of integers."""
+    return table.view(np.int64).reshape(len(table), -1)
+
+
+def blank_table(setup: Setup, batch: Batch, arcs: Arcs) -> Any:
+    """One replication, before it has any draws."""
     fleet, conditions = setup.scenario.fleet, setup.scenario.conditions
     rows = setup.order[batch.start : batch.stop]
     table = np.zeros(len(rows), DEVICE)
@@ -79,6 +97,7 @@ def unseeded_table(setup: Setup, batch: Batch, arcs: Arcs) -> Any:
             arcs.bounds[batch.start : batch.start + len(rates) + 1],
         )
         linked["first_arc"], linked["last_arc"] = bounds[:-1], bounds[1:]
+        linked["has_equal_arcs"] = arcs.are_equal[batch.start : batch.stop]
         linked["hop_gaps"]["kind"] = EXPONENTIAL
         with np.errstate(divide="ignore", over="ignore"):
             linked["hop_gaps"]["first"] = 1 / rates
@@ -86,18 +105,18 @@ def unseeded_table(setup: Setup, batch: Batch, arcs: Arcs) -> Any:
 
 
 @kernel
-def _key_devices(devices: Any, keys: Any, replication_keys: Any, device_keys: Any) -> None:
-    """Give each device its slot, its random phases and the key to its streams."""
+def _start_copies(
+    devices: Any, streams: Any, words: Ints, blank: Ints, copies: Ints, keys: Any, device_keys: Any
+) -> None:
     width = len(device_keys)
-    for slot in range(len(devices)):
-        key = keys[slot] = mix(mix(replication_keys[slot // width]) ^ device_keys[slot % width])
-        device = devices[slot]
-        device.slot, device.replica = slot, slot // width
-        device.scan_phase = device.scan_phase or uniform(key)
-        device.launch_phase = device.launch_phase or uniform(key - STEP)
-
-
-@kernel
-def _seed_streams(streams: Any, keys: Any, purpose: int) -> None:
-    for slot in range(len(streams)):
-        seed(streams[slot], keys[slot], purpose)
+    for index, copy in enumerate(copies):
+        for place in range(width):
+            slot, key = copy * width + place, mix(mix(keys[index]) ^ device_keys[place])
+            for word in range(_WORDS):
+                words[slot, word] = blank[place, word]
+            device = devices[slot]
+            device.slot, device.replica = slot, copy
+            device.scan_phase = device.scan_phase or uniform(key)
+            device.launch_phase = device.launch_phase or uniform(key - STEP)
+            for stream, purpose in enumerate(_PURPOSES):
+                seed(streams[slot, stream], key, purpose)

@@ -11,9 +11,8 @@ from aptabm.engine.compiled import turns
 from aptabm.engine.compiled.kernels import kernel_for
 from aptabm.engine.compiled.run import CompiledRun
 from aptabm.engine.setup import Batch, Change, Setup
-from aptabm.engine.table import seed_table, unseeded_table
+from aptabm.engine.table import blank_table, start_copies
 from aptabm.rules.events import END, moment
-from aptabm.rules.state import DEVICE
 
 # Rewards cover every cycle from time 0.
 _NO_WARMUP: Any = {"warmup": 0, "scored_from": -1}
@@ -51,7 +50,7 @@ class CompiledEpisodes(CompiledRun):
             for live, fresh, twice in arrays
             if fresh.size != twice.size
         ]
-        self._unseeded = _bytes(unseeded_table(setup, self.batch, self.arcs), 1)
+        self._blank = blank_table(setup, self.batch, self.arcs)
 
     def __getstate__(self) -> None:
         # Its records hold addresses, which a copy would outlive.
@@ -61,12 +60,8 @@ class CompiledEpisodes(CompiledRun):
         """The next step takes these copies to their first turn, whatever their actions."""
         for live, fresh in self._state:
             live[copies] = fresh
-        width, rows = self.batch.width, self._unseeded.repeat(len(copies), axis=0)
-        table = rows.ravel().view(DEVICE)
-        seed_table(table, run_keys, replications, self.setup.device_keys(self.batch))
-        table["replica"] = replicas = copies.repeat(width)
-        table["slot"] = replicas * width + table["row"]
-        _bytes(self.devices, len(self.actions))[copies] = rows
+        keys = self.setup.device_keys(self.batch)
+        start_copies(self.devices, self._blank, copies, run_keys, replications, keys)
 
     def step(self) -> None:
         copies, state = self._all, self.agent.turns

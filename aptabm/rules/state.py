@@ -12,7 +12,7 @@ from aptabm.rules.calendars import Week
 from aptabm.rules.clocks import CLOCK, Clock
 from aptabm.rules.random.streams import STREAM, Stream
 from aptabm.rules.requests import Requests
-from aptabm.scenario.fields import FIELDS, Fields
+from aptabm.scenario.fields import FIELDS, RANDOM_FIELDS, Fields
 
 Place = Annotated[int, np.uint32]  # unsigned, which spares kernels a check for a negative index
 HOP_STREAM = 3
@@ -55,6 +55,7 @@ class Device(Tally, Fields[Stream, int, float]):
     the chances of detection and tied rounds. A negative `early_detection` follows `detection`.
     """
 
+    hop_gaps: Stream  # also chooses the link. It comes first, to follow the other streams
     # Deadlines. The rules write them, and an engine waits for the earliest.
     scan_clock: Clock
     attack_clock: Clock
@@ -83,9 +84,8 @@ class Device(Tally, Fields[Stream, int, float]):
     # For the timeline. A device that is not on it has no bin_edge to reach.
     last_moment: int
     all_ticks_held: int
-    bin: int
-    bin_edge: int
-    hop_gaps: Stream  # also chooses the link
+    held_before_bin: int
+    bin_edge: int  # the end of the bin under way
     row: Place  # in the fleet
     slot: Place  # in the table of devices being run
     profile: Place  # of its present settings, in the strategies' tables
@@ -103,6 +103,7 @@ class Device(Tally, Fields[Stream, int, float]):
     coupled: bool  # others can affect it, so it runs in time order with them
     logged: bool
     is_entry: bool
+    has_equal_arcs: bool  # in their rates, so that a hop need not look those up
     is_sheltered: bool  # see `engine/compiled/quiet.py`
     is_staged: bool  # its scans take time, or need a pool
     is_paced: bool  # `scan_clock` counts an interval, which CPUs can hasten
@@ -175,7 +176,7 @@ class World(NamedTuple):
     traced: Neighbours | None  # whom to scan on finding a breach
     aiming: Aiming | None
     log: Any  # has `extend`
-    held_totals: Ints  # slot × bin → ticks held from time 0 to the end of the bin
+    held: Any  # slot × bin → the share of it for which the device was held
     bin_ticks: int
     curve: Floats  # cycle // curve_stride → sums for the learning curves; empty if not wanted
     curve_stride: int
@@ -188,9 +189,13 @@ def _columns(members: type) -> list[tuple[str, Any]]:
 
 
 def _settings() -> list[tuple[str, Any]]:
-    types = {"random_time": STREAM, "random_number": STREAM, "time": np.int64, "calendar": np.int64}
-    in_rules = {name: field for name, field in FIELDS.items() if field.in_rules}
-    return [(name, types.get(field.quantity, np.float64)) for name, field in in_rules.items()]
+    """The streams come last, so that all of a device's can be read as one array."""
+    plain = [
+        (name, np.int64 if field.quantity in ("time", "calendar") else np.float64)
+        for name, field in FIELDS.items()
+        if field.in_rules and name not in RANDOM_FIELDS
+    ]
+    return plain + [(name, STREAM) for name in RANDOM_FIELDS]
 
 
 TALLY = np.dtype(_columns(Tally))

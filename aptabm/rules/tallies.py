@@ -52,22 +52,29 @@ def ticks_held_by(device: Device, now: int, world: World) -> int:
 
 @rule
 def close_bins(device: Device, held_since: int, now: int, world: World) -> None:
-    """Note the total time held at each edge of the timeline's bins that has passed."""
+    """Write down each of the timeline's bins that has passed, unless nothing was held in it."""
     while device.bin_edge <= now:
         rarely()
-        edge = device.bin_edge
-        world.held_totals[device.slot, device.bin] = device.all_ticks_held + max(
-            edge - held_since, 0
-        )
-        device.bin += 1
-        device.bin_edge = (
-            min(edge + world.bin_ticks, world.horizon) if edge < world.horizon else NEVER
-        )
+        edge, width = device.bin_edge, world.bin_ticks
+        total, place = device.all_ticks_held + max(edge - held_since, 0), (edge - 1) // width
+        if total > device.held_before_bin:
+            world.held[device.slot, place] = (total - device.held_before_bin) / (
+                edge - place * width
+            )
+            device.held_before_bin = total
+        place = max(place + 1, held_since // width)
+        device.bin_edge = min((place + 1) * width, world.horizon) if edge < world.horizon else NEVER
 
 
 @rule
 def count_downtime(device: Device, start: int, end: int, world: World) -> None:
     device.ticks_offline += max(min(end, world.horizon) - max(start, world.warmup), 0)
+
+
+@rule
+def count_cycles(device: Device, cycles: int, ticks: int) -> None:
+    device.cycles += cycles
+    device.cycle_ticks += ticks
 
 
 @rule
@@ -81,8 +88,7 @@ def score_cycle(device: Device, length: int, held: int, world: World) -> None:
         and length
         and (not device.shortened or world.scored_from < 0)
     ):
-        device.cycles += 1
-        device.cycle_ticks += length
+        count_cycles(device, 1, length)
         device.cycle_launches += device.launches_this_cycle
         device.loss += loss
     if world.curve_stride:

@@ -167,28 +167,26 @@ def breach(device: Device, now: int, rank: int, world: World) -> None:
 
 
 @rule
-def hop(device: Device, now: int, devices: Any, world: World) -> int:
-    """Fire one of a held device's links. Returns the slot of the device taken, or -1."""
-    return land(device, devices[fire(device, now, world)], now, world)
-
-
-@rule
 def fire(device: Device, now: int, world: World) -> int:
-    """The first half of a hop. Returns the slot that it heads for."""
+    """The first half of a hop. Returns one of the device's arcs, by their rates."""
     plan_hop(device, now, world)
-    return device.slot + world.arc_offset[_choose_arc(device, world.arc_cumulative)]
+    first, last, share = device.first_arc + 0, device.last_arc + 0, random(device.hop_gaps)
+    if device.has_equal_arcs:
+        return first + int(share * (last - first))
+    return pick(world.arc_cumulative, first, last, share * world.arc_cumulative[last - 1])
 
 
 @rule
-def land(device: Device, target: Device, now: int, world: World) -> int:
+def land(device: Device, target: Device, now: int, world: World) -> bool:
+    """The second half. Returns whether it takes the target."""
     if target.offline or target.state == HELD:
-        return -1
+        return False
     _take(target, now, world)
     if now >= world.warmup:
         target.hops += 1
     if target.logged:
         log(target, now, HOP, HOP, device.row + 0, world)
-    return target.slot
+    return True
 
 
 @rule
@@ -216,11 +214,16 @@ def plan_scan(device: Device, now: int, world: World) -> None:
             device.scan_interval, interval, device.scan_phase, world.blind_defender
         )
         device.shortened, device.scan_phase = interval != device.interval, 1.0
+    start(device.scan_clock, now, interval_ticks(interval, world))
+
+
+@rule
+def interval_ticks(interval: float, world: World) -> int:
     ticks = to_ticks(interval, world.ticks_per_unit)
     if ticks == 0:
         rarely()
-        ticks = 1
-    start(device.scan_clock, now, ticks)
+        return 1
+    return ticks
 
 
 @rule
@@ -378,17 +381,6 @@ def _tell_attacker(aiming: Aiming | None, device: Device, world: World) -> None:
     if aiming is None:
         return
     world.requests.add(device.row + 0, TAKEN)
-
-
-@rule
-def _choose_arc(device: Device, cumulative: Any) -> int:
-    """One of the device's arcs, with a chance in proportion to its rate."""
-    first, last, share = device.first_arc + 0, device.last_arc + 0, random(device.hop_gaps)
-    spot = share * cumulative[last - 1]
-    guess = first + int(share * (last - first))  # right wherever the rates are equal
-    if spot < cumulative[guess] and (guess == first or cumulative[guess - 1] <= spot):
-        return guess
-    return pick(cumulative, first, last, spot)
 
 
 @rule

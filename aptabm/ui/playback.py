@@ -44,9 +44,7 @@ class Playback(Controls):
         self._advance(0)  # the script's first steps come before whatever the user does
 
         arcs, place, links = self._run.arcs, job.setup.place, scenario.links
-        source = np.arange(count).repeat(np.diff(arcs.bounds))
-        keys = place[links.source] * count + place[links.target]
-        self._arcs = np.searchsorted(source * (count + 1) + arcs.offset, keys)
+        self._arcs = arcs.find(place[links.source], place[links.target])
 
     @property
     def is_over(self) -> bool:

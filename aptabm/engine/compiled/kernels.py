@@ -3,9 +3,12 @@
 from functools import cache
 from typing import Any, NamedTuple
 
+from aptabm.arrays import Ints
+from aptabm.engine.compiled.hops import Hops, is_in_vain, run_ahead, take_first
 from aptabm.engine.compiled.queue import Queue, coming_soon, queue_of, requeue
-from aptabm.engine.compiled.quiet import Quiet, wake, wake_all
+from aptabm.engine.compiled.quiet import wake, wake_all
 from aptabm.rules import aiming, interventions, operations, timing
+from aptabm.rules.clocks import NEVER
 from aptabm.rules.events import (
     BREACH,
     DUE,
@@ -69,18 +72,21 @@ def advance_coupled(
     stop: int,
     budget: int,
     queues: Queue,
-    quiet: Quiet | None,
+    sheltered: Ints | None,
+    hops: Hops | None,
 ) -> int:
     """Like `advance_alone`, for each replication's coupled devices, which go in time order."""
     replications = len(queues.moments)
     width = len(devices) // replications
     while done < replications:
         first, queue = done * width, queue_of(queues, done)
-        while queue.moments[1] < stop:
+        events = 1
+        while events:
+            events = next_in_queue(devices, world, first, width, stop, queue, sheltered, hops)
+            budget -= events
             if budget <= 0:
                 return done
-            budget -= next_in_queue(devices, world, first, width, queue, quiet)
-        budget = wake_all(quiet, devices[first:], stop, budget, world)
+        budget = wake_all(sheltered, devices[first:], stop, budget, world)
         if budget <= 0:
             break
         done += 1
@@ -89,25 +95,44 @@ def advance_coupled(
 
 @rule
 def next_in_queue(
-    devices: Any, world: World, first: int, width: int, queue: Queue, quiet: Quiet | None
+    devices: Any,
+    world: World,
+    first: int,
+    width: int,
+    stop: int,
+    queue: Queue,
+    sheltered: Ints | None,
+    hops: Hops | None,
 ) -> int:
-    """Handle one replication's next event and what that sets off. Returns how many in all."""
-    events = 1
-    device = devices[first + queue.winners[1]]
-    now, kind = tick_of(queue.moments[1]), kind_of(queue.moments[1])
+    """Handle one replication's next event before `stop`, and what that sets off.
+
+    Returns how many events that made, which is 0 if there was none.
+    """
+    when, place = min(queue.moments[1], stop), queue.winners[1]
+    when, place, target = take_first(hops, when, place, devices, first, world)
+    if when == stop:
+        return 0
+    device, now, kind, events = devices[first + place], tick_of(when), kind_of(when), 1
+    moved = place if target < 0 else -1
     if kind != HOP:
         operations.happen(device, kind, now, world)
     else:
-        target = devices[timing.fire(device, now, world)]
-        events += wake(quiet, target, moment(now, HOP), world)
-        if timing.land(device, target, now, world) >= 0:
-            requeue(queue, target.slot - first, target)
-    requeue(queue, device.slot - first, device)
+        if target < 0:
+            target = place + world.arc_offset[timing.fire(device, now, world)]
+        if not is_in_vain(hops, first + target, when):
+            events += wake(sheltered, devices[first + target], when, NEVER, world)
+            if timing.land(device, devices[first + target], now, world):
+                if moved >= 0:
+                    requeue(queue, place, device)
+                moved = target
+    if moved >= 0:
+        events += run_ahead(hops, devices[first + moved], first, stop, world)
+        requeue(queue, moved, devices[first + moved])
     if world.requests.pending():
         rarely()
         events += _grant_requests(devices, world, now, first, queue)
-    if width > _CACHED_DEVICES:
-        prefetch(devices[first + coming_soon(queue, device.slot - first)])
+    if width > _CACHED_DEVICES and moved == place:
+        prefetch(devices[first + coming_soon(queue, place)])
     return events
 
 

@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aptabm.arrays import Ints
+from aptabm.arrays import Flags, Ints
 from aptabm.engine.compiled.quiet import is_quiet
 from aptabm.rules.clocks import NEVER
 from aptabm.rules.events import RETURN, moment
 from aptabm.rules.jit import rule
 from aptabm.rules.state import Device
 from aptabm.rules.timing import next_event
+
+_IDLE = moment(NEVER, RETURN)
 
 
 class Queue(NamedTuple):
@@ -20,14 +22,17 @@ class Queue(NamedTuple):
     winners: Ints  # whose that is
 
 
-def new_queues(replications: int, devices: int) -> Queue:
-    """A row for each replication, in which every device is about to start."""
-    if not devices:
-        return Queue(np.empty((replications, 0), np.int64), np.empty((replications, 0), np.int64))
-    leaves = 1 << (devices - 1).bit_length()
-    levels = range(leaves.bit_length())
-    winners = np.concatenate([[0], *(np.arange(0, leaves, leaves >> level) for level in levels)])
-    moments = np.where(winners < devices, moment(0, RETURN), np.iinfo(np.int64).max)
+def new_queues(replications: int, is_queued: Flags) -> Queue:
+    """A row for each replication, in which these devices are about to start."""
+    leaves = 1 << (len(is_queued) - 1).bit_length()
+    moments, winners = np.full(2 * leaves, _IDLE), np.arange(-leaves, leaves)
+    moments[leaves:][: len(is_queued)][is_queued] = moment(0, RETURN)
+    level = leaves
+    while level > 1:
+        left, right = moments[level : 2 * level : 2], moments[level + 1 : 2 * level : 2]
+        best = np.arange(level, 2 * level, 2) + (right < left)
+        moments[level // 2 : level], winners[level // 2 : level] = moments[best], winners[best]
+        level //= 2
     return Queue(np.tile(moments, (replications, 1)), np.tile(winners, (replications, 1)))
 
 
@@ -44,7 +49,10 @@ def requeue(queue: Queue, place: int, device: Device) -> None:
     # compiles without a branch, which the processor would mispredict half the time.
     node, one = np.uint64(len(moments) // 2 + place), np.uint64(1)
     now, kind = next_event(device)
-    moments[node] = best = moment(NEVER if is_quiet(device) else now, kind)
+    best = _IDLE if is_quiet(device) else moment(now, kind)
+    if moments[node] == best:
+        return
+    moments[node] = best
     while node > one:
         rival = moments[node ^ one]
         is_beaten = np.uint64(rival - np.int64(node & one) < best)

@@ -4,23 +4,17 @@ A *sheltered* device falls only to a hop or a script, and its scans concern no o
 *quiet* while it is safe. Its events are the same whenever they are worked out.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from aptabm.arrays import Ints
 from aptabm.rules import operations, timing
-from aptabm.rules.clocks import NEVER
-from aptabm.rules.events import SAFE, SCAN, moment, tick_of
-from aptabm.rules.jit import rule, subroutine
+from aptabm.rules.clocks import NEVER, later
+from aptabm.rules.events import RETURN, SAFE, SCAN, moment, tick_of
+from aptabm.rules.jit import rule
 from aptabm.rules.random.sampling import FIXED
+from aptabm.rules.random.streams import draw
 from aptabm.rules.state import Device, World
-
-_SETTLED = 3  # by this scan, a record has nothing left of what came before the quiet
-
-
-class Quiet(NamedTuple):
-    places: Ints  # of the devices that must be up to date when the kernel stops
-    words: Ints  # slot → its record, as integers
-    before: Ints  # room for one of those
+from aptabm.rules.tallies import count_cycles
 
 
 @rule
@@ -34,59 +28,67 @@ def is_quiet(device: Device) -> bool:
 
 
 @rule
-def wake(quiet: Quiet | None, device: Device, stop: int, world: World) -> int:
-    """Bring a quiet device up to the moment `stop`. Returns the number of events."""
-    if quiet is None:
+def wake(sheltered: Ints | None, device: Device, stop: int, budget: int, world: World) -> int:
+    """If a device is quiet, bring it up to the moment `stop`. Returns the number of events."""
+    if sheltered is None:
         return 0
-    return _catch_up(quiet, device, stop, NEVER, world) if is_quiet(device) else 0
-
-
-@rule
-def wake_all(quiet: Quiet | None, devices: Any, stop: int, budget: int, world: World) -> int:
-    """The same for one replication's `places`, within the budget. Returns what is left of it."""
-    if quiet is None:
-        return budget
-    for place in quiet.places:
-        if budget > 0 and is_quiet(devices[place]):
-            budget -= _catch_up(quiet, devices[place], stop, budget, world)
-    return budget
-
-
-@subroutine
-def _catch_up(quiet: Quiet, device: Any, stop: int, budget: int, world: World) -> int:
-    is_regular = device.scan_interval.kind == FIXED and device.scan_duration.kind == FIXED
-    is_regular = is_regular and not device.scan_at and device.scan_clock.pace == 1
-    events = scans = first = 0
-    while events < budget:
+    events = 0
+    while events < budget and is_quiet(device):
+        events += _skip_cycles(device, tick_of(stop), budget, world)
         now, kind = timing.next_event(device, False)
         if moment(now, kind) >= stop:
             break
-        if is_regular and kind == SCAN:
-            scans += 1
-            if scans == 1:
-                first = now
-            elif scans == _SETTLED:
-                _copy(quiet.words[device.slot], quiet.before)
-            elif scans > _SETTLED:
-                end = tick_of(stop) if first > world.warmup else min(tick_of(stop), world.warmup)
-                period = now - device.scanned_at
-                _repeat(quiet.words[device.slot], quiet.before, (end - now) // period - 1)
-                scans = 0
-                continue
-        operations.happen(device, kind, now, world)
+        if kind == SCAN:
+            timing.scan(device, now, world)
+        elif kind == RETURN:
+            timing.come_back(device, now, world)
+        else:
+            operations.take_step(world.operations, device, now, world)
         events += 1
     return events
 
 
 @rule
-def _copy(words: Ints, before: Ints) -> None:
-    for place in range(len(words)):
-        before[place] = words[place]
+def wake_all(sheltered: Ints | None, devices: Any, stop: int, budget: int, world: World) -> int:
+    """The same for these places of one replication. Returns what is left of the budget."""
+    if sheltered is None:
+        return budget
+    for place in sheltered:
+        budget -= wake(sheltered, devices[place], stop, budget, world)
+    return budget
 
 
 @rule
-def _repeat(words: Ints, before: Ints, cycles: int) -> None:
-    """Without chance, each cycle on one side of the warm-up adds the same to every integer."""
-    if cycles > 0:
-        for place in range(len(words)):
-            words[place] += cycles * (words[place] - before[place])
+def _skip_cycles(device: Device, stop: int, most: int, world: World) -> int:
+    """Add up the plain cycles that end before this tick, and on this side of the warm-up.
+
+    Only their intervals have to be drawn, and fixed ones not even that. Returns the draws.
+    """
+    start, due, downtime = device.cycle_start, device.scan_clock.due, device.scan_downtime
+    end = (stop if start >= world.warmup else min(stop, world.warmup)) - downtime
+    if not (start < due < end and _is_plain(device)):
+        return 0
+    intervals: Any = device.scan_interval
+    draws = repeats = 0
+    while due < end and draws < most:
+        device.interval = draw(intervals)
+        start, ticks = due + downtime, timing.interval_ticks(device.interval, world)
+        if intervals.kind == FIXED:
+            repeats = (end - 1 - due) // (ticks + downtime)
+            start += repeats * (ticks + downtime)
+        due, draws = later(start, ticks), draws + 1
+    cycles = draws + repeats
+    if start > world.warmup:
+        count_cycles(device, cycles, start - device.cycle_start - cycles * downtime)
+        device.scans += cycles
+        device.ticks_offline += cycles * downtime
+    device.cycle_start, device.scan_clock.due, device.cycle = start, due, device.cycle + cycles
+    return draws
+
+
+@rule
+def _is_plain(device: Device) -> bool:
+    """Whether the cycle under way and the next are only an interval, a scan and its downtime."""
+    is_special = device.offline | device.is_staged | device.shortened | (device.scan_phase < 1.0)
+    is_special |= (device.scan_at | device.launches_this_cycle) != 0
+    return not is_special and device.scan_clock.pace == 1

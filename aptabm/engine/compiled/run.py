@@ -7,8 +7,8 @@ import numpy as np
 
 from aptabm.arrays import Ints
 from aptabm.engine.compiled import kernels
+from aptabm.engine.compiled.hops import new_hops
 from aptabm.engine.compiled.queue import new_queues
-from aptabm.engine.compiled.quiet import Quiet
 from aptabm.engine.driver import Run
 from aptabm.engine.setup import Batch, Change, Setup
 from aptabm.rules.events import EVENT, tick_of
@@ -30,9 +30,15 @@ class CompiledRun(Run):
         self._log = kernels.EventBuffer(np.zeros(room, EVENT), np.zeros(1, np.int64))
         self.devices, self.world = self.begin(self._log, is_compiled=True)
         self._coupled = setup.coupled_count if batch.start == 0 else 0
-        self._queues = new_queues(len(batch.replications), self._coupled)
-        self._alone = np.flatnonzero(~self.devices["coupled"]).astype(np.uint32)
-        self._sheltered = np.flatnonzero(self.devices["is_sheltered"][: batch.width])
+        slots = np.arange(len(self.devices), dtype=np.uint32).reshape(-1, batch.width)
+        self._alone = slots[:, self._coupled :].ravel()
+        is_sheltered = setup.flags["is_sheltered"][setup.order[: self._coupled]]
+        self._sheltered = np.flatnonzero(is_sheltered)
+        self._queues = new_queues(len(batch.replications), ~is_sheltered | self.recorder.logging)
+        self._hops = None
+        if self._coupled and not setup.players.couples:
+            rate = self.arcs.total.sum() / setup.scenario.ticks_per_unit
+            self._hops = new_hops(len(self.devices), self._coupled, rate)
         self._budget = _FIRST_BUDGET
         self._agenda = setup.agenda(batch)
         self._next = next(self._agenda, None)
@@ -81,10 +87,9 @@ class CompiledRun(Run):
             return
         if self._coupled:
             places = change.places[change.places < self._coupled] if change else self._sheltered
-            words = self.devices.view(np.int64).reshape(len(self.devices), -1)
-            quiet = Quiet(places, words, words[0].copy()) if len(self._sheltered) else None
+            sheltered = places if len(self._sheltered) else None
             count = len(self.batch.replications)
-            self._exhaust(kernels.advance_coupled, stop, count, self._queues, quiet)
+            self._exhaust(kernels.advance_coupled, stop, count, self._queues, sheltered, self._hops)
         slots = self._slots(change)[0] if change else None
         alone = self._alone if slots is None else slots[~self.devices["coupled"][slots]]
         if len(alone):

@@ -101,8 +101,9 @@ def step(
             play(agent, turn, device, actions[copy], world)
             requeue(queue, turn["row"], device)
         open_first_turn(agent, turn, devices, first, world)
-        while not turn["is_open"] and queue.moments[1] < stops[turn["stage"]]:
-            next_in_queue(devices, world, first, width, queue, None)
+        stop = stops[turn["stage"]]
+        while not turn["is_open"] and queue.moments[1] < stop:
+            next_in_queue(devices, world, first, width, stop, queue, None, None)
         if turn["is_open"] or turn["stage"] == len(stops) - 1:
             pay(agent, turn, devices, first, world)
         else:

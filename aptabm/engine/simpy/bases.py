@@ -135,9 +135,10 @@ class DeviceAgent(_Permanent):
 
     def hop(self) -> None:
         record, run = self._record, self._run
-        if record.hop_at <= run.env.tick:
-            if (taken := timing.hop(record, run.env.tick, run.devices, run.world)) >= 0:
-                run.alarms[taken].move()
+        if record.hop_at <= (now := run.env.tick):
+            target = record.slot + run.world.arc_offset[timing.fire(record, now, run.world)]
+            if timing.land(record, run.devices[target], now, run.world):
+                run.alarms[target].move()
             run.settle(self._alarm)
 
     def _cpus(self, side: int) -> int | None:

@@ -25,7 +25,9 @@ def look_ahead(stream: Any) -> None:
 def seed(stream: Any, key: Any, purpose: int) -> None:
     stream.counter = mix(key + STEP * np.uint64(2 * purpose + 1))
     stream.coin = mix(key + STEP * np.uint64(2 * purpose + 2))
-    look_ahead(stream)
+    stream.ahead = stream.first
+    if stream.kind != FIXED:
+        look_ahead(stream)
 
 
 class Stream:

@@ -1,7 +1,8 @@
-"""The compiled engine lets quiet devices lag and skips their cycles. SimPy does neither."""
+"""The compiled engine lets quiet devices lag and held ones run ahead. SimPy does neither."""
 
 import random
 
+import networkx as nx
 import pytest
 
 from aptabm import Scenario, run
@@ -43,11 +44,36 @@ def random_keys(rng):
     }
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_the_engines_agree_on_quiet_networks(seed):
-    rng = random.Random(seed)
-    for _ in range(20):
-        scenario = Scenario(**(keys := random_keys(rng)))
+def busy_keys(rng):
+    """Times are sometimes a few ticks, so that many hops share an instant."""
+    unit = rng.choice([1, 8 / Scenario(devices=1, defaults={"attack_duration": 1}).ticks_per_unit])
+    graph = nx.barabasi_albert_graph(rng.choice([5, 80]), rng.choice([1, 3]), seed=rng)
+    for ends in rng.sample(list(graph.edges), rng.choice([0, 4])):
+        graph.edges[ends]["hop_rate"] = rng.choice([0, 0.1, 9]) / unit
+    interval = rng.choice([unit, {"exponential": {"mean": unit}}])
+    return {
+        "network": {"graph": graph, "hop_rate": rng.choice([0.02, 0.5, 3]) / unit},
+        "defaults": {
+            "scan_interval": interval,
+            "attack_wait": {"exponential": {"mean": 4 * unit}},
+            "attack_duration": unit / 4,
+            "scan_downtime": rng.choice([0, unit / 4]),
+            "detection": rng.choice([1, 0.3]),
+        },
+        "entry": rng.choice([None, {"devices": ["0", "1"]}]),
+        "attacker": {"sees": rng.choice(["evictions", "nothing"])},
+        "warmup": rng.choice([0, 3 * unit]),
+        "horizon": 15 * unit,
+        "replications": 2,
+        "seed": rng.randrange(99),
+    }
+
+
+@pytest.mark.parametrize(("make", "count"), [(random_keys, 40), (busy_keys, 25)])
+def test_the_engines_agree_with_no_events_kept(make, count):
+    rng = random.Random(0)
+    for _ in range(count):
+        scenario = Scenario(**(keys := make(rng)))
         fast, live = (run(scenario, engine, max_events=0) for engine in ("compiled", "simpy"))
         assert fast.counts == live.counts, keys
         assert fast.outcomes.equals(live.outcomes) and fast.devices.equals(live.devices), keys
