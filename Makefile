@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench figures
+.PHONY: demo test lint bench figures schema
 
 demo: $(VENV)/.core
 	$(BIN)/aptabm run quickstart
@@ -21,6 +21,9 @@ bench: $(VENV)/.bench
 
 figures: $(VENV)/.core
 	$(BIN)/python -m analysis.papers
+
+schema: $(VENV)/.core
+	$(BIN)/python -c 'import json; from aptabm.scenario.syntax.schema import json_schema; print(json.dumps(json_schema(), indent=2))' > docs/scenario.schema.json
 
 $(VENV)/.core: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

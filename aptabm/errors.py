@@ -1,8 +1,7 @@
 """The errors that a user can mend. The command line prints them without a traceback."""
 
 import traceback
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
@@ -31,13 +30,18 @@ class Invalid(InputError):
         self.path: KeyPath = path
 
 
-@contextmanager
-def under(*path: str | int) -> Iterator[None]:
-    """Place any fault found in the block under these keys."""
-    try:
-        yield
-    except Invalid as problem:
-        raise Invalid(problem.cause, *path, *problem.path) from None
+class under:  # in lower case, as `contextlib.suppress` is; a generator would be four times slower
+    """Place any fault found in the `with` block under these keys."""
+
+    def __init__(self, *path: str | int) -> None:
+        self.path = path
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, problem: BaseException | None, trace: object) -> None:
+        if isinstance(problem, Invalid):
+            raise Invalid(problem.cause, *self.path, *problem.path) from None
 
 
 def shown(value: object) -> str:

@@ -62,7 +62,7 @@ def _print_result(result: "Result") -> None:
     if is_race or len(scenario.fleet) > 1:
         most = _RACING_DEVICES if is_race else _FEW_DEVICES
         table = exposed_table(scenario, result.device_columns, most)
-        table["Data"] = [f"{data:,.6g}" for data in table["Data"]]
+        table["Data"] = [f"{data:,.6g} {scenario.data_unit}".strip() for data in table["Data"]]
         hidden = len(scenario.fleet) - len(table)
         print_table(
             ["most risk", *map(str.lower, table.columns[1:])],

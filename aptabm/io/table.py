@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import singledispatch
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -57,9 +58,19 @@ def unpack(column: str) -> list[str]:
     return column.split(GAP)[1:]
 
 
+def holds_only_numbers(column: str) -> bool:
+    """A quick test, by its characters alone."""
+    return not column.encode().translate(None, b"0123456789.eE+-\0")
+
+
 def squash(heading: str) -> str:
     """A heading without its case, spacing and punctuation."""
     return re.sub(r"[\W_]+", "", heading.casefold())
+
+
+def fold(name: str) -> str:
+    """A name without its case, its Unicode form and the blanks around it."""
+    return normalize("NFKC", name.strip().casefold())
 
 
 def of_records(

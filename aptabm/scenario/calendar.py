@@ -2,8 +2,11 @@
 
 import re
 from datetime import date, datetime
+from itertools import pairwise
+from typing import Any
 
 from aptabm.errors import Invalid, hint, shown
+from aptabm.scenario.distributions import Distribution
 
 DAY, WEEK = 86_400, 7 * 86_400
 Hours = tuple[tuple[int, int], ...]  # ascending stretches of the week that do not touch
@@ -32,6 +35,13 @@ def read_scan_times(value: object) -> float:
 def scan_times(packed: float) -> list[int]:
     days, time = divmod(int(packed), DAY)
     return [day * DAY + time for day in range(7) if days >> day & 1]
+
+
+def scan_gaps(packed: Any, day: float) -> Distribution:
+    """The times between a `scan_at`'s scans, where a day is `day` time units."""
+    times = scan_times(packed)
+    gaps = [(b - a) / DAY * day for a, b in pairwise([*times, times[0] + WEEK])]
+    return Distribution.table(gaps, [1 / len(gaps)] * len(gaps))
 
 
 def write_scan_times(packed: float) -> str:

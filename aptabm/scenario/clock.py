@@ -1,11 +1,12 @@
 """The whole ticks in which simulated time is kept."""
 
 import math
-from fractions import Fraction
+from decimal import Context, Decimal
 
 # Every integer up to 16 divides this, and so do 10,000 and 86,400.
 BASE_TICKS = 2_162_160_000
 TICK_LIMIT = 2**59 - 1
+_EXACT = Context(prec=40)  # digits enough for a float's 17 times a unit's 13
 
 
 def ticks_per_unit(time_unit: float) -> int:
@@ -18,5 +19,4 @@ def to_ticks(time: float, per_unit: int) -> int:
     """The tick nearest to a time as it was written in decimals. `never` is past every horizon."""
     if time == math.inf:
         return TICK_LIMIT
-    time = float(time)
-    return int(time) * per_unit if time.is_integer() else round(Fraction(repr(time)) * per_unit)
+    return round(_EXACT.multiply(Decimal(repr(float(time))), per_unit))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -114,88 +114,91 @@ class Distributions:
     @cached_property
     def mean(self) -> Floats:
         """Infinite only where `never` is a possible outcome: see `_pareto_moment`."""
-        mean = self._by_table([_table_mean(table) for table in self.tables])
-        for kind, rows in self._continuous_rows():
-            first, second = self.first[rows], self.second[rows]
-            with np.errstate(over="ignore"):
-                if kind == Kind.UNIFORM:
-                    mean[rows] = (first + second) / 2
-                elif kind == Kind.GAMMA:
-                    mean[rows] = first * second
-                elif kind == Kind.WEIBULL:
-                    from scipy.special import gamma
-
-                    mean[rows] = second * gamma(1 + 1 / first)
-                elif kind == Kind.LOGNORMAL:
-                    mean[rows] = first * np.exp(second**2 / 2)
-                elif kind == Kind.PARETO:
-                    mean[rows] = second * _pareto_moment(first, 1)
-        return mean
-
-    @cached_property
-    def longest(self) -> Floats:
-        """The longest outcome other than `never`: infinite if unbounded, 0 if there is none."""
-        longest = self._by_table([_longest(table) for table in self.tables])
-        longest[(longest == np.inf) & ~self.is_continuous] = 0.0
-        for kind, rows in self._continuous_rows():
-            longest[rows] = self.second[rows] if kind == Kind.UNIFORM else np.inf
-        return longest
-
-    @cached_property
-    def shortest(self) -> Floats:
-        shortest = self._by_table([table.values[0] for table in self.tables])
-        for kind, rows in self._continuous_rows():
-            if kind != Kind.UNIFORM:
-                shortest[rows] = self.second[rows] if kind == Kind.PARETO else 0.0
-        return shortest
-
-    @cached_property
-    def rarest(self) -> Floats:
-        """The chance of the least likely of separate outcomes; 1 for any other distribution."""
-        rarest = self._by_table([min(table.probs, default=1) for table in self.tables])
-        return np.where((self.kind >= Kind.DISCRETE.value) & ~self.is_continuous, rarest, 1.0)
+        return self._measure(_MEANS, _table_mean)
 
     @cached_property
     def biased_mean(self) -> Floats:
         """E[X²]/E[X], the mean of the gap in which a random moment falls. `never` is left out."""
-        biased = self._by_table([_biased_mean(table) for table in self.tables])
-        biased[biased == np.inf] = 0.0
-        for kind, rows in self._continuous_rows():
-            first, second = self.first[rows], self.second[rows]
-            if kind == Kind.EXPONENTIAL:
-                biased[rows] = 2 * first
-            elif kind == Kind.UNIFORM:
-                biased[rows] = 2 / 3 * (first + second - first * second / (first + second))
-            elif kind == Kind.GAMMA:
-                biased[rows] = (first + 1) * second
-            elif kind == Kind.WEIBULL:
-                from scipy.special import poch
+        return self._measure(_BIASED_MEANS, _table_biased_mean)
 
-                biased[rows] = second * poch(1 + 1 / first, 1 / first)
-            elif kind == Kind.PARETO:
-                biased[rows] = second * _pareto_moment(first, 2) / _pareto_moment(first, 1)
-            else:
-                biased[rows] = first * np.exp(1.5 * second**2)
-        return biased
+    @cached_property
+    def longest(self) -> Floats:
+        """The longest outcome other than `never`: infinite if unbounded, 0 if there is none."""
+        return self._measure(_LONGEST, _table_longest, otherwise=np.inf)
+
+    @cached_property
+    def shortest(self) -> Floats:
+        return self._measure(_SHORTEST, lambda table: table.values[0])
+
+    @cached_property
+    def rarest(self) -> Floats:
+        """The chance of the least likely of separate outcomes; 1 for any other distribution."""
+        rarest = self._measure({}, lambda table: min(table.probs, default=1), otherwise=1)
+        return np.where(self.is_continuous, 1.0, rarest)
 
     @cached_property
     def is_continuous(self) -> Flags:
-        has_formula = (self.kind > Kind.FIXED.value) & (self.kind < Kind.DISCRETE.value)
-        return has_formula | (self.kind >= Kind.PERT.value)
+        return _IS_CONTINUOUS[self.kind]
 
-    def _continuous_rows(self) -> Iterator[tuple[Kind, Flags]]:
-        """Each continuous family that is no table, with its rows."""
-        for kind in np.flatnonzero(np.bincount(self.kind)).tolist():
-            if Kind.FIXED < kind < Kind.DISCRETE:
-                yield Kind(kind), self.kind == kind
+    @cached_property
+    def kinds(self) -> list[int]:
+        """Those that occur."""
+        return np.bincount(self.kind).nonzero()[0].tolist()
 
-    def _by_table(self, per_table: Sequence[float]) -> Floats:
-        """A copy of `first` in which each table's place gives way to its entry in `per_table`."""
-        column = self.first.copy()
+    def _measure(
+        self, formulas: _Formulas, of_table: Callable[[Distribution], float], otherwise: float = 0
+    ) -> Floats:
+        """A number for each row. Families that have no formula take `otherwise`."""
+        if len(kinds := self.kinds) == 1 and kinds[0] in formulas:
+            return formulas[kinds[0]](self.first, self.second)
+        column = np.full(len(self), otherwise, float)
+        for kind in kinds:
+            if kind in formulas:
+                rows = self.kind == kind
+                column[rows] = formulas[kind](self.first[rows], self.second[rows])
         if self.tables:
-            tabled = self.kind >= Kind.DISCRETE
-            column[tabled] = np.asarray(per_table, float)[column[tabled].astype(np.intp)]
+            rows, by_table = self.kind >= Kind.DISCRETE, np.array([*map(of_table, self.tables)])
+            column[rows] = by_table[self.first[rows].astype(np.intp)]
         return column
+
+
+def _gamma(values: Floats) -> Floats:
+    from scipy.special import gamma
+
+    return gamma(values)
+
+
+def _finite(values: Floats, _: Floats) -> Floats:
+    is_never = values == np.inf
+    return np.where(is_never, 0.0, values) if np.count_nonzero(is_never) else values
+
+
+_Formulas = Mapping[int, Callable[[Floats, Floats], Floats]]
+_MEANS: _Formulas = {
+    Kind.FIXED: lambda value, _: value,
+    Kind.EXPONENTIAL: lambda mean, _: mean,
+    Kind.UNIFORM: lambda low, high: (low + high) / 2,
+    Kind.GAMMA: lambda shape, scale: shape * scale,
+    Kind.WEIBULL: lambda shape, scale: scale * _gamma(1 + 1 / shape),
+    Kind.LOGNORMAL: lambda median, sigma: median * np.exp(sigma**2 / 2),
+    Kind.PARETO: lambda shape, minimum: minimum * _pareto_moment(shape, 1),
+}
+_BIASED_MEANS: _Formulas = {
+    Kind.FIXED: _finite,
+    Kind.EXPONENTIAL: lambda mean, _: 2 * mean,
+    Kind.UNIFORM: lambda low, high: 2 / 3 * (low + high - low * high / (low + high)),
+    Kind.GAMMA: lambda shape, scale: (shape + 1) * scale,
+    Kind.WEIBULL: lambda shape, scale: scale * _gamma(1 + 2 / shape) / _gamma(1 + 1 / shape),
+    Kind.LOGNORMAL: lambda median, sigma: median * np.exp(1.5 * sigma**2),
+    Kind.PARETO: lambda shape, low: low * _pareto_moment(shape, 2) / _pareto_moment(shape, 1),
+}
+_LONGEST: _Formulas = {Kind.FIXED: _finite, Kind.UNIFORM: lambda _, high: high}
+_SHORTEST: _Formulas = {
+    Kind.FIXED: lambda value, _: value,
+    Kind.UNIFORM: lambda low, _: low,
+    Kind.PARETO: lambda _, minimum: minimum,
+}
+_IS_CONTINUOUS = np.array([kind not in (Kind.FIXED, Kind.DISCRETE, Kind.SAMPLES) for kind in Kind])
 
 
 def _pareto_moment(shape: Floats, power: int) -> Floats:
@@ -219,13 +222,13 @@ def _table_mean(table: Distribution) -> float:
     return float(np.dot(table.values, table.probs))
 
 
-def _longest(table: Distribution) -> float:
+def _table_longest(table: Distribution) -> float:
     if table.kind == Kind.QUANTILES and table.probs[-1] < 1:
         return np.inf
     return max(value for value in table.values if value < np.inf)
 
 
-def _biased_mean(table: Distribution) -> float:
+def _table_biased_mean(table: Distribution) -> float:
     if table.kind == Kind.PERT:
         mean = _table_mean(table)
         return mean + (mean - table.values[0]) * (table.values[-1] - mean) / 7 / mean

@@ -11,7 +11,7 @@ Quantity = Literal[
 class Field(NamedTuple):
     quantity: Quantity
     meaning: str
-    default: float | None = None  # a time's is in days. None leaves it to `resolve_fleet`
+    default: float | None = None  # a time's is in days. None leaves it to `resolving/fleet.py`
     can_change: bool = False  # during a run
     in_rules: bool = True  # whether a device's record holds it
     stream: int = 0  # sets a random field's draws apart from those of every other

@@ -14,6 +14,7 @@ from aptabm.io.document import UNSIGNED
 
 DAY = 86_400.0
 LARGEST = 1e30  # keeps every later sum and product finite
+FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 _SECONDS = {
     name: seconds
@@ -57,6 +58,10 @@ _QUANTITY = re.compile(rf"([-+]?{UNSIGNED})(?:\s*/\s*({UNSIGNED}))?\s*([^\W\d]*|
 _CLOCK = re.compile(r"(\d{1,9}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 
 
+class Gigabytes(float):
+    """An amount of data that was written with a unit. A bare number may be a worth instead."""
+
+
 def number(value: object) -> float:
     """A finite number that is not negative."""
     amount, unit = _split(value, "a number")
@@ -95,9 +100,9 @@ def whole(value: object, low: int, high: int) -> int:
 
 def flag(value: object) -> bool:
     word = str(value).strip().lower() if isinstance(value, str | bool | np.bool_) else ""
-    if word not in ("true", "yes", "on", "false", "no", "off"):
+    if word not in FLAGS:
         raise Invalid(f"expected true or false, not {shown(value)}.")
-    return word in ("true", "yes", "on")
+    return FLAGS[word]
 
 
 def size(value: object) -> float:
@@ -107,7 +112,7 @@ def size(value: object) -> float:
         return amount
     if unit.lower() not in _BYTES:
         raise Invalid(f"unknown unit of size in {shown(value)}. Use MB, GB, TB, GiB and the like.")
-    return _convert(amount, _BYTES[unit.lower()], 1e9)
+    return Gigabytes(_convert(amount, _BYTES[unit.lower()], 1e9))
 
 
 def duration(value: object, time_unit: float) -> float:
@@ -126,6 +131,15 @@ def positive_duration(value: object, time_unit: float) -> float:
     if (time := finite_duration(value, time_unit)) == 0:
         raise Invalid("must be greater than 0.")
     return time
+
+
+def rate(value: object, time_unit: float) -> float:
+    """Times per time unit, from a number or from text such as `1/month` or `3 per 2w`."""
+    if isinstance(value, str) and (match := re.fullmatch(r"(.+?)(?:/| per )(.*[a-zA-Z]) *", value)):
+        period = match[2].strip()
+        period = period if period[0].isdigit() else f"1{period}"
+        return number(match[1]) / positive_duration(period, time_unit)
+    return number(value)
 
 
 def unit_seconds(value: object) -> float:
@@ -211,12 +225,3 @@ def _convert(amount: float, unit: float, wanted: float) -> float:
     if (converted := rescale(amount, unit / wanted)) > LARGEST:
         raise Invalid(f"is too large: the limit is {LARGEST:g}.")
     return converted
-
-
-def rate(value: object, time_unit: float) -> float:
-    """Times per time unit, from a number or from text such as `1/month` or `3 per 2w`."""
-    if isinstance(value, str) and (match := re.fullmatch(r"(.+?)(?:/| per )(.*[a-zA-Z]) *", value)):
-        period = match[2].strip()
-        period = period if period[0].isdigit() else f"1{period}"
-        return number(match[1]) / positive_duration(period, time_unit)
-    return number(value)

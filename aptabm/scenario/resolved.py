@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from datetime import datetime
 from functools import cached_property
 from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints, Texts
+from aptabm.scenario import clock, quantities
 from aptabm.scenario.calendar import ALWAYS, WEEK, Hours
 from aptabm.scenario.distributions import Distribution, Distributions
-from aptabm.scenario.fields import Fields
+from aptabm.scenario.fields import RANDOM_FIELDS, Fields
 from aptabm.scenario.registry import Traits, traits_of
 
 Sight = Literal["every_scan", "evictions", "last_scan", "nothing"]
@@ -80,7 +82,7 @@ class Links:
         return np.append(source, target), np.append(target, source), np.append(rate, rate)
 
     def arcs(self) -> tuple[Ints, Ints, Floats]:
-        """The same for those along which a hop can happen."""
+        """As `both_ways`, for the links along which a hop can happen."""
         return self.take(self.hop_rate > 0).both_ways()
 
     def reached(self, starts: Flags) -> Flags:
@@ -194,3 +196,69 @@ class Conditions:
     defender_random_phase: Flags
     attacker_random_phase: Flags
     linked: Flags  # a hop can leave or reach the device
+
+
+class ResolvedScenario:
+    """What a scenario holds. `Scenario` adds loading, changing and saving."""
+
+    name: str
+    time_unit: float  # in seconds
+    ticks_per_unit: int
+    horizon: float
+    warmup: float
+    settling_time: float  # until the long run begins, roughly; 0 where a horizon is written
+    replications: int
+    adds_replications: bool  # none were written, so a run may need more
+    seed: int
+    fleet: Fleet
+    data_unit: str  # "GB" if any `data` was written with a unit; otherwise empty
+    links: Links
+    widest_links: Links  # each at the highest rate that it has at any time
+    spreading_links: Links  # the same, with aimed launches counted as hops; it only sizes runs
+    spreading: Flags  # the devices that a hop or an aimed launch can leave or reach
+    closed_links: Flags  # by a `hop_rate` of 0 of their own, at first
+    start: datetime | None
+    scanners: Pool | None
+    responders: Pool | None
+    assets: tuple[Asset, ...]
+    defender: Player
+    attacker: Player
+    script: tuple[Step, ...]  # by time, then as written
+    late_steps: int  # left out of the script, because the run ends before them
+    blotto: Blotto | None
+    conditions: Conditions
+    notes: tuple[str, ...]  # what reading the inputs found worth telling
+    expected_events: float  # in one replication, roughly
+
+    @property
+    def day(self) -> float:
+        """One day, in time units."""
+        return quantities.DAY / self.time_unit
+
+    @property
+    def is_contest(self) -> bool:
+        """Whether Blotto rounds alone decide who holds what, with no scans or attacks."""
+        return self.blotto is not None and self.blotto.mode == "contest"
+
+    @property
+    def has_pools(self) -> bool:
+        return bool(self.scanners or self.responders)
+
+    def ticks(self, time: float) -> int:
+        """A time in time units as whole ticks, exactly."""
+        return clock.to_ticks(time, self.ticks_per_unit)
+
+    def duration(self, text: object) -> float:
+        """A duration such as `6h`, in time units."""
+        return quantities.duration(text, self.time_unit)
+
+    def uses(self, field: str) -> bool:
+        """Whether any device has, or is given by the script, a value above 0 in this field.
+
+        `scanners` and `responders` count as fields.
+        """
+        if field in ("scanners", "responders"):
+            return getattr(self, field) is not None
+        column = getattr(self.fleet, field)
+        is_set = bool(np.count_nonzero(column.mean if field in RANDOM_FIELDS else column))
+        return is_set or any(step.set.get(field) for step in self.script)

@@ -1,41 +1,35 @@
 """Write a scenario so that it reopens whole, without the files, frames or graphs behind it."""
 
-from __future__ import annotations
-
 import csv
 import json
 from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import yaml
 
+from aptabm.arrays import Ints
 from aptabm.io.cells import number_cells, protect
 from aptabm.io.document import NUMBER, typed
 from aptabm.io.table import cell
 from aptabm.scenario.calendar import write_scan_times
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.fields import FIELDS
-from aptabm.scenario.quantities import unit_text
-from aptabm.scenario.resolving.devices import entries
+from aptabm.scenario.quantities import Gigabytes, unit_text
 from aptabm.scenario.resolving.network import Wiring
-from aptabm.scenario.resolving.selection import unmapped
+from aptabm.scenario.resolving.resolution import Resolution
 from aptabm.scenario.syntax.notation import FORMULAS, write_distribution
-from aptabm.scenario.syntax.schema import Spec, Top
+from aptabm.scenario.syntax.schema import SCENARIO, Spec, entries
 from aptabm.scenario.syntax.weighting import UNSAVED, name_of
 from aptabm.scenario.tables.columns import Column
-from aptabm.scenario.tables.inventory import EXTRA
+from aptabm.scenario.tables.headings import IDENTITY
+from aptabm.scenario.tables.inventory import EXTRA, SIZES
 from aptabm.scenario.tables.roster import Roster
 
-if TYPE_CHECKING:
-    from aptabm.scenario.resolving.resolution import Resolution
-    from aptabm.scenario.scenario import Scenario
-
-
 _SPECIAL = {"nan": "", "inf": "never"}
-_LAWS: dict[int, str] = {
+_TEMPLATES: dict[int, str] = {
     Kind[family.upper()]: "{{" + family + ": {{" + ": {}, ".join(keys) + ": {}}}}}"
     for family, keys in FORMULAS.items()
 }
@@ -54,56 +48,39 @@ class _Dumper(yaml.CSafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
-def save(scenario: Scenario, resolution: Resolution, folder: Path, prefix: str) -> Path:
-    folder.mkdir(parents=True, exist_ok=True)
-    spec: Spec = resolution.spec | {"name": scenario.name, "seed": scenario.seed}
+def save(scenario: Resolution, folder: Path, prefix: str) -> None:
+    spec: Spec = scenario.spec | {"name": scenario.name, "seed": scenario.seed}
     spec["time_unit"] = unit_text(scenario.time_unit)
     if (traits := scenario.attacker.traits).own and traits.sees:  # it may reopen without the class
         spec["attacker"] = spec["attacker"] | {"sees": traits.sees}
     if "devices" in spec:
-        spec["devices"] = _save_devices(resolution, folder, prefix)
-    if "edges" in spec.get("network", ()):
-        edges = [[end for end in edge if end is not None] for edge in spec["network"]["edges"]]
-        spec["network"] = spec["network"] | {"edges": edges}
-    elif spec.get("network"):
-        _save_network(resolution.wiring, folder / f"{prefix}network.json")
-        kept = {
-            key: spec["network"][key] for key in ("hop_rate", "directed") if key in spec["network"]
-        }
+        spec["devices"] = _save_devices(scenario, folder, prefix)
+    if (network := spec.get("network")) and "edges" not in network:
+        _save_network(scenario.wiring, folder / f"{prefix}network.json")
+        kept = {key: network[key] for key in ("hop_rate", "directed") if key in network}
         spec["network"] = {"file": f"{prefix}network.json"} | kept
     if "script" in spec:
-        spec["script"] = list(spec["script"])
-    for step in resolution.steps:
-        if step.links is not None and (entry := spec["script"][step.position]).keys() & {
-            "links",
-            "where",
-        }:
-            # The saved network has no other columns, so these links are listed.
-            links, ids = scenario.links.take(step.links), scenario.fleet.id
-            pairs = np.column_stack([ids[links.source], ids[links.target]]).tolist()
-            spec["script"][step.position] = {"at": entry["at"], "links": pairs, "set": entry["set"]}
-    for key in ("assets", "script"):
-        if key in spec:
-            spec[key] = [_selecting(entry, resolution.spec) for entry in spec[key]]
-    if "entry" in spec:
-        spec["entry"] = _selecting(spec["entry"], resolution.spec)
-    document = {key: _plain(spec[key]) for key in Top.__annotations__ if key in spec}
-    text = yaml.dump(
-        document,
-        Dumper=_Dumper,
-        sort_keys=False,
-        allow_unicode=True,
-        default_flow_style=None,
-        width=100,
+        spec["script"] = _with_links_listed(scenario)
+    document = {key: _plain(spec[key]) for key in SCENARIO.keys if key in spec}
+    style: Any = {
+        "sort_keys": False,
+        "allow_unicode": True,
+        "default_flow_style": None,
+        "width": 100,
+    }
+    (folder / f"{prefix}scenario.yaml").write_text(
+        yaml.dump(document, None, _Dumper, **style), "utf-8"
     )
-    path = folder / f"{prefix}scenario.yaml"
-    path.write_text(text, encoding="utf-8")
-    return path
 
 
-def _selecting(entry: Spec, spec: Spec) -> Spec:
-    """A saved inventory has its own headings for ids, names and types."""
-    return entry | {"where": unmapped(entry["where"], spec)} if "where" in entry else entry
+def _with_links_listed(scenario: Resolution) -> list[Spec]:
+    """The script, without `where` for links, since a saved network has no other columns."""
+    script = list(scenario.spec["script"])
+    for step in scenario.steps:
+        if step.links is not None and (entry := script[step.position]).keys() & {"links", "where"}:
+            pairs = scenario.fleet.id[scenario.links.pairs[step.links]].tolist()
+            script[step.position] = {"at": entry["at"], "links": pairs, "set": entry["set"]}
+    return script
 
 
 def _plain(value: Any, key: object = None) -> Any:
@@ -114,6 +91,8 @@ def _plain(value: Any, key: object = None) -> Any:
         return UNSAVED + name_of(value)
     if key == "scan_at" and isinstance(value, float):
         return write_scan_times(value)
+    if isinstance(value, Gigabytes):
+        return f"{cell(value)} GB"
     if isinstance(value, Distribution):
         return write_distribution(value)
     if isinstance(value, Mapping):
@@ -126,15 +105,18 @@ def _plain(value: Any, key: object = None) -> Any:
     return cell(value) if isinstance(value, str | timedelta | Path) else type(value).__name__
 
 
-def _save_devices(resolution: Resolution, folder: Path, prefix: str) -> list[Spec]:
+def _save_devices(scenario: Resolution, folder: Path, prefix: str) -> list[Spec]:
     saved, files = [], 0
-    for path, entry in entries(resolution.spec):
-        if path in resolution.sources.inventories:
+    for path, entry in entries(scenario.spec):
+        if inventory := scenario.wiring.roster.inventories.get(path):
             files += 1
             name = prefix + ("inventory.csv" if files == 1 else f"inventory-{files}.csv")
-            _save_inventory(resolution.sources.inventories[path], folder / name)
-            fields = {key: value for key, value in entry.items() if key in ("type", *FIELDS)}
-            entry = {"file": name, "saved": True} | fields
+            _save_inventory(inventory, folder / name)
+            kept = {key: value for key, value in entry.items() if key in ("type", *FIELDS)}
+            # Selections may still call these columns by their first headings.
+            if aliases := {k: h for k, h in entry.get("columns", {}).items() if k in IDENTITY}:
+                kept["columns"] = aliases
+            entry = {"file": name, "saved": True} | kept
         saved.append(entry)
     return saved
 
@@ -144,19 +126,19 @@ def _save_inventory(roster: Roster, path: Path) -> None:
         writer = csv.writer(file)
         for start in range(0, len(roster), 50_000):
             rows = np.arange(start, min(start + 50_000, len(roster)))
-            labels = {key: getattr(roster, key)[rows] for key in ("id", "name", "type")}
-            others = {EXTRA + heading: cells[rows] for heading, cells in roster.extra.items()}
-            fields = {
-                field: _cells(column.take(rows), field) for field, column in roster.own.items()
-            }
+            columns = {key: protect(getattr(roster, key)[rows]) for key in IDENTITY}
+            columns |= _field_cells(roster, rows)
+            columns |= {EXTRA + name: protect(cells[rows]) for name, cells in roster.extra.items()}
             if not start:
-                writer.writerow([*labels, *fields, *others])
-            columns = [
-                *map(protect, labels.values()),
-                *fields.values(),
-                *map(protect, others.values()),
-            ]
-            writer.writerows(zip(*columns, strict=True))
+                writer.writerow(columns)
+            writer.writerows(zip(*columns.values(), strict=True))
+
+
+def _field_cells(roster: Roster, rows: Ints) -> dict[str, list[str]]:
+    return {
+        SIZES if field == "data" and roster.has_sizes else field: _cells(column.take(rows), field)
+        for field, column in roster.own.items()
+    }
 
 
 def _save_network(wiring: Wiring, path: Path) -> None:
@@ -164,13 +146,9 @@ def _save_network(wiring: Wiring, path: Path) -> None:
     if nodes is None:
         columns = {"id": ids[np.unique([links.source, links.target])].tolist()}
     else:
-        columns = {key: getattr(nodes, key).tolist() for key in ("id", "name", "type")}
-        columns |= {field: _cells(column, field) for field, column in nodes.own.items()}
-        columns |= {
-            heading: cells.tolist()
-            for heading, cells in nodes.extra.items()
-            if heading not in columns
-        }
+        columns = {key: getattr(nodes, key).tolist() for key in IDENTITY}
+        columns |= _field_cells(nodes, np.arange(len(nodes)))
+        columns |= {h: cells.tolist() for h, cells in nodes.extra.items() if h not in columns}
     quoted = np.array([json.dumps(device) for device in ids], object)
     rates = (f', "hop_rate": {rate}' if rate else "" for rate in _cells(links.hop_rate))
     ends = zip(quoted[links.source], quoted[links.target], rates, strict=True)
@@ -193,8 +171,8 @@ def _cells(column: Column, field: str = "") -> list[str]:
     tables = [cell(table) for table in column.tables]
     rows = np.flatnonzero(column.kind != Kind.FIXED)
     for row, kind in zip(rows.tolist(), column.kind[rows].tolist(), strict=True):
-        if kind in _LAWS:
-            cells[row] = _LAWS[kind].format(cells[row], seconds[row])
+        if kind in _TEMPLATES:
+            cells[row] = _TEMPLATES[kind].format(cells[row], seconds[row])
         else:
             cells[row] = tables[int(column.first[row])]
     return cells

@@ -7,7 +7,6 @@ import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import FrozenInstanceError
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from secrets import token_hex
@@ -20,61 +19,42 @@ from aptabm.errors import InputError, Invalid, KeyPath, counted, hint
 from aptabm.files import replacing
 from aptabm.fingerprint import fingerprint
 from aptabm.io.document import MAX_BYTES, BadDocument, line_of, parse
-from aptabm.io.table import squash
+from aptabm.io.table import find
 from aptabm.io.text import read_text
-from aptabm.scenario import clock, quantities
+from aptabm.scenario import saving
 from aptabm.scenario.bundled import bundled_names, bundled_path
 from aptabm.scenario.distributions import Distribution, Distributions
-from aptabm.scenario.fields import RANDOM_FIELDS
-from aptabm.scenario.resolved import Asset, Blotto, Conditions, Fleet, Links, Player, Pool, Step
+from aptabm.scenario.resolved import ResolvedScenario, Step
 from aptabm.scenario.resolving import generators
-from aptabm.scenario.resolving.overridden import open_devices, overridden_keys
-from aptabm.scenario.resolving.resolution import Resolution, resolve
-from aptabm.scenario.resolving.selection import unmapped
-from aptabm.scenario.sizing import aiming, limits
-from aptabm.scenario.sizing.horizon import LongRun, long_run
-from aptabm.scenario.syntax import schema
+from aptabm.scenario.resolving.conflicts import check_calendars
+from aptabm.scenario.resolving.resolution import Resolution
+from aptabm.scenario.resolving.script import device_changes
+from aptabm.scenario.sizing import limits
+from aptabm.scenario.syntax.schema import CHANGES
 from aptabm.scenario.syntax.settings import apply_settings, replace_keys
 
 if TYPE_CHECKING:
     import networkx as nx
 
-_INIT_OPTIONS = {
-    **dict.fromkeys((".csv", ".tsv", ".xlsx"), "inventory"),
-    **dict.fromkeys(
-        (".gml", ".graphml", ".xml", ".gexf", ".mtx", ".edges", ".edgelist"), "network"
-    ),
-}
+_ATTRIBUTES = tuple(ResolvedScenario.__annotations__)
+# These follow from the others or change no result, so the digest leaves them out.
+_DERIVED = {"ticks_per_unit", "data_unit", "late_steps", "notes", "expected_events"}
+_DERIVED |= {"spreading", "spreading_links"}
+_INVENTORIES = (".csv", ".tsv", ".xlsx")
+_NETWORKS = (".gml", ".graphml", ".xml", ".gexf", ".mtx", ".edges", ".edgelist")
 
 
-class Scenario:
-    """Takes the keys of a scenario file. Times are floats in time units."""
+class Scenario(ResolvedScenario):
+    """Everything that a run needs, checked and frozen. Its times are floats in time units.
 
-    name: str
-    time_unit: float  # in seconds
-    ticks_per_unit: int
-    horizon: float
-    warmup: float
-    settling_time: float  # until the long run begins, roughly; 0 where a horizon is written
-    replications: int
-    adds_replications: bool  # none were written, so a run may need more
-    seed: int
-    fleet: Fleet
-    links: Links
-    widest_links: Links  # each at the highest rate that it has at any time
-    closed_links: Flags  # by a `hop_rate` of 0 of their own, at first
-    start: datetime | None
-    scanners: Pool | None
-    responders: Pool | None
-    assets: tuple[Asset, ...]
-    defender: Player
-    attacker: Player
-    script: tuple[Step, ...]  # by time, then as written
-    late_steps: int  # left out of the script, because the run ends before them
-    blotto: Blotto | None
-    conditions: Conditions
-    notes: tuple[str, ...]  # what reading the inputs found worth telling
-    expected_events: float  # in one replication, roughly
+    Args:
+        **keys: The keys of a scenario file. `devices` may also be a pandas frame, `network` a
+            networkx graph, and `defender` or `attacker` a strategy object.
+
+    Example:
+        >>> Scenario(devices=3, defaults={"attack_duration": "10h"}, horizon="30d")
+        <Scenario 'scenario': 3 devices, 0 links, horizon 30>
+    """
 
     _document: Mapping[str, Any]
     _file: Path | None
@@ -88,19 +68,12 @@ class Scenario:
     def _build(self, document: Any, file: Path | None, before: Resolution | None) -> Scenario:
         vars(self).update(_document=document, _file=file)
         try:
-            resolution = resolve(document, file, before)
-            vars(self).update(resolution.attributes, _resolution=resolution)
-            spec, roster = resolution.spec, resolution.roster
-            length = LongRun(spec.get("warmup", 0.0), spec.get("horizon", 0.0), 0.0)
-            length = length if "horizon" in spec else long_run(self, spec.get("warmup"))
-            vars(self).update(length._asdict())
-            limits.check_times(self, spec)
-            limits.check_operations(self)
-            aiming.check_durations(self)
-            limits.check_blotto(self, spec, roster)
-            vars(self)["expected_events"] = limits.count_events(self, spec, roster)
+            resolution = Resolution(document, file, before)
         except Invalid as problem:
             raise self.error(problem.path, problem.cause) from None
+        vars(self).update(
+            {name: vars(resolution)[name] for name in _ATTRIBUTES}, _resolution=resolution
+        )
         return self
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -116,153 +89,56 @@ class Scenario:
         )
 
     def replace(self, /, **keys: Any) -> Scenario:
-        """A scenario with these top-level keys replaced. None removes a key."""
+        """A scenario with whole top-level keys replaced.
+
+        Args:
+            **keys: The new values. None removes a key.
+
+        Example:
+            >>> load("quickstart").replace(horizon="4w", seed=1).horizon
+            28.0
+        """
         with _without_place():
             document = replace_keys(self._document, keys)
-        return self._derive(document)
-
-    def with_settings(self, settings: Mapping[str, Any]) -> Scenario:
-        """A scenario with single keys changed, such as `attacker.alpha`. Text is read as YAML."""
-        with _without_place():
-            document = apply_settings(self._document, settings)
-        return self._derive(document)
-
-    @property
-    def overrides(self) -> dict[str, dict[str, Any]]:
-        """A copy of the `overrides` key as it was written: device fields by id."""
-        written = self._document.get("overrides") or {}
-        return {device: dict(fields) for device, fields in written.items()}
-
-    @property
-    def written_script(self) -> list[Any]:
-        """The entries of the `script` key as they were written."""
-        return list(self._document.get("script") or ())
-
-    @property
-    def is_contest(self) -> bool:
-        """Whether Blotto rounds alone decide who holds what, with no scans or attacks."""
-        return self.blotto is not None and self.blotto.mode == "contest"
-
-    def events_with(self, intervals: Distributions) -> float:
-        """`expected_events` for a defender that plays these. Too many raise `InputError`."""
-        try:
-            return limits.count_events(
-                self, self._resolution.spec, self._resolution.roster, intervals
-            )
-        except Invalid as problem:
-            shortest = f"{intervals.mean.min() * self.time_unit:.2g} seconds"
-            cause = f"this strategy scans as often as every {shortest}, so {problem.cause}"
-            raise self.error(("defender",), cause) from None
-
-    def _derive(self, document: Any) -> Scenario:
         return object.__new__(Scenario)._build(document, self._file, self._resolution)
 
-    def ticks(self, time: float) -> int:
-        """A time in whole ticks, exactly."""
-        return clock.to_ticks(time, self.ticks_per_unit)
+    def with_settings(self, settings: Mapping[str, Any]) -> Scenario:
+        """A scenario with single keys changed, as by `--set`.
 
-    def duration(self, text: object) -> float:
-        """A duration such as `6h`, in time units."""
-        return quantities.duration(text, self.time_unit)
+        Args:
+            settings: The new values by dotted key. Text is read as YAML, and None removes a key.
+                Devices and assets go by their ids or positions, and steps by their positions.
+
+        Example:
+            >>> load("quickstart").with_settings({"devices.orders.data": "9 TB"}).fleet.data.max()
+            np.float64(9000.0)
+        """
+        with _without_place():
+            document = apply_settings(self._document, settings)
+        return object.__new__(Scenario)._build(document, self._file, self._resolution)
+
+    def save(self, folder: str | os.PathLike[str], prefix: str = "") -> Path:
+        """Write scenario.yaml, with whatever it needs to reopen anywhere, and return its path.
+
+        Args:
+            folder: Where the files go. It is made if need be.
+            prefix: Starts each file's name, so that several scenarios can share a folder.
+        """
+        with replacing(path := Path(folder, f"{prefix}scenario.yaml")) as staging:
+            saving.save(self._resolution, staging, prefix)
+        return path
 
     def row(self, device_id: str) -> int:
         """A device's position in the fleet."""
-        return self._resolution.roster.row(str(device_id))
-
-    def step_for(self, device_id: str, fields: Mapping[str, Any]) -> Step:
-        """A step that sets these fields of one device, checked as the script's are."""
-        try:
-            entry = schema.check({"script": [{"at": 0, "set": fields}]}, self.time_unit)["script"][
-                0
-            ]
-        except Invalid as problem:
-            raise InputError(_located("", problem.path[3:], problem.cause)) from None
-        if "scan_interval" in entry["set"] and entry["set"]["scan_interval"] == Distribution.fixed(
-            0
-        ):
-            raise InputError("scan_interval: is 0, so the run would never end.")
-        if "hop_rate" in entry["set"]:
-            raise InputError("hop_rate: belongs to links. Use `set_link`.")
-        if "scan_interval" in entry["set"]:
-            entry["set"].setdefault("scan_at", 0.0)
-        step = Step(0.0, np.array([self.row(device_id)]), entry["set"], None, -1)
-        try:
-            limits.check_operations(self, step)
-        except Invalid as problem:
-            raise InputError(_located("", problem.path[-1:], problem.cause)) from None
-        return step
-
-    def error(self, key_path: KeyPath, message: str) -> InputError:
-        """An error about a key, which names the file and line that it came from."""
-        line = line_of(self._document, key_path)
-        if self._file is None or line is None:
-            return InputError(_located("", key_path, message))
-        place = f"{self._file}:{line}" if line else str(self._file)
-        return InputError(_located(place, key_path, message))
-
-    @cached_property
-    def written(self) -> frozenset[str]:
-        """The dotted keys that the user wrote. Device fields are bare, wherever they stood."""
-        return frozenset(_written(self._resolution))
-
-    @cached_property
-    def overridden(self) -> tuple[str, ...]:
-        """The written keys, such as `defaults.data`, that every device or link overrides."""
-        return tuple(sorted(overridden_keys(self._resolution)))
-
-    @cached_property
-    def spreading_links(self) -> Links:
-        """Each with about the highest rate at which hops and aimed launches cross it."""
-        return aiming.spreading_links(self)
-
-    @cached_property
-    def spreading(self) -> Flags:
-        """The devices that a hop or an aimed launch can leave or reach along a link."""
-        if not self.attacker.traits.aims:
-            return self.conditions.linked
-        return np.isin(np.arange(len(self.fleet)), self.spreading_links.arcs()[:2])
-
-    @property
-    def has_pools(self) -> bool:
-        return bool(self.scanners or self.responders)
-
-    @property
-    def links_follow_seed(self) -> bool:
-        """Whether another `seed` would generate another network."""
-        network = self._resolution.spec.get("network", {})
-        if "generator" not in network or "seed" in network:
-            return False
-        return isinstance(generators.check(network, len(self.fleet))[0].build, str)
+        return self._resolution.wiring.roster.row(str(device_id))
 
     def column(self, name: str) -> Texts:
-        """Each device's `type`, or its cell in a column of the inventory."""
-        columns = {
-            **self.fleet.extra,
-            "type": self.fleet.type,
-            "id": self.fleet.id,
-            "name": self.fleet.name,
-        }
-        [heading] = unmapped({str(name): []}, self._resolution.spec)
-        squashed = {squash(known): known for known in columns}
-        if (known := heading if heading in columns else squashed.get(squash(heading))) is None:
-            advice = hint(heading, columns) or f" They have {', '.join(columns)}."
+        """Each device's `id`, `name` or `type`, or its cell in a column of the inventory."""
+        columns = self._resolution.wiring.roster.labels | {"type": self.fleet.type}
+        if (heading := find(str(name), columns)) is None:
+            advice = hint(str(name), columns) or f" They have {', '.join(columns)}."
             raise InputError(f"The devices have no column {name!r}.{advice}")
-        return columns[known]
-
-    def uses(self, field: str) -> bool:
-        """Whether any device has, or is given by the script, a value above 0 in this field.
-
-        `scanners` and `responders` count as fields.
-        """
-        if field in ("scanners", "responders"):
-            return getattr(self, field) is not None
-        column = getattr(self.fleet, field)
-        is_scripted = any(step.set.get(field) for step in self.script)
-        return is_scripted or bool((column.mean if field in RANDOM_FIELDS else column).any())
-
-    def left_to_default(self, field: str) -> Flags:
-        """The devices for which nothing was written in this field."""
-        return dict(open_devices(self._resolution, field))[""]
+        return columns[heading]
 
     @cached_property
     def graph(self) -> nx.Graph:
@@ -279,31 +155,102 @@ class Scenario:
     @cached_property
     def fingerprint(self) -> str | None:
         """A hash of all inputs when first asked, or None if a user's code cannot be pinned down."""
-        derived = ("ticks_per_unit", "late_steps", "notes", "expected_events")
-        names = (name for name in Scenario.__annotations__ if name not in derived)
-        return fingerprint([getattr(self, name) for name in names if not name.startswith("_")])
+        return fingerprint([getattr(self, name) for name in _ATTRIBUTES if name not in _DERIVED])
 
     @cached_property
     def digest(self) -> str:
         """The fingerprint, or else random digits, which no other scenario shares."""
         return self.fingerprint or token_hex(32)
 
-    def save(self, folder: str | os.PathLike[str], prefix: str = "") -> Path:
-        """Write scenario.yaml, with whatever it needs to reopen anywhere, and return its path.
+    # What was written, for notes and for studies that vary a scenario.
 
-        `prefix` starts each file's name, so that several scenarios can share a folder.
-        """
-        from aptabm.scenario.saving import save
+    @cached_property
+    def written(self) -> frozenset[str]:
+        """The dotted keys that the user wrote. Device fields are bare, wherever they stood."""
+        spec, wiring = self._resolution.spec, self._resolution.wiring
+        keys = {*spec, *wiring.roster.own, *self._resolution.layers.written}
+        for key in ("network", "defender", "attacker", "blotto"):
+            keys.update(f"{key}.{inner}" for inner in spec.get(key, ()))
+        for side in ("defender", "attacker") if self.blotto else ():
+            keys.update(f"blotto.{side}.{inner}" for inner in spec["blotto"][side])
+        if not np.isnan(wiring.links.hop_rate).all():
+            keys.add("hop_rate")
+        return frozenset(keys.union(*(entry.get("set", ()) for entry in spec.get("script", ()))))
 
-        with replacing(path := Path(folder, f"{prefix}scenario.yaml")) as staging:
-            save(self, self._resolution, staging, prefix)
-        return path
+    @cached_property
+    def overridden(self) -> tuple[str, ...]:
+        """The written keys, such as `defaults.data`, that every device or link overrides."""
+        keys, own_rates = (
+            [*self._resolution.layers.overridden()],
+            self._resolution.wiring.links.hop_rate,
+        )
+        if "network.hop_rate" in self.written and len(own_rates) and not np.isnan(own_rates).any():
+            keys.append("network.hop_rate")
+        return tuple(sorted(keys))
+
+    @property
+    def overrides(self) -> dict[str, dict[str, Any]]:
+        """A copy of the `overrides` key as it was written: device fields by id."""
+        written = self._document["overrides"] if "overrides" in self.written else {}
+        return {device: dict(fields) for device, fields in dict(written).items()}
+
+    @property
+    def written_script(self) -> list[Any]:
+        """The entries of the `script` key as they were written."""
+        return list(self._document["script"]) if "script" in self.written else []
+
+    @property
+    def links_follow_seed(self) -> bool:
+        """Whether another `seed` would generate another network."""
+        if "network.generator" not in self.written or "network.seed" in self.written:
+            return False
+        return generators.check(self._resolution.spec["network"], len(self.fleet))[0].is_random
+
+    def left_to_default(self, field: str) -> Flags:
+        """The devices for which nothing was written in this field."""
+        return self._resolution.layers.left_to_default(field)
+
+    # Checks of what becomes known only in a run.
+
+    def error(self, key_path: KeyPath, message: str) -> InputError:
+        """An error about a key, which names the file and line that it came from."""
+        line = line_of(self._document, key_path)
+        if self._file is None or line is None:
+            return _located("", key_path, message)
+        return _located(f"{self._file}:{line}" if line else str(self._file), key_path, message)
+
+    def events_with(self, intervals: Distributions) -> float:
+        """`expected_events` for a defender that plays these. Too many raise `InputError`."""
+        try:
+            return limits.count_events(self, self._resolution.layers.where_written, intervals)
+        except Invalid as problem:
+            shortest = f"{intervals.mean.min() * self.time_unit:.2g} seconds"
+            cause = f"this strategy scans as often as every {shortest}, so {problem.cause}"
+            raise self.error(("defender",), cause) from None
+
+    def step_for(self, device_id: str, fields: Mapping[str, Any]) -> Step:
+        """A step that sets these fields of one device, checked as the script's are."""
+        with _without_place():
+            changes = device_changes(CHANGES.read(fields, self.time_unit))
+            check_calendars(self, changes.get)
+        if changes.get("scan_interval") == Distribution.fixed(0):
+            raise InputError("scan_interval: is 0, so the run would never end.")
+        if "hop_rate" in changes:
+            raise InputError("hop_rate: belongs to links. Use `set_link`.")
+        return Step(0.0, np.array([self.row(device_id)]), changes, None, -1)
 
 
 def load(source: str | os.PathLike[str], settings: Mapping[str, Any] | None = None) -> Scenario:
-    """Read a YAML or JSON scenario, given its path or the name of a bundled one.
+    """Read a scenario.
 
-    `settings` apply as in `with_settings`, but before any check, so they can complete the file.
+    Args:
+        source: The path of a YAML or JSON file, or the name of a bundled scenario.
+        settings: Changes as in `Scenario.with_settings`. They apply before any check, so they can
+            complete the file.
+
+    Example:
+        >>> load("quickstart", {"horizon": "1w"})
+        <Scenario 'Quickstart': 8 devices, 7 links, horizon 7>
     """
     path = Path(source)
     if not os.path.isfile(path):  # noqa: PTH113 (this one never raises)
@@ -313,8 +260,8 @@ def load(source: str | os.PathLike[str], settings: Mapping[str, Any] | None = No
         nearby = [str(file) for file in Path().glob("*.y*ml")]
         advice = hint(str(source), names + nearby) or f" Bundled: {', '.join(names)}."
         raise InputError(f"{source}: no such file or bundled scenario.{advice}")
-    if option := _INIT_OPTIONS.get(path.suffix.lower()):
-        raise _not_a_scenario(path, option)
+    if (suffix := path.suffix.lower()) in _INVENTORIES + _NETWORKS:
+        raise _not_a_scenario(path, "network" if suffix in _NETWORKS else "inventory")
     try:
         document = parse(read_text(path, MAX_BYTES))
     except BadDocument as problem:
@@ -356,26 +303,8 @@ def _without_place() -> Iterator[None]:
     try:
         yield
     except Invalid as problem:
-        raise InputError(_located("", problem.path, problem.cause)) from None
+        raise _located("", problem.path, problem.cause) from None
 
 
-def _located(place: str, path: KeyPath, message: str) -> str:
-    return ": ".join(filter(None, [place, ".".join(map(str, path)), message]))
-
-
-def _written(resolution: Resolution) -> Iterator[str]:
-    spec = resolution.spec
-    yield from spec
-    for key in ("network", "defender", "attacker", "blotto"):
-        yield from (f"{key}.{inner}" for inner in spec.get(key, ()))
-    for side in ("defender", "attacker") if "blotto" in spec else ():
-        yield from (f"blotto.{side}.{inner}" for inner in spec["blotto"][side])
-    yield from resolution.roster.own
-    if not np.isnan(resolution.wiring.links.hop_rate).all():
-        yield "hop_rate"
-    yield from spec.get("defaults", ())
-    for key in ("types", "overrides"):
-        for fields in spec.get(key, {}).values():
-            yield from fields
-    for entry in spec.get("script", ()):
-        yield from entry.get("set", ())
+def _located(place: str, path: KeyPath, message: str) -> InputError:
+    return InputError(": ".join(filter(None, [place, ".".join(map(str, path)), message])))

@@ -117,9 +117,8 @@ class StudyResult(ABC):
             files[f"{name}.png"] = png = png_of(figure_of(ax))
             if heading:
                 shown[heading] = png
-        # A bare number may be a worth, and a scenario does not remember which had a unit.
-        names = ("data", "Data") if "data" in self.scenario.written else ()
-        sizes = {name: f"{name} (sizes in GB)" for name in names}
+        unit = self.scenario.data_unit
+        sizes = {name: f"{name} ({unit})" for name in ("data", "Data") if unit}
         tables = {
             heading: table.rename(columns=sizes) for heading, table in self._report_tables().items()
         }

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from aptabm.errors import InputError
 from aptabm.scenario import Scenario, load
 from aptabm.scenario.syntax.notation import FAMILIES
-from aptabm.scenario.syntax.schema import Attacker, Device, Entry, Network, Rounds, Top
+from aptabm.scenario.syntax.schema import SCENARIO, json_schema
 
 pytestmark = pytest.mark.filterwarnings("error")
 quick = settings(derandomize=True, max_examples=100, deadline=None)
@@ -39,10 +39,8 @@ WORDS = [*"\"'{}[],;:\t\n\r #&*!-./\\<>=0é\0", "1e30", "1e-320", "never", "null
 edits = st.lists(
     st.tuples(st.integers(0, 500), st.integers(0, 6), st.sampled_from(["", *WORDS])), max_size=4
 )
-sections = (Top, Device, Network, Attacker, Rounds, Entry)
-keys = st.sampled_from(
-    sorted({*FAMILIES, "a", "0", "cpus", "mean"}.union(*(s.__annotations__ for s in sections)))
-)
+sections = [each.get("properties", ()) for each in json_schema()["$defs"].values()]
+keys = st.sampled_from(sorted({*FAMILIES, "a", "0", "mean"}.union(SCENARIO.keys, *sections)))
 values = st.recursive(
     st.none() | st.booleans() | st.integers(-2, 9) | st.floats() | st.sampled_from(WORDS) | keys,
     lambda inner: (
@@ -95,9 +93,7 @@ def test_arbitrary_bytes(folder, name, content):
 
 
 @quick
-@given(
-    top=st.sampled_from(list(Top.__annotations__)), path=st.lists(keys, max_size=3), value=values
-)
+@given(top=st.sampled_from(list(SCENARIO.keys)), path=st.lists(keys, max_size=3), value=values)
 def test_arbitrary_settings(folder, top, path, value):
     (folder / "s.yaml").write_text(SAMPLES["s.yaml"])
     scenario = load(folder / "s.yaml")

@@ -98,6 +98,8 @@ def test_units_of_hop_rates(make, write):
         return make(network={"file": path, **options}).links.hop_rate[0]
 
     assert rate("hop_rate (per week)") == rate("Hops/wk", columns={"hop_rate": "Hops/wk"}) == 2
+    mixed = write("l.csv", "source,target,hop_rate (per week)\na,b,14\nb,c,3/day\nc,d,1/2")
+    assert make(network=mixed).links.hop_rate == pytest.approx([2, 3, 1 / 14])
     graph = nx.Graph([("a", "b", {"hop_rate_per_hour": 1})])
     assert make(network=graph).links.hop_rate[0] == pytest.approx(24)
     for heading in ("hop_rate (pro Woche)", "hop_rate (days)"):

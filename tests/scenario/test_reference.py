@@ -13,9 +13,8 @@ from aptabm.io.document import parse
 from aptabm.scenario import Scenario, load
 from aptabm.scenario.bundled import bundled_names, bundled_path
 from aptabm.scenario.resolving.generators import GENERATORS
-from aptabm.scenario.syntax.json_schema import json_schema
 from aptabm.scenario.syntax.notation import FAMILIES
-from aptabm.scenario.syntax.schema import check
+from aptabm.scenario.syntax.schema import SCENARIO, json_schema
 from aptabm.scenario.template import starter_scenario
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -35,7 +34,7 @@ def keys(*sections):
 
 
 def test_the_published_schema_is_current():
-    """To renew it: python -m aptabm.scenario.syntax.json_schema > docs/scenario.schema.json"""
+    """To renew it: make schema"""
     VALIDATOR.check_schema(SCHEMA)
     assert json.loads((DOCS / "scenario.schema.json").read_text("utf-8")) == SCHEMA
 
@@ -48,8 +47,8 @@ def test_the_key_reference_matches_the_schema():
         "Durations and distributions": set(FAMILIES),
         "Network": keys("Network"),
         "Players": keys("Defender", "Attacker"),
-        "Script": keys("Entry"),
-        "Blotto": keys("Rounds", "Side"),
+        "Script": keys("Step"),
+        "Blotto": keys("Blotto", "Side"),
     }
     assert {heading: documented("scenarios.md", heading) for heading in expected} == expected
     assert documented("files.md", "Generators") == set(GENERATORS)
@@ -106,8 +105,8 @@ def places():
         "Network": lambda keys: {"network": keys},
         "LinkColumns": lambda keys: {"network": {"columns": keys}},
         "Attacker": lambda keys: {"attacker": keys},
-        "Entry": lambda keys: {"script": [{"at": 1} | keys]},
-        "Rounds": lambda keys: {"blotto": sides | keys},
+        "Step": lambda keys: {"script": [{"at": 1} | keys]},
+        "Blotto": lambda keys: {"blotto": sides | keys},
         "Side": lambda keys: {"blotto": sides | {"defender": {"cpus": 1} | keys}},
     }
     yield from ((key, dict) for key in SCHEMA["properties"] if key != "$schema")
@@ -126,7 +125,7 @@ def test_the_schema_and_the_loader_agree_on_every_key():
             text = json.dumps(home({key: "?"})).replace('"?"', value)
             is_valid = VALIDATOR.is_valid(yaml.safe_load(text))
             try:
-                check(parse(text), 86_400)
+                SCENARIO.read(parse(text), 86_400)
             except Invalid:
                 passed += [text] * (is_valid and value in exact[:5])
             else:  # a number in the place of a file or strategy is refused later, as unknown

@@ -121,3 +121,25 @@ def test_saving_spares_the_inventory_that_was_read(make, write):
     with pytest.raises(InputError, match=r"would overwrite .*inventory\.csv"):
         make(devices=inventory).save(inventory.parent)
     assert list(inventory.parent.iterdir()) == [inventory]
+
+
+@pytest.mark.parametrize(("size", "unit"), [("2 TB", "GB"), ("2000", "")])
+def test_whether_data_had_a_unit_is_remembered(make, tmp_path, size, unit):
+    graph = nx.Graph()
+    graph.add_node("a", data=size)
+    headed = pd.DataFrame({"id": ["a"], f"Data {size[1:] * bool(unit)}": 2 if unit else 2000})
+    for keys in [
+        {"devices": ["a"], "defaults": {"data": size}},
+        {"devices": ["a"], "overrides": {"a": {"data": size}}},
+        {"devices": [{"id": "a", "data": size}]},
+        {"devices": pd.DataFrame({"id": ["a"], "data": size})},
+        {"devices": {"frame": pd.DataFrame({"id": ["a"]}), "data": size}},
+        {"devices": headed},
+        {"network": graph},
+        {"devices": ["a"], "network": graph},
+    ]:
+        scenario = make(**keys)
+        reopened = load(scenario.save(tmp_path))
+        for each in scenario, reopened:
+            assert (each.data_unit, each.fleet.data[0]) == (unit, 2000), keys
+        assert not reopened.notes

@@ -241,3 +241,45 @@ def test_bundled_scenarios_load_by_name(tmp_path, monkeypatch):
         assert len(load(name).fleet)
     with pytest.raises(InputError, match="no such file or bundled scenario"):
         load("nowhere")
+
+
+def test_an_asset_is_set_by_its_id_or_else_its_position(make):
+    ids = ["db.main", "0", "ledger"]
+    scenario = make(devices=3, assets=[{"id": each, "devices": "device"} for each in ids])
+
+    def needs(name):
+        return [asset.needs for asset in scenario.with_settings({f"assets.{name}.needs": 2}).assets]
+
+    assert [needs(name) for name in ids] == [[2, 1, 1], [1, 2, 1], [1, 1, 2]]
+    assert needs("2") == [1, 1, 2]
+    with pytest.raises(InputError, match=r"^assets.leger: no asset .*Did you mean 'ledger'"):
+        needs("leger")
+
+
+def test_a_setting_keeps_the_count_of_a_pool_in_its_short_form(make):
+    pool = make(devices=1, responders=3).with_settings({"responders.isolate": "yes"}).responders
+    assert (pool.count, pool.isolate) == (3, True)
+
+
+CHANGES = {
+    "seed": 4, "horizon": "40d", "warmup": "1d", "replications": 3, "start": "2027-01-05",
+    "defaults.scan_at": "Sun 02:00", "types.database.scan_at": "01:00", "defaults.detection": 0.5,
+    "overrides.cache-1.scan_interval": "2h", "devices.orders.data": 3, "network.hop_rate": 0,
+    "entry": "[orders]", "assets": "[{id: a, type: database}]", "scanners": 1, "responders": 2,
+    "defender.phase": "zero", "attacker": "targeted", "script.1": "{at: 5d, set: {hop_rate: 3}}",
+    "blotto": "{mode: race, defender: {cpus: 3}, attacker: {cpus: 2}}", "time_unit": "1h",
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("start", [{}, {"horizon": None}, CHANGES])
+def test_a_variant_is_what_loading_it_afresh_would_give(write, start):
+    path = write("s.yaml", TIERED)
+    original = load(path, start)
+    for key, value in CHANGES.items():
+        change = {key: value if start is not CHANGES else None}
+        if change == {"script.1": None}:
+            change = {"script": None}
+        variant, fresh = original.with_settings(change), load(path, start | change)
+        assert variant.digest == fresh.digest, key
+        assert variant.expected_events == fresh.expected_events, key
+        assert (variant.written, variant.overridden) == (fresh.written, fresh.overridden), key

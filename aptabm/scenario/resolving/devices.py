@@ -3,45 +3,43 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
 from aptabm.errors import Invalid, KeyPath, shown, under
 from aptabm.io.table import MAX_DEVICES
 from aptabm.scenario.fields import FIELDS
-from aptabm.scenario.syntax.schema import Spec
-from aptabm.scenario.tables.columns import column_of, filled
+from aptabm.scenario.quantities import Gigabytes
+from aptabm.scenario.syntax.schema import Spec, entries
+from aptabm.scenario.tables.columns import column_of
+from aptabm.scenario.tables.headings import IDENTITY
 from aptabm.scenario.tables.inventory import read_inventory
 from aptabm.scenario.tables.roster import Roster, concatenate, distinct_ids, texts
 from aptabm.scenario.tables.sources import Sources
 
-Placed = tuple[KeyPath, Spec]
-
-
-def entries(spec: Spec) -> list[Placed]:
-    """Each entry of `devices`, with the keys that lead to it."""
-    devices = spec.get("devices", [])
-    if isinstance(devices, dict):
-        return [(("devices",), devices)]
-    return [(("devices", index), entry) for index, entry in enumerate(devices)]
+_FILE_OPTIONS = ("columns", "decimal", "sheet", "saved")
 
 
 def is_inventory(entry: Spec) -> bool:
     return "file" in entry or "frame" in entry
 
 
-def list_devices(spec: Spec, sources: Sources) -> Roster:
-    listed = entries(spec)
-    if not listed:
+def list_devices(spec: Spec, sources: Sources, time_unit: float) -> Roster:
+    if not (listed := entries(spec)):
         raise Invalid("needs at least one device: a list, a count or a CSV inventory.", "devices")
-    inventories = {}
+    inventories, aliases = {}, dict[str, str]()
     for path, entry in listed:
         with under(*path):
             _check_keys(entry)
             if is_inventory(entry):
-                inventories[path] = sources.inventories[path] = _inventory(entry, sources)
+                source = entry.get("file") or entry["frame"]
+                options = {key: entry[key] for key in _FILE_OPTIONS if key in entry}
+                inventories[path] = sources.read(source, read_inventory, options, time_unit)
+                aliases |= {
+                    h: key for key, h in entry.get("columns", {}).items() if key in IDENTITY
+                }
     total = sum(len(inventories.get(path, ())) or entry.get("count", 1) for path, entry in listed)
     if total > MAX_DEVICES:
         raise Invalid(f"has more than the limit of {MAX_DEVICES:,} devices.", "devices")
@@ -56,7 +54,8 @@ def list_devices(spec: Spec, sources: Sources) -> Roster:
     for path, entry in listed:
         if path in inventories:
             parts[path] = _completed(inventories[path], entry, taken if len(runs) > 1 else None)
-    return concatenate([parts[run[0][0]] for run in runs])
+    roster = concatenate([parts[run[0][0]] for run in runs])
+    return replace(roster, inventories=inventories, aliases=aliases) if inventories else roster
 
 
 def _check_keys(entry: Spec) -> None:
@@ -67,25 +66,17 @@ def _check_keys(entry: Spec) -> None:
                 advice *= key in ("id", "name")
                 raise Invalid(f"cannot stand beside an inventory.{advice}", key)
     else:
-        for key in ("columns", "decimal", "sheet", "saved"):
+        for key in _FILE_OPTIONS:
             if key in entry:
                 raise Invalid("only an entry with a `file` takes this.", key)
 
 
-def _inventory(entry: Spec, sources: Sources) -> Roster:
-    options: Spec = {
-        key: entry[key] for key in ("columns", "decimal", "sheet", "saved") if key in entry
-    }
-    read = partial(read_inventory, options=options, time_unit=sources.time_unit)
-    return sources.read(entry.get("file") or entry["frame"], ("inventory", options), read)
-
-
 def _completed(roster: Roster, entry: Spec, taken: set[str] | None) -> Roster:
     """An inventory with the fields of its entry in its empty cells, and ids that no other has."""
-    count = len(roster)
-    own = {field: filled(field, entry[field], count) for field in FIELDS if field in entry}
-    types = np.full(count, entry.get("type", ""), object)
-    roster = roster.backed_by(own, types)
+    if entry.keys() & {"type", *FIELDS}:
+        roster = roster.backed_by(
+            _of_entries([entry], [len(roster)], id=roster.id, name=roster.name)
+        )
     if taken is not None:
         ids, note = distinct_ids(roster.id.tolist(), taken)
         taken.update(ids)
@@ -94,7 +85,9 @@ def _completed(roster: Roster, entry: Spec, taken: set[str] | None) -> Roster:
     return roster
 
 
-def _inline(listed: Sequence[Placed], taken: set[str], numbered: Counter[str]) -> Roster:
+def _inline(
+    listed: Sequence[tuple[KeyPath, Spec]], taken: set[str], numbered: Counter[str]
+) -> Roster:
     ids: list[str] = []
     names: list[str] = []
     groups = {}
@@ -119,16 +112,20 @@ def _inline(listed: Sequence[Placed], taken: set[str], numbered: Counter[str]) -
         ids += new
         names += labels
     specs = [entry for _, entry in listed]
-    source = np.repeat(np.arange(len(specs)), [entry.get("count", 1) for entry in specs])
-    written = set().union(*specs)
+    counts = [entry.get("count", 1) for entry in specs]
+    return _of_entries(specs, counts, id=texts(ids), name=texts(names), groups=groups)
+
+
+def _of_entries(specs: list[Spec], counts: list[int], **identity: Any) -> Roster:
+    """Devices with the type and the fields of their entries, each of which has so many."""
+    source, written = np.arange(len(specs)).repeat(counts), set().union(*specs)
     return Roster(
-        id=texts(ids),
-        name=texts(names),
+        **identity,
         type=texts([entry.get("type", "") for entry in specs])[source],
         own={
             field: column_of(field, [entry.get(field) for entry in specs]).take(source)
             for field in FIELDS
             if field in written
         },
-        groups=groups,
+        has_sizes=any(isinstance(entry.get("data"), Gigabytes) for entry in specs),
     )

@@ -18,6 +18,10 @@ class Generator(NamedTuple):
     link_count: Callable[..., float]
     build: str | Callable[..., Any]  # a seeded function of networkx, or one that gives the ends
 
+    @property
+    def is_random(self) -> bool:
+        return isinstance(self.build, str)
+
 
 def _tree(n: int, r: int) -> Any:
     children = np.arange(1, n)
@@ -66,7 +70,7 @@ def check(network: Mapping[str, Any], count: int) -> tuple[Generator, dict[str, 
         advice = hint(name, GENERATORS) or f" Choose from {', '.join(GENERATORS)}."
         raise Invalid(f"unknown generator {shown(name)}.{advice}", "generator")
     generator = GENERATORS[name]
-    takes = generator.parameters + ("seed",) * isinstance(generator.build, str)
+    takes = generator.parameters + ("seed",) * generator.is_random
     for key in PARAMETERS:
         if key in network and key not in takes:
             raise Invalid(f"{name} takes {', '.join(takes) or 'no parameters'}.", key)

@@ -5,21 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from aptabm.arrays import Ints
-from aptabm.errors import Invalid, hint, shown
-from aptabm.io.table import find, listed
+from aptabm.errors import InputError, Invalid, hint, shown
+from aptabm.io.table import find, fold, listed
 from aptabm.io.topologies.topology import Topology
 from aptabm.scenario.tables import headings
 from aptabm.scenario.tables.columns import filled, put
 from aptabm.scenario.tables.inventory import roster_of
-from aptabm.scenario.tables.roster import Roster, blanks, fold
+from aptabm.scenario.tables.roster import Roster, blanks
 
+INLINE = "network.edges"  # the source of links that the scenario itself lists
 _SEVERAL = -1
-
-
-class Unmatched(Invalid):
-    def __init__(self, cause: str, node: int) -> None:
-        super().__init__(cause)
-        self.node = node
 
 
 def node_roster(topology: Topology, time_unit: float) -> Roster:
@@ -47,11 +42,14 @@ def match(nodes: Roster, topology: Topology, devices: Roster) -> Ints:
         if _SEVERAL not in rows and len(set(rows)) == len(rows):
             return np.array(rows, np.int64)
 
+    def error(node: int, cause: str) -> InputError:
+        if topology.nodes.source == INLINE:
+            return Invalid(cause, "edges", int((topology.ends == node).any(axis=1).argmax()))
+        return topology.nodes.error(node, f"{cause} {topology.doubt * (node == 0)}".strip())
+
     ids, names = devices.id.tolist(), devices.name.tolist()
-    exact, folded = (
-        [devices.rows, _index(names)],
-        [_index(list(map(fold, c))) for c in (ids, names)],
-    )
+    exact = [devices.rows, _index(names)]
+    folded = [_index([*map(fold, ids)]), _index([*map(fold, names)])]
     rows, taken, unknown = [], set(), []
     for node, words in enumerate(zip(*spellings, strict=True)):
         found = [index[word] for word in words for index in exact if word in index]
@@ -60,10 +58,10 @@ def match(nodes: Roster, topology: Topology, devices: Roster) -> Ints:
             unknown.append(node)
             continue
         if found[0] == _SEVERAL:
-            raise Unmatched(f"several devices are named {shown(words[0])}. Use their ids.", node)
+            raise error(node, f"several devices are named {shown(words[0])}. Use their ids.")
         # A list of links may spell one device in two ways; declared nodes are distinct.
         if found[0] in taken and topology.declares_nodes:
-            raise Unmatched(f"two nodes match the device {shown(ids[found[0]])}.", node)
+            raise error(node, f"two nodes match the device {shown(ids[found[0]])}.")
         taken.add(found[0])
         rows.append(found[0])
     if unknown:
@@ -74,19 +72,20 @@ def match(nodes: Roster, topology: Topology, devices: Roster) -> Ints:
                 f" In all, {len(unknown):,} of {len(nodes):,} nodes match none; "
                 f"the others are {listed(others)}."
             )
-        raise Unmatched(cause, unknown[0])
+        raise error(unknown[0], cause)
     return np.array(rows, np.int64)
 
 
 def with_node_attributes(devices: Roster, nodes: Roster, rows: Ints) -> Roster:
     """Each device takes from its node whatever it does not say itself."""
     count = len(devices)
-    own = {field: put(filled(field, None, count), rows, c) for field, c in nodes.own.items()}
-    extra = {
-        h: put(blanks(count), rows, c) for h, c in nodes.extra.items() if h not in devices.extra
-    }
-    devices = devices.backed_by(own, put(blanks(count), rows, nodes.type))
-    return replace(devices, extra={**devices.extra, **extra})
+    placed = replace(
+        nodes,
+        type=put(blanks(count), rows, nodes.type),
+        own={field: put(filled(field, None, count), rows, c) for field, c in nodes.own.items()},
+        extra={heading: put(blanks(count), rows, cells) for heading, cells in nodes.extra.items()},
+    )
+    return devices.backed_by(placed)
 
 
 def _index(words: list[str]) -> dict[str, int]:

@@ -1,10 +1,8 @@
 """Turn the `network` key into links between the devices."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,12 +13,12 @@ from aptabm.io.topologies.topology import Topology, of_ends
 from aptabm.io.topologies.topology_files import read_topology
 from aptabm.scenario.resolved import Links
 from aptabm.scenario.resolving import generators
-from aptabm.scenario.resolving.devices import entries, is_inventory, list_devices
-from aptabm.scenario.resolving.matching import Unmatched, match, node_roster, with_node_attributes
-from aptabm.scenario.syntax.schema import Spec
+from aptabm.scenario.resolving.devices import is_inventory, list_devices
+from aptabm.scenario.resolving.matching import INLINE, match, node_roster, with_node_attributes
+from aptabm.scenario.syntax.schema import Spec, entries
+from aptabm.scenario.tables.cells import read_column
 from aptabm.scenario.tables.roster import Roster
 from aptabm.scenario.tables.sources import Sources
-from aptabm.scenario.tables.units import read_column
 
 _ORIGINS = ("edges", "file", "graph", "generator")
 _FILE_OPTIONS = ("columns", "decimal", "sheet")
@@ -28,22 +26,27 @@ _FILE_OPTIONS = ("columns", "decimal", "sheet")
 
 @dataclass(frozen=True, eq=False)
 class Wiring:
+    """The devices and the links between them."""
+
     roster: Roster
     links: Links  # a link without a rate of its own has NaN
     nodes: Roster | None = None  # the topology's nodes, under the ids of their devices
-    # The links as a file lists them, as pairs of rows, and their other columns, if they have any.
-    listed: tuple[Ints, Mapping[str, Texts]] = (np.empty((0, 2), np.int64), {})
+    # If a file's links have other columns: its pairs of devices, repeats included, and those.
+    listed_ends: Ints = field(default_factory=lambda: np.empty((0, 2), np.int64))
+    listed_columns: Mapping[str, Texts] = field(default_factory=dict)
 
 
-def wire(spec: Spec, sources: Sources) -> Wiring:
+def wire(spec: Spec, sources: Sources, time_unit: float) -> Wiring:
     network = spec.get("network", {})
     with under("network"):
         origin = _origin(network)
+        listed = [entry for _, entry in entries(spec)]
+        if origin == "generator" and listed and not any(map(is_inventory, listed)):
+            generators.check(
+                network, sum(e.get("count", 1) for e in listed)
+            )  # before any id is made
     if origin in (None, "generator"):
-        if origin and "devices" in spec and not any(is_inventory(e) for _, e in entries(spec)):
-            with under("network"):  # before any id is made
-                generators.check(network, sum(e.get("count", 1) for _, e in entries(spec)))
-        roster = list_devices(spec, sources)
+        roster = list_devices(spec, sources, time_unit)
         ends: Ints = np.empty((0, 2), np.int64)
         if origin:
             with under("network"):
@@ -52,10 +55,9 @@ def wire(spec: Spec, sources: Sources) -> Wiring:
         rates = np.full(len(ends), np.nan)
         return Wiring(roster, Links(source, target, rates, network.get("directed", False)))
 
-    devices = list_devices(spec, sources) if "devices" in spec else None
+    devices = list_devices(spec, sources, time_unit) if "devices" in spec else None
     with under("network"):
-        topology, nodes, rates = _read(network, sources)
-        label = "network.edges" if origin == "edges" else Path(topology.nodes.source).name
+        topology, nodes, rates = _read(network, sources, time_unit)
         if devices is None:
             if not len(nodes):
                 raise Invalid("has no nodes, and no `devices` are listed.")
@@ -63,29 +65,28 @@ def wire(spec: Spec, sources: Sources) -> Wiring:
                 raise topology.links.error(0, topology.doubt)
             roster, ends = nodes, topology.ends
         else:
-            rows = _match(nodes, topology, devices, inline=origin == "edges")
+            rows = match(nodes, topology, devices)
             roster, ends = with_node_attributes(devices, nodes, rows), rows[topology.ends]
             nodes = replace(nodes, id=devices.id[rows])
+
+    # In a directed network, a link that goes both ways becomes two.
     directed = network.get("directed", topology.directed)
     both = topology.two_way if directed and topology.two_way is not None else slice(0)
-    returns = ends[both][:, ::-1]
-    one_way = len(ends) - len(returns)
-    ends, rates = np.concatenate([ends, returns]), np.concatenate([rates, rates[both]])
-    listed: Any = ends[:0], {}
-    if topology.others:
-        listed = (
-            ends,
-            {name: np.append(cells, cells[both]) for name, cells in topology.others.items()},
-        )
+    one_way = len(ends) - len(ends[both])
+    ends, rates = np.concatenate([ends, ends[both][:, ::-1]]), np.append(rates, rates[both])
+    columns = {name: np.append(cells, cells[both]) for name, cells in topology.others.items()}
     links, findings = _merged(ends, rates, directed)
     if directed and one_way and origin == "file" and "directed" not in network:
         findings.append(
             f"the file makes {counted(one_way, 'link')} one-way, so a breach spreads only from "
             "source to target. For both ways, write `directed: false` under `network`."
         )
-    notes = tuple(f"{label}: {note}" for note in (*topology.notes, *findings))
-    nodes_kept = nodes if devices is None or topology.declares_nodes else None
-    return Wiring(replace(roster, notes=roster.notes + notes), links, nodes_kept, listed)
+    label = Path(topology.nodes.source).name
+    notes = (*roster.notes, *(f"{label}: {note}" for note in (*topology.notes, *findings)))
+    declared = nodes if devices is None or topology.declares_nodes else None
+    return Wiring(
+        replace(roster, notes=notes), links, declared, ends if columns else ends[:0].copy(), columns
+    )
 
 
 def with_hop_rate(links: Links, spec: Spec) -> Links:
@@ -107,17 +108,14 @@ def _origin(network: Spec) -> str | None:
     return origins[0] if origins else None
 
 
-def _read(network: Spec, sources: Sources) -> tuple[Topology, Roster, Floats]:
+def _read(network: Spec, sources: Sources, time_unit: float) -> tuple[Topology, Roster, Floats]:
     """The topology, its nodes as devices, and each link's own rate."""
-    if "edges" in network:
-        edges = network["edges"]
-        table = Table("network.edges", len(edges))
-        topology = of_ends(table, [end for edge in edges for end in edge[:2]])
-        rates = np.array([edge[2] for edge in edges], float)
-        return topology, node_roster(topology, sources.time_unit), rates
-    options: Spec = {key: network[key] for key in _FILE_OPTIONS if key in network}
-    read = partial(_read_source, options=options, time_unit=sources.time_unit)
-    return sources.read(network.get("file") or network["graph"], ("network", options), read)
+    if (edges := network.get("edges")) is not None:
+        topology = of_ends(Table(INLINE, len(edges)), [end for edge in edges for end in edge[:2]])
+        rates = np.array([edge[2] if edge[2:] else np.nan for edge in edges])
+        return topology, node_roster(topology, time_unit), rates
+    options = {key: network[key] for key in _FILE_OPTIONS if key in network}
+    return sources.read(network.get("file") or network["graph"], _read_source, options, time_unit)
 
 
 def _read_source(
@@ -133,23 +131,11 @@ def _read_source(
     return topology, node_roster(topology, time_unit), rates
 
 
-def _match(nodes: Roster, topology: Topology, devices: Roster, *, inline: bool) -> Ints:
-    try:
-        return match(nodes, topology, devices)
-    except Unmatched as problem:
-        if not inline:
-            doubt = topology.doubt * (problem.node == 0)
-            raise topology.nodes.error(problem.node, f"{problem.cause} {doubt}".strip()) from None
-        link = int((topology.ends == problem.node).any(axis=1).argmax())
-        raise Invalid(problem.cause, "edges", link) from None
-
-
 def _merged(ends: Ints, rates: Floats, directed: bool) -> tuple[Links, list[str]]:
     """Drop self-loops, and keep the first of parallel links with the highest of their rates."""
-    source, target = ends.T
-    low, high = (
-        (source, target) if directed else (np.minimum(source, target), np.maximum(source, target))
-    )
+    source, target = low, high = ends[:, 0], ends[:, 1]
+    if not directed:
+        low, high = np.minimum(source, target), np.maximum(source, target)
     pairs, kept, notes = low * MAX_DEVICES + high, source != target, []
     loops = len(ends) - int(kept.sum())
     # Sorting values is much quicker than sorting rows, so only the repeated pairs are grouped.

@@ -1,4 +1,4 @@
-"""The two sides of each game, and the conditions that the timing players take by default."""
+"""The two sides of each game, their pools, and what the timing players see by default."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ import numpy as np
 from aptabm.arrays import Flags
 from aptabm.errors import Invalid, under
 from aptabm.io.document import typed
+from aptabm.scenario import calendar
 from aptabm.scenario.resolved import (
     LAST_SCAN,
     NOTHING,
@@ -15,11 +16,12 @@ from aptabm.scenario.resolved import (
     Allocator,
     Blotto,
     Conditions,
-    Fleet,
-    Links,
     Player,
-)
-from aptabm.scenario.syntax.schema import Attacker, Side, Spec
+    Pool,
+    ResolvedScenario,
+)  # fmt: skip
+from aptabm.scenario.syntax.forms import Form
+from aptabm.scenario.syntax.schema import ATTACKER, SIDE, Spec
 from aptabm.scenario.syntax.weighting import check_alpha, is_function, name_of
 from aptabm.scenario.tables.roster import Roster
 
@@ -30,7 +32,7 @@ def resolve_player(spec: Spec, side: str) -> Player:
         raise Invalid("only the attacker takes `sees`.", side, "sees")
     weighs = "alpha" in written or is_function(written.get("weighting"))
     usual = "subjective" if side == "attacker" and weighs else "scheduled"
-    player = Player(side, **_split({"strategy": usual} | written, Attacker))
+    player = Player(side, **_split({"strategy": usual} | written, ATTACKER))
     with under(side, "alpha"):
         check_alpha(player.weighting, player.alpha)
     if (sees := player.traits.sees) and sees not in SIGHTS:
@@ -55,42 +57,45 @@ def resolve_blotto(spec: Spec, day: float) -> Blotto | None:
     if "blotto" not in spec:
         return None
     written = spec["blotto"]
-    sides = {side: Allocator(**_split(written[side], Side)) for side in ("defender", "attacker")}
+    sides = {side: Allocator(**_split(written[side], SIDE)) for side in ("defender", "attacker")}
     return Blotto(**{"mode": "contest", "round": day} | written | sides)
 
 
-def resolve_conditions(
-    roster: Roster, fleet: Fleet, links: Links, has_rate: Flags, defender: Player, attacker: Player
-) -> Conditions:
+def resolve_pool(written: Spec | None) -> Pool | None:
+    if not written:
+        return None
+    hours = calendar.read_hours(written["hours"]) if "hours" in written else calendar.ALWAYS
+    return Pool(written["count"], hours, written.get("isolate", False))
+
+
+def resolve_conditions(scenario: ResolvedScenario, roster: Roster, has_rate: Flags) -> Conditions:
     """`has_rate` marks the links for which a `hop_rate` was written, even one of 0."""
-    linked, rated = np.zeros((2, len(roster)), bool)
-    for devices, chosen in (linked, links.hop_rate > 0), (rated, has_rate):
+    links, defender, attacker = scenario.widest_links, scenario.defender, scenario.attacker
+    linked, rated = np.zeros(len(roster), bool), np.zeros(len(roster), bool)
+    for devices, chosen in [(linked, links.hop_rate > 0), (rated, has_rate)] if len(links) else ():
         devices[links.source[chosen]] = devices[links.target[chosen]] = True
-    usual = np.full(len(roster), SIGHTS.index(attacker.traits.sees or "evictions"), np.int8)
-    with under("attacker", "sees"):
-        sees = _by_device(attacker.sees, SIGHTS, usual, roster)
-    with under("defender", "phase"):
-        scans = _by_device(defender.phase, PHASES, rated | (sees >= LAST_SCAN), roster)
-    with under("attacker", "phase"):
-        launches = _by_device(attacker.phase, PHASES, sees == NOTHING, roster)
-    return Conditions(sees, scans & (fleet.scan_at == 0), launches, linked)
+
+    def by_device(player: Player, key: str, choices: tuple[str, ...], usual: Any) -> Any:
+        """Each device's place in `choices`, with `usual` filling in for those not written."""
+        if isinstance(written := getattr(player, key), str):
+            usual[:] = choices.index(written)
+        elif written:
+            for choice, ids in written.items():
+                with under(player.role, key, choice):
+                    usual[[row for id_ in ids for row in roster.select(id_)]] = choices.index(
+                        choice
+                    )
+        return usual
+
+    sight = SIGHTS.index(attacker.traits.sees or "evictions")
+    sees = by_device(attacker, "sees", SIGHTS, np.full(len(roster), sight, np.int8))
+    scans = by_device(defender, "phase", PHASES, rated | (sees >= LAST_SCAN))
+    launches = by_device(attacker, "phase", PHASES, sees == NOTHING)
+    return Conditions(sees, scans & (scenario.fleet.scan_at == 0), launches, linked)
 
 
-def _by_device(written: Any, choices: tuple[str, ...], usual: Any, roster: Roster) -> Any:
-    """Each device's place in `choices`, with `usual` filling in for those not written."""
-    if isinstance(written, str):
-        usual[:] = choices.index(written)
-    elif written:
-        for choice, devices in written.items():
-            with under(choice):
-                usual[[row for id_ in devices for row in roster.select(id_)]] = choices.index(
-                    choice
-                )
-    return usual
-
-
-def _split(written: Spec, keys: Any) -> Spec:
+def _split(written: Spec, form: Form) -> Spec:
     """The keys that the schema knows, and all others as the strategy's `parameters`."""
-    known = {key: value for key, value in written.items() if key in keys.__annotations__}
+    known = {key: value for key, value in written.items() if key in form.keys}
     others = {key: typed(value) for key, value in written.items() if key not in known}
     return known | {"parameters": others}

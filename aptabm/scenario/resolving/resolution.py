@@ -1,157 +1,164 @@
-"""Resolve a written scenario into its parts, redoing only what a change touches."""
+"""Resolve a written scenario in stages, redoing only those that a change touches."""
+
+from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from aptabm.arrays import Flags
 from aptabm.errors import under
 from aptabm.io.document import is_null
 from aptabm.scenario import calendar, clock, quantities
-from aptabm.scenario.resolved import Links, Pool, Step
-from aptabm.scenario.resolving.fleet import check_types, layered_columns, one_day, resolve_fleet
+from aptabm.scenario.resolved import ResolvedScenario, Step
+from aptabm.scenario.resolving import players
+from aptabm.scenario.resolving.conflicts import check_conflicts
+from aptabm.scenario.resolving.fleet import resolve_fleet
+from aptabm.scenario.resolving.layers import Layers, check_names, default_of
 from aptabm.scenario.resolving.network import Wiring, wire, with_hop_rate
-from aptabm.scenario.resolving.players import resolve_blotto, resolve_conditions, resolve_player
-from aptabm.scenario.resolving.script import resolve_script
-from aptabm.scenario.resolving.targets import resolve_assets
+from aptabm.scenario.resolving.script import at_their_widest, resolve_script
+from aptabm.scenario.resolving.selection import Selector
+from aptabm.scenario.resolving.targets import resolve_assets, resolve_entry
 from aptabm.scenario.sizing import limits
-from aptabm.scenario.syntax import schema
-from aptabm.scenario.syntax.schema import Spec
-from aptabm.scenario.tables.columns import Column
+from aptabm.scenario.sizing.horizon import long_run
+from aptabm.scenario.sizing.timescales import spreading
+from aptabm.scenario.syntax.schema import SCENARIO, Spec
 from aptabm.scenario.tables.measurements import samples_from
-from aptabm.scenario.tables.roster import Roster
 from aptabm.scenario.tables.sources import Sources
 
 
-@dataclass(frozen=True, eq=False)
-class Resolution:
-    """A scenario's attributes, and the stages on the way to them."""
+class Resolution(ResolvedScenario):
+    """A resolved scenario, and the stages on the way to it.
 
-    document: Mapping[str, Any]
-    sources: Sources
-    samples: Sources  # the files that distributions name
-    spec: Spec
+    Args:
+        document: The scenario as it was written.
+        file: Where it came from, which gives its name and the folder of its paths.
+        before: The scenario that this is a variant of.
+    """
+
+    spec: Spec  # the checked keys
     wiring: Wiring
-    layered: Mapping[str, Column]
+    layers: Layers
+    is_entry: Flags
     steps: tuple[Step, ...]  # of the script, those past the horizon included
-    attributes: Mapping[str, Any]
 
-    @property
-    def roster(self) -> Roster:
-        return self.wiring.roster
+    def __init__(
+        self, document: Mapping[str, Any], file: Path | None, before: Resolution | None
+    ) -> None:
+        folder = before.sources.folder if before else (file.parent if file else Path()).absolute()
+        sources = Sources(folder, before.sources.results if before else {})
+        with under("time_unit"):
+            unit = document.get("time_unit")
+            time_unit = quantities.DAY if is_null(unit) else quantities.unit_seconds(unit)
+        if before and before.time_unit != time_unit:
+            before = None  # every time means something else
+
+        old = before.document if before else {}
+        changed = {key for key in {*document, *old} if document.get(key) is not old.get(key)}
+        vars(self).update(vars(before) if before else {})
+        self.document: Mapping[str, Any] = document
+        self.sources: Sources = sources
+        self.time_unit, self.ticks_per_unit = time_unit, clock.ticks_per_unit(time_unit)
+        with samples_from(sources):
+            kept = {
+                key: value
+                for key, value in (before.spec if before else {}).items()
+                if key not in changed
+            }
+            fresh = {
+                key: value
+                for key, value in document.items()
+                if key not in kept and key != "$schema"
+            }
+            spec = self.spec = kept | SCENARIO.read(fresh, time_unit)
+            if before and _has_same_wiring(spec, before.spec):
+                sources.results |= sources.earlier
+            else:
+                limits.refuse_early(
+                    spec, self.ticks_per_unit, default_of("scan_interval", self.day)
+                )
+                self.wiring, changed = wire(spec, sources, time_unit), set(SCENARIO.keys)
+        sources.earlier = {}
+
+        stem = os.fsencode(file.stem).decode(errors="replace") if file else "scenario"
+        self.name, self.seed = spec.get("name", stem), spec.get("seed", 0)
+        self.replications = spec.get("replications", 20)
+        self.adds_replications = "replications" not in spec
+        self.notes = self.wiring.roster.notes
+        if before and not (
+            before.defender.traits.is_built_in and before.attacker.traits.is_built_in
+        ):
+            changed |= {"defender", "attacker"}  # a user's class may have been loaded since
+        if changed - {"name", "seed"}:
+            self._resolve(
+                changed, before.layers if before and before.wiring is self.wiring else None
+            )
+            self._size()
+
+    def _resolve(self, changed: set[str], layers: Layers | None) -> None:
+        """Each stage names the keys that it depends on, and is redone if one of them changed."""
+        spec, wiring, roster = self.spec, self.wiring, self.wiring.roster
+        selector = Selector(wiring)
+        if changed & {"types", "overrides"}:
+            check_names(spec, roster)
+        if changed & {"defaults", "types", "overrides"}:
+            self.layers = Layers(spec, roster, self.day, layers)
+            self.data_unit = "GB" if self.layers.has_sizes else ""
+            if layers and layers.columns["scan_at"] is not self.layers.columns["scan_at"]:
+                changed.add("scan_at")
+        if "blotto" in changed:
+            self.blotto = players.resolve_blotto(spec, self.day)
+        if "entry" in changed:
+            self.is_entry = resolve_entry(spec, selector)
+        if changed & {"defaults", "types", "overrides", "blotto", "entry"}:
+            self.fleet = resolve_fleet(
+                self.layers, self.is_entry, self.day, is_contest=self.is_contest
+            )
+        if "assets" in changed:
+            self.assets = resolve_assets(spec, selector)
+        if "network" in changed:
+            self.links = with_hop_rate(wiring.links, spec)
+            self.closed_links = wiring.links.hop_rate == 0
+        if "script" in changed:
+            self.steps = resolve_script(spec, selector, wiring.links)
+        if changed & {"network", "script", "horizon"}:
+            self.script = tuple(
+                step for step in self.steps if step.comes_by(spec.get("horizon", np.inf))
+            )
+            self.late_steps = len(self.steps) - len(self.script)
+            self.widest_links = at_their_widest(self.links, self.script)
+        if "defender" in changed:
+            self.defender = players.resolve_player(spec, "defender")
+        if "attacker" in changed:
+            self.attacker = players.resolve_player(spec, "attacker")
+        if changed & {"network", "script", "horizon", "defender", "attacker", "scan_at"}:
+            has_rate = ~np.isnan(wiring.links.hop_rate) | ("hop_rate" in spec.get("network", ()))
+            self.conditions = players.resolve_conditions(self, roster, has_rate)
+        if changed & {"start", "scanners", "responders"}:
+            self.start = calendar.read_start(spec["start"]) if "start" in spec else None
+            self.scanners = players.resolve_pool(spec.get("scanners"))
+            self.responders = players.resolve_pool(spec.get("responders"))
+
+    def _size(self) -> None:
+        spec = self.spec
+        self.spreading_links, self.spreading = spreading(self)
+        if "horizon" in spec:
+            self.warmup, self.horizon, self.settling_time = (
+                spec.get("warmup", 0.0),
+                spec["horizon"],
+                0.0,
+            )
+        else:
+            self.warmup, self.horizon, self.settling_time = long_run(self, spec.get("warmup"))
+        limits.check_times(self, is_written="horizon" in spec)
+        check_conflicts(self, spec, self.layers)
+        self.expected_events = limits.count_events(self, self.layers.where_written)
 
 
-def resolve(
-    document: Mapping[str, Any], file: Path | None, before: Resolution | None
-) -> Resolution:
-    folder = before.sources.folder if before else (file.parent if file else Path()).absolute()
-    known = before.samples.results if before else {}
-    samples = Sources(folder, 0.0, known, dict(known))
-    with samples_from(samples):
-        return _resolve(document, file, before, samples)
-
-
-def _resolve(
-    document: Mapping[str, Any], file: Path | None, before: Resolution | None, samples: Sources
-) -> Resolution:
-    unit = document.get("time_unit")
-    with under("time_unit"):
-        time_unit = quantities.DAY if is_null(unit) else quantities.unit_seconds(unit)
-    if before and before.attributes["time_unit"] != time_unit:
-        before = None
-    spec = _check(document, time_unit, before)
-
-    if before and _same_sources(spec, before.spec):
-        sources, wiring = before.sources, before.wiring
-    else:
-        limits.refuse_early(spec, clock.ticks_per_unit(time_unit))
-        sources = Sources(samples.folder, time_unit, before.sources.results if before else {})
-        wiring = wire(spec, sources)
-        sources.earlier, before = {}, None
-    roster = wiring.roster
-
-    def unchanged(*keys: str) -> bool:
-        return before is not None and all(spec.get(k) is before.spec.get(k) for k in keys)
-
-    known = {}
-    if before and unchanged("types", "overrides"):
-        old, new = before.spec.get("defaults", {}), spec.get("defaults", {})
-        known = {f: column for f, column in before.layered.items() if old.get(f) == new.get(f)}
-    else:
-        check_types(spec, roster)
-    layered = layered_columns(spec, roster, known)
-
-    earlier = before.attributes if before else {}
-    blotto = resolve_blotto(spec, one_day(spec))
-    if unchanged("defaults", "types", "overrides", "blotto", "entry"):
-        fleet = earlier["fleet"]
-    else:
-        fleet = resolve_fleet(spec, roster, layered, bool(blotto and blotto.mode == "contest"))
-    links = earlier["links"] if unchanged("network") else with_hop_rate(wiring.links, spec)
-    steps = before.steps if before and unchanged("script") else resolve_script(spec, wiring)
-    script = tuple(step for step in steps if step.comes_by(spec.get("horizon", np.inf)))
-    widest = _at_their_widest(links, script)
-    defender, attacker = resolve_player(spec, "defender"), resolve_player(spec, "attacker")
-    has_rate = ~np.isnan(wiring.links.hop_rate) | ("hop_rate" in spec.get("network", ()))
-    attributes = {
-        "name": spec.get(
-            "name", os.fsencode(file.stem).decode(errors="replace") if file else "scenario"
-        ),
-        "time_unit": time_unit,
-        "ticks_per_unit": clock.ticks_per_unit(time_unit),
-        "replications": spec.get("replications", 20),
-        "adds_replications": "replications" not in spec,
-        "seed": spec.get("seed", 0),
-        "fleet": fleet,
-        "links": links,
-        "defender": defender,
-        "attacker": attacker,
-        "assets": earlier["assets"] if unchanged("assets") else resolve_assets(spec, roster),
-        "script": script,
-        "late_steps": len(steps) - len(script),
-        "widest_links": widest,
-        "closed_links": wiring.links.hop_rate == 0,
-        "start": calendar.read_start(spec["start"]) if "start" in spec else None,
-        "scanners": _pool(spec.get("scanners")),
-        "responders": _pool(spec.get("responders")),
-        "blotto": blotto,
-        "conditions": resolve_conditions(roster, fleet, widest, has_rate, defender, attacker),
-        "notes": roster.notes,
-    }
-    return Resolution(document, sources, samples, spec, wiring, layered, steps, attributes)
-
-
-def _pool(written: Spec | None) -> Pool | None:
-    if not written:
-        return None
-    hours = calendar.read_hours(written["hours"]) if "hours" in written else calendar.ALWAYS
-    return Pool(written["count"], hours, written.get("isolate", False))
-
-
-def _at_their_widest(links: Links, script: tuple[Step, ...]) -> Links:
-    if not (steps := [step for step in script if step.links is not None]):
-        return links
-    rates = links.hop_rate.copy()
-    for step in steps:
-        rates[step.links] = np.maximum(rates[step.links], step.hop_rate)
-    return replace(links, hop_rate=rates)
-
-
-def _check(document: Mapping[str, Any], time_unit: float, before: Resolution | None) -> Spec:
-    """The checked keys. One that has not changed is the very object that it was."""
-    kept = {
-        key: value
-        for key, value in (before.spec.items() if before else ())
-        if before and document.get(key) is before.document[key]
-    }
-    fresh = {key: value for key, value in document.items() if key not in kept and key != "$schema"}
-    return kept | schema.check(fresh, time_unit)
-
-
-def _same_sources(spec: Spec, old: Spec) -> bool:
+def _has_same_wiring(spec: Spec, old: Spec) -> bool:
     """Whether the devices and links would come out as before, so that no file is read again."""
     if spec.get("devices") is not old.get("devices"):
         return False

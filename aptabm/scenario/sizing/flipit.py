@@ -1,18 +1,11 @@
 """The periods of FlipIt's equilibrium, which size a run as well as decide its moves."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from aptabm.arrays import Flags, Floats
 from aptabm.errors import Invalid, shown
 from aptabm.scenario.distributions import Distributions
-from aptabm.scenario.resolved import NOTHING, Fleet
-
-if TYPE_CHECKING:
-    from aptabm.scenario.scenario import Scenario
+from aptabm.scenario.resolved import NOTHING, Fleet, ResolvedScenario
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
@@ -41,13 +34,13 @@ def check_priced(fleet: Fleet, is_blind: Flags) -> None:
         )
 
 
-def plays_flipit(scenario: Scenario, side: str) -> Flags:
+def plays_flipit(scenario: ResolvedScenario, side: str) -> Flags:
     """The devices on which this side plays FlipIt's equilibrium."""
     plays = (scenario.conditions.sees == NOTHING) & getattr(scenario, side).traits.equilibrium
     return plays & ~np.isnan(periods(scenario.fleet)[0]) if plays.any() else plays
 
 
-def with_periods(scenario: Scenario, side: str, gaps: Distributions) -> Distributions:
+def with_periods(scenario: ResolvedScenario, side: str, gaps: Distributions) -> Distributions:
     """`gaps`, but with this side's period wherever it plays FlipIt's equilibrium."""
     if not (rows := plays_flipit(scenario, side)).any():
         return gaps

@@ -1,9 +1,7 @@
 """The warm-up and horizon of a scenario that has none written, and so asks about the long run."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,14 +9,13 @@ from aptabm.arrays import Floats
 from aptabm.scenario.clock import TICK_LIMIT
 from aptabm.scenario.distributions import Distributions, Kind
 from aptabm.scenario.families import family_of
-from aptabm.scenario.resolved import DEFAULT_GRID, EVERY_SCAN, LAST_SCAN
+from aptabm.scenario.resolved import DEFAULT_GRID, EVERY_SCAN, LAST_SCAN, ResolvedScenario
 from aptabm.scenario.sizing.flipit import with_periods
 from aptabm.scenario.sizing.timescales import TimeScales
 
-if TYPE_CHECKING:
-    from aptabm.scenario.scenario import Scenario
-
-_WARMUP = 10  # memories, of which the start's effect fades by a factor of about e in each
+# A *hold* lasts from a takeover to the scan that ends it. The *memory* is the time in which the
+# effect of the start, or of one chance event, fades by a factor of about e.
+_WARMUP = 10  # memories
 _SPAN = 100  # holds, or Blotto rounds
 _LEARNER_MEMORY = 500  # cycles
 # Events in one replication. A small fleet gets no more than its timeline can keep.
@@ -33,7 +30,7 @@ class LongRun(NamedTuple):
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
-def long_run(scenario: Scenario, warmup: float | None) -> LongRun:
+def long_run(scenario: ResolvedScenario, warmup: float | None) -> LongRun:
     """A run that outlasts every time scale, as far as is affordable. `warmup` is as written."""
     fleet, blotto = scenario.fleet, scenario.blotto
     if blotto and blotto.mode == "contest":
@@ -48,7 +45,7 @@ def long_run(scenario: Scenario, warmup: float | None) -> LongRun:
     hold = np.where(can_fall & (scales.hold < np.inf), scales.hold, scales.cycle)
     longest_hold = max(float(hold.max()), blotto.round if blotto else 0)
     memory = max(_memory(scenario, scales, hold, takeover), longest_hold)
-    memory = memory or scenario.duration("1d")  # nothing happens, so any length will do
+    memory = memory or scenario.day  # nothing happens, so any length will do
 
     scripted = scenario.script[-1].at if scenario.script else 0.0
     settling = _WARMUP * memory
@@ -65,7 +62,9 @@ def long_run(scenario: Scenario, warmup: float | None) -> LongRun:
     return LongRun(warmup, warmup + _rounded_up(span, period), scripted + _WARMUP / 2 * memory)
 
 
-def _memory(scenario: Scenario, scales: TimeScales, hold: Floats, takeover: Floats) -> float:
+def _memory(
+    scenario: ResolvedScenario, scales: TimeScales, hold: Floats, takeover: Floats
+) -> float:
     """About the longest stretch that one chance event, or the start, can affect."""
     conditions, fleet = scenario.conditions, scenario.fleet
     wait = np.where(conditions.sees == EVERY_SCAN, 0.0, scales.most("attack_wait", "biased_mean"))
@@ -76,8 +75,8 @@ def _memory(scenario: Scenario, scales: TimeScales, hold: Floats, takeover: Floa
     # Episodes of nearly equal length stay in step with the start for many repeats.
     variance = hold * (hold - 0.75 * scales.cycle)
     for time, field in (wait, "attack_wait"), (attack, "attack_duration"):
-        variance += time * (time - scales.most(field, "mean")).clip(min=0)
-    memory *= np.nan_to_num(memory**2 / variance / 20).clip(1, _MOST_REPEATS)
+        variance += time * np.maximum(time - scales.most(field, "mean"), 0)
+    memory *= np.minimum(np.fmax(memory**2 / variance / 20, 1), _MOST_REPEATS)
     # Where a takeover is for good, the long run begins only after the first.
     memory = np.where((scales.hold == np.inf) & (takeover < np.inf), takeover + memory, memory)
     if scenario.defender.traits.learns or scenario.attacker.traits.learns:
@@ -101,7 +100,7 @@ def _memory(scenario: Scenario, scales: TimeScales, hold: Floats, takeover: Floa
     return float((memory + hold * (generations[group] - 1) + outbreak[group]).max())
 
 
-def _takeover_time(scenario: Scenario, scales: TimeScales) -> Floats:
+def _takeover_time(scenario: ResolvedScenario, scales: TimeScales) -> Floats:
     """Roughly how long a safe device stays so. It is 0 where that is up to others."""
     time = _entry_time(scenario, scales)
     time[scenario.spreading & (time == np.inf)] = 0.0
@@ -111,24 +110,25 @@ def _takeover_time(scenario: Scenario, scales: TimeScales) -> Floats:
     return time
 
 
-def _entry_time(scenario: Scenario, scales: TimeScales) -> Floats:
+def _entry_time(scenario: ResolvedScenario, scales: TimeScales) -> Floats:
     """Roughly how long attacks from outside take to succeed; infinite if they cannot."""
     durations, attempt = scenario.fleet.attack_duration, scales.attempt
     chance = (durations.shortest < attempt).astype(float)
-    for kind in np.unique(durations.kind[durations.is_continuous]).tolist():
-        rows = durations.kind == kind
-        parameters = durations.first[rows], durations.second[rows], attempt[rows]
+    for kind in durations.kinds:
         if family := family_of(kind, durations.tables):
-            chance[rows] = family.below(*parameters)[0]
+            rows = durations.kind == kind
+            chance[rows] = family.below(
+                durations.first[rows], durations.second[rows], attempt[rows]
+            )[0]
     one_try = scales.most("attack_wait", "biased_mean") + scales.cycle
     one_try += np.minimum(durations.biased_mean, attempt)
     is_attacked = (chance > 0) & (scales.least("attack_wait", "shortest") < np.inf)
     return np.where(is_attacked, one_try / chance, np.inf)
 
 
-def _affordable(scenario: Scenario, scales: TimeScales) -> float:
+def _affordable(scenario: ResolvedScenario, scales: TimeScales) -> float:
     """The longest run within the budget of events."""
-    devices, blotto = len(scenario.fleet), scenario.blotto
+    devices, blotto, links = len(scenario.fleet), scenario.blotto, scenario.spreading_links
     tick = 1 / scenario.ticks_per_unit
     scans = 1 / np.maximum(scales.least("scan_interval", "mean"), tick)
     if not scenario.defender.traits.scheduled:
@@ -139,22 +139,20 @@ def _affordable(scenario: Scenario, scales: TimeScales) -> float:
         pace += 3 * blotto.defender.cpus * scans.max()
     most = max(_MOST_EVENTS, _EVENTS_PER_DEVICE * devices)
     lengths = [
-        np.clip(_EVENTS_PER_LANE * devices, _FEWEST_EVENTS, most) / pace,
-        most / np.float64(scenario.spreading_links.arcs()[2].sum()),
+        min(max(_EVENTS_PER_LANE * devices, _FEWEST_EVENTS), most) / pace,
+        most / (links.hop_rate.sum() * (1 if links.directed else 2)),
         _MOST_ROUNDS * blotto.round if blotto else math.inf,
     ]
     return float(min(lengths))
 
 
-def _common_period(scenario: Scenario, intervals: Distributions, span: float) -> float:
+def _common_period(scenario: ResolvedScenario, intervals: Distributions, span: float) -> float:
     """A length that holds whole cycles of the main fixed intervals, so that none is cut short."""
     is_periodic = (intervals.kind == Kind.FIXED.value) & (intervals.first < np.inf)
     fleet = scenario.fleet
     cycles = intervals.first + fleet.scan_downtime + fleet.scan_duration.mean
-    cycles = np.where(fleet.scan_at, scenario.duration("1w"), cycles)[
-        is_periodic | (fleet.scan_at > 0)
-    ]
-    lengths, counts = np.unique(cycles, return_counts=True)
+    cycles = np.where(fleet.scan_at, 7 * scenario.day, cycles)
+    lengths, counts = np.unique(cycles[is_periodic | (fleet.scan_at > 0)], return_counts=True)
     ticks = 0
     for length in lengths[np.argsort(-lengths * counts, kind="stable")[:20]].tolist():
         common = math.lcm(ticks or 1, scenario.ticks(length) or 1)

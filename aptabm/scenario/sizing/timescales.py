@@ -5,18 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from aptabm.arrays import Floats
-from aptabm.scenario.calendar import WEEK, Hours
+from aptabm.arrays import Flags, Floats
+from aptabm.scenario.calendar import WEEK, Hours, scan_gaps
 from aptabm.scenario.distributions import Distributions
-from aptabm.scenario.resolved import Fleet, Step
-from aptabm.scenario.resolving.fleet import calendar_gaps
+from aptabm.scenario.resolved import Fleet, Links, ResolvedScenario, Step
 
-if TYPE_CHECKING:
-    from aptabm.scenario.scenario import Scenario
+_TARGETED_OFFSPRING = 0.8  # it aims once from each device that it takes, and not always in time
 
 
 class TimeScales:
@@ -35,11 +33,11 @@ class TimeScales:
                 self._steps.setdefault(field, []).append(step)
 
     @classmethod
-    def of(cls, scenario: Scenario, **played: Distributions) -> TimeScales:
+    def of(cls, scenario: ResolvedScenario, **played: Distributions) -> TimeScales:
         """With the script's calendars, and the waits for scanners and responders."""
-        week = scenario.duration("1w")
+        week = 7 * scenario.day
         calendars = [
-            replace(step, set={"scan_interval": calendar_gaps(packed, week / 7)})
+            replace(step, set={"scan_interval": scan_gaps(packed, scenario.day)})
             for step in scenario.script
             if (packed := step.set.get("scan_at"))
         ]
@@ -117,3 +115,23 @@ def _closure(hours: Hours) -> float:
     """The mean length, in weeks, of the closed stretch in which a random moment falls."""
     opens = [first for first, _ in hours[1:]] + [hours[0][0] + WEEK]
     return sum((first - last) ** 2 for first, (_, last) in zip(opens, hours, strict=True)) / WEEK**2
+
+
+def aimable_links(scenario: ResolvedScenario) -> Flags:
+    """Those that an attacker who aims its launches can follow at some time."""
+    return ~scenario.closed_links | (scenario.widest_links.hop_rate > 0)
+
+
+def spreading(scenario: ResolvedScenario) -> tuple[Links, Flags]:
+    """`widest_links` with aimed launches counted as hops, and the devices that those connect."""
+    links, fleet, traits = scenario.widest_links, scenario.fleet, scenario.attacker.traits
+    if not (traits.aims and (is_open := aimable_links(scenario)).any()):
+        return links, scenario.conditions.linked
+    hold = TimeScales.of(scenario).hold
+    hold = np.where(hold < np.inf, hold, fleet.max_interval)
+    if traits.is_built_in:
+        degree = np.bincount(links.take(is_open).both_ways()[0], minlength=len(fleet))
+        hold = hold * degree / _TARGETED_OFFSPRING
+    aims = is_open / np.where(is_open, np.maximum(hold[links.source], hold[links.target]), 1)
+    links = replace(links, hop_rate=links.hop_rate + aims)
+    return links, np.isin(np.arange(len(fleet)), links.arcs()[:2])

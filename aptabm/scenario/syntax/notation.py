@@ -1,7 +1,6 @@
-"""How distributions are written in a scenario."""
+"""How the value of a device field is written: as a number, a time or a distribution."""
 
 import math
-import os
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from fractions import Fraction
@@ -16,6 +15,8 @@ from aptabm.io.table import cell, object_cell
 from aptabm.scenario import calendar, quantities
 from aptabm.scenario.distributions import Distribution, Kind
 from aptabm.scenario.fields import FIELDS
+from aptabm.scenario.syntax import forms
+from aptabm.scenario.syntax.forms import NUMERIC, POSITIVE, STRING, Form, json_object, scalar
 from aptabm.scenario.syntax.from_scipy import is_scipy, tabulate
 
 Reader = Callable[[Any], float]
@@ -56,16 +57,11 @@ SPREADS = {
 
 def reader_of(field: str, time_unit: float) -> Reader:
     """What reads one number of a device field, or a link's `hop_rate`."""
-    readers: dict[str, Reader] = {
-        "random_time": partial(quantities.duration, time_unit=time_unit),
-        "time": partial(quantities.finite_duration, time_unit=time_unit),
-        "positive_time": partial(quantities.positive_duration, time_unit=time_unit),
-        "calendar": calendar.read_scan_times,
-        "rate": partial(quantities.rate, time_unit=time_unit),
-        "chance": quantities.chance,
-        "size": quantities.size,
-    }
-    return readers.get(FIELDS[field].quantity if field in FIELDS else "rate", quantities.number)
+    quantity = FIELDS[field].quantity if field in FIELDS else "rate"
+    if quantity == "random_time":
+        return partial(quantities.duration, time_unit=time_unit)
+    read = QUANTITIES[quantity.removeprefix("random_")].read
+    return lambda value: read(value, time_unit)
 
 
 def read_distribution(value: object, time_unit: Unit) -> Distribution:
@@ -98,7 +94,7 @@ def read_distribution(value: object, time_unit: Unit) -> Distribution:
             return _lognormal_between(*_numbers(family, body, PERCENTILES, time_unit))
         if family in LISTS:
             return _listed(family, body, read)
-        return _law(family, _numbers(family, body, PARAMETERS[family], time_unit))
+        return _from_parameters(family, _numbers(family, body, PARAMETERS[family], time_unit))
 
 
 def write_distribution(distribution: Distribution) -> Any:
@@ -110,7 +106,7 @@ def write_distribution(distribution: Distribution) -> Any:
     if family in LISTS:
         return {family: {"values": values, "probs": list(distribution.probs)}}
     if distribution.kind == Kind.SAMPLES:
-        return {"samples": np.repeat(np.array(values, object), _tallies(distribution)).tolist()}
+        return {"samples": np.repeat(np.array(values, object), _counts(distribution)).tolist()}
     numbers = values or (distribution.first, distribution.second)
     return {family: dict(zip(PARAMETERS[family], numbers, strict=False))}
 
@@ -120,23 +116,18 @@ def _write_time(time: float) -> float | str:
 
 
 def _from_file(body: Mapping[str, Any], time_unit: Unit) -> Floats:
-    _check_keys(body, ("file", "column"), optional=("sheet", "decimal"))
-    options = {
-        key: os.fspath(v) if isinstance(v, os.PathLike) else str(v) for key, v in body.items()
-    }
-    if options.get("decimal", "point") not in ("point", "comma"):
-        raise Invalid("expected point or comma.", "decimal")
+    options = _SAMPLES_FILE.read(body, 0.0)
     if (read := file_reader.get(None)) is None:
         raise Invalid("only a scenario can name a file. Here, list the samples.")
     return read(options, time_unit)
 
 
 def _samples(times: Floats | list[float]) -> Distribution:
-    values, tallies = np.unique(times, return_counts=True)
-    return Distribution.table(values, tallies / len(times), Kind.SAMPLES)
+    values, counts = np.unique(times, return_counts=True)
+    return Distribution.table(values, counts / len(times), Kind.SAMPLES)
 
 
-def _tallies(samples: Distribution) -> list[int]:
+def _counts(samples: Distribution) -> list[int]:
     """The fewest measurements of each value that give these shares."""
     shares = [Fraction(prob).limit_denominator(10**7) for prob in samples.probs]
     total = math.lcm(*(share.denominator for share in shares))
@@ -145,12 +136,12 @@ def _tallies(samples: Distribution) -> list[int]:
     return [int(share * total) for share in shares]
 
 
-def _check_keys(body: object, keys: tuple[str, ...], optional: tuple[str, ...] = ()) -> None:
+def _check_keys(body: object, keys: tuple[str, ...]) -> None:
     if not isinstance(body, Mapping):
         example = ", ".join(f"{key}: ..." for key in keys)
         raise Invalid(f"expected {{{example}}}, not {shown(body)}.")
     for key in body:
-        if key not in keys + optional:
+        if key not in keys:
             advice = hint(str(key), keys) or f" It takes {' and '.join(keys)}."
             raise Invalid(f"unknown key.{advice}", str(key))
     for key in keys:
@@ -158,13 +149,13 @@ def _check_keys(body: object, keys: tuple[str, ...], optional: tuple[str, ...] =
             raise Invalid(f"needs `{key}`.")
 
 
-def _reader(read_time: Callable[..., float], time_unit: Unit) -> Callable[[object], float]:
+def _reader(read_time: Callable[..., float], time_unit: Unit) -> Reader:
     if time_unit:
         return partial(read_time, time_unit=time_unit)
     return quantities.positive if read_time is quantities.positive_duration else quantities.number
 
 
-def parameter_reader(family: str, key: str, time_unit: Unit) -> Callable[[object], float]:
+def parameter_reader(family: str, key: str, time_unit: Unit) -> Reader:
     if key in ("shape", "sigma"):
         return partial(_spread, family)
     if family in ("uniform", "pert"):
@@ -198,10 +189,10 @@ def _lognormal_between(p5: float, p95: float) -> Distribution:
     sigma, most = math.log(p95 / p5) / (2 * Z95), SPREADS["lognormal"][1]
     if sigma > most:
         raise Invalid(f"`p95` can be at most {math.exp(2 * Z95 * most):.2g} times `p5`.")
-    return _law("lognormal", [p5 * math.sqrt(p95 / p5), sigma])
+    return _from_parameters("lognormal", [p5 * math.sqrt(p95 / p5), sigma])
 
 
-def _law(family: str, numbers: list[float]) -> Distribution:
+def _from_parameters(family: str, numbers: list[float]) -> Distribution:
     is_range = family in ("uniform", "pert")
     if is_range and numbers[0] > numbers[-1]:
         raise Invalid("`low` cannot be greater than `high`.")
@@ -214,7 +205,7 @@ def _law(family: str, numbers: list[float]) -> Distribution:
     return Distribution(Kind[family.upper()], *numbers)  # type: ignore[arg-type]
 
 
-def _listed(family: str, body: Any, read: Callable[[object], float]) -> Distribution:
+def _listed(family: str, body: Any, read: Reader) -> Distribution:
     _check_keys(body, LISTS[family])
     with under("values"):
         values = _each(body["values"], read)
@@ -245,7 +236,7 @@ def is_list(value: object) -> bool:
     return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1
 
 
-def _each(items: Any, read: Callable[[object], float]) -> list[float]:
+def _each(items: Any, read: Reader) -> list[float]:
     if not is_list(items) or len(items) == 0:
         raise Invalid("expected a list with at least one entry.")
     numbers: list[float] = []
@@ -257,5 +248,38 @@ def _each(items: Any, read: Callable[[object], float]) -> list[float]:
     return numbers
 
 
+def _json_schema() -> forms.Json:
+    amounts = {"type": "array", "items": NUMERIC, "minItems": 1}
+    chances = amounts | {"items": forms.CHANCE.json}
+    special = dict.fromkeys(("low", "mode", "high", "sigma"), NUMERIC)
+    special |= {"values": amounts, "probs": chances}
+
+    def parameters(keys: tuple[str, ...]) -> forms.Json:
+        return json_object({key: special.get(key, POSITIVE) for key in keys}, keys)
+
+    families = {family: parameters(keys) for family, keys in PARAMETERS.items()}
+    families["lognormal"] = forms.any_of(families["lognormal"], parameters(PERCENTILES))
+    families |= {"levels": chances, "samples": forms.any_of(amounts, _SAMPLES_FILE.json)}
+    return forms.any_of(NUMERIC, json_object(families) | {"minProperties": 1, "maxProperties": 1})
+
+
+FILE_KEYS = {"file": forms.PATH, "decimal": forms.choice("point", "comma"), "sheet": forms.TEXT}
+_SAMPLES_FILE = forms.section("Samples", FILE_KEYS | {"column": forms.TEXT}, ("file", "column"))
+forms.DEFINITIONS["Distribution"] = _json_schema()
+_DISTRIBUTION = {"$ref": "#/$defs/Distribution"}
+
+QUANTITIES = {
+    "random_time": Form(read_distribution, _DISTRIBUTION),
+    "random_number": scalar(lambda value: read_distribution(value, None), _DISTRIBUTION),
+    "time": forms.TIME,
+    "positive_time": forms.POSITIVE_TIME,
+    "calendar": scalar(calendar.read_scan_times, STRING),
+    "chance": forms.CHANCE,
+    "size": scalar(quantities.size, NUMERIC),
+    "number": scalar(quantities.number, NUMERIC),
+    "rate": Form(quantities.rate, NUMERIC),
+}
+
+# A frame or a graph may hold distributions, which become cells in this notation.
 object_cell.register(Distribution, lambda value: cell(write_distribution(value)))
 object_cell.register(object, lambda value: cell(tabulate(value)) if is_scipy(value) else str(value))

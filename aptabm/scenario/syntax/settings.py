@@ -1,18 +1,32 @@
 """Change single keys of a written scenario, named by dotted paths."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from aptabm.errors import Invalid, KeyPath, shown, under
-from aptabm.io.document import MAX_DEPTH, LinedDict, LinedList, parse
-from aptabm.io.table import of_frame
+from aptabm.errors import Invalid, KeyPath, hint, shown, under
+from aptabm.io.document import MAX_DEPTH, LinedDict, LinedList, is_null, parse
+from aptabm.io.table import fold, of_frame
 from aptabm.io.topologies.topology import of_graph
 from aptabm.scenario.fields import FIELDS
+from aptabm.scenario.syntax.forms import is_blank
 from aptabm.scenario.syntax.notation import FAMILIES
-from aptabm.scenario.syntax.schema import Device, as_device, as_network, as_player
-from aptabm.scenario.tables.roster import fold
+from aptabm.scenario.syntax.schema import (
+    ASSET,
+    DEVICE,
+    as_device,
+    as_network,
+    as_player,
+    as_pool,
+)
 
 _SIDES = ("defender", "attacker")
+# The sections whose entries have names, with the keys that can follow a name.
+_NAMED = {"devices": DEVICE.keys, "assets": ASSET.keys, "types": FIELDS, "overrides": FIELDS}
+_SHORT_FORMS: dict[Any, Callable[[Any], object]] = {
+    "network": as_network,
+    **dict.fromkeys(_SIDES, as_player),
+    **dict.fromkeys(("scanners", "responders"), as_pool),
+}
 
 
 def apply_settings(written: Mapping[str, Any], settings: Mapping[str, Any]) -> Any:
@@ -87,33 +101,34 @@ def _captured(key: str, value: Any) -> Any:
 
 
 def _locate(written: Mapping[str, Any], keys: list[str]) -> KeyPath:
-    """Find what `devices.<id>` and `types.<name>` refer to. Ids and names may hold dots."""
+    """Find what a device, a type or an asset in a path refers to. Their names may hold dots."""
     top, *rest = keys
     if top == "blotto" and len(keys) > 4 and keys[2] == "allocation":
         return *keys[:3], ".".join(keys[3:])
-    if top not in ("devices", "types", "overrides") or len(rest) < 2:
-        return tuple(keys)
     section = written.get(top)
-    if top == "devices" and rest[0] in Device.__annotations__ and isinstance(section, Mapping):
+    is_lone_entry = top == "devices" and isinstance(section, Mapping)
+    if top not in _NAMED or len(rest) < 2 or (is_lone_entry and rest[0] in DEVICE.keys):
         return tuple(keys)
-    known = Device.__annotations__ if top == "devices" else FIELDS
-    split = next((i for i in range(1, len(rest)) if rest[i] in known), len(rest) - 1)
+    split = next((i for i in range(1, len(rest)) if rest[i] in _NAMED[top]), len(rest) - 1)
     name, tail = ".".join(rest[:split]), rest[split:]
-    if top != "devices":
-        listed = section if top == "types" and isinstance(section, Mapping) else ()
-        return top, next((key for key in listed if fold(str(key)) == fold(name)), name), *tail
+    if top == "types" and isinstance(section, Mapping):
+        name = next((key for key in section if fold(str(key)) == fold(name)), name)
+    if top in ("types", "overrides"):
+        return top, name, *tail
+
+    listed = section if isinstance(section, list | tuple) else ()
+    ids = [str(e.get("id", e.get("name")) if isinstance(e, Mapping) else e) for e in listed]
+    place = ids.index(name) if name in ids else _index(name, listed)
+    if top == "assets":
+        if place is None:
+            raise Invalid(f"no asset has this id or position.{hint(name, ids)}", top, name)
+        return top, place, *tail
+    # An override wins over the entry, and is the only way to reach a row of an inventory.
     overrides = written.get("overrides")
     overridden = overrides.get(name) if isinstance(overrides, Mapping) else None
-    if isinstance(overridden, Mapping) and tail[0] in overridden:
+    if place is None or (isinstance(overridden, Mapping) and tail[0] in overridden):
         return "overrides", name, *tail
-    if isinstance(section, list | tuple):
-        for index, entry in enumerate(section):
-            if isinstance(entry, Mapping) and str(entry.get("id", entry.get("name"))) == name:
-                return top, index, *tail
-        is_id = any(isinstance(entry, str | int) and str(entry) == name for entry in section)
-        if not is_id and (position := _index(name, section)) is not None:
-            return top, position, *tail
-    return "overrides", name, *tail
+    return top, place, *tail
 
 
 def _index(key: str | int, items: Any) -> int | None:
@@ -137,25 +152,21 @@ def _assign(node: Any, path: KeyPath, value: Any, depth: int) -> Any:
             node = {}
         child = node.get(key)
     changed = _assign(child, path, value, depth + 1)
-    return _with(
-        node,
-        key,
-        changed,
-        keep_line=isinstance(child, LinedDict | LinedList) and depth + 1 < len(path),
-    )
+    is_inside = isinstance(child, LinedDict | LinedList) and depth + 1 < len(path)
+    return _with(node, key, changed, keep_line=is_inside)
 
 
 def _as_mapping(node: Any, path: KeyPath) -> Any:
     """Spell out a short form, so that a key can be set inside it."""
     if isinstance(node, Mapping):
         return node
-    if not path or node is None or (isinstance(node, str) and not node):
+    if is_null(node) or is_blank(node):
         return {}
-    if path[-1] in _SIDES:
-        return as_player(node)
-    if path == ("network",):
-        return as_network(node)
-    return as_device(node) if path[0] == "devices" and len(path) == 2 else {}
+    if path[0] == "devices" and len(path) == 2:
+        return as_device(node)
+    is_section = len(path) == 1 or path[-1] in _SIDES
+    spelt = _SHORT_FORMS[path[-1]](node) if is_section and path[-1] in _SHORT_FORMS else None
+    return spelt if isinstance(spelt, Mapping) else {}
 
 
 def _with(node: Any, key: Any, value: Any, *, keep_line: bool) -> Any:

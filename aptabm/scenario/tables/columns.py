@@ -23,7 +23,22 @@ def column_of(field: str, values: Sequence[Any]) -> Column:
 
 
 def filled(field: str, value: Any, count: int) -> Column:
-    return column_of(field, [value]).take(np.zeros(count, np.intp))
+    """A column with the same value, or None, for all devices."""
+    if field not in RANDOM_FIELDS:
+        return _full(count, math.nan if value is None else value)
+    value = value or _ABSENT
+    kind, first, second = value.kind, value.first, value.second
+    tables = (value,) if value.values else ()
+    return Distributions(
+        _full(count, kind, np.int8), _full(count, first), _full(count, second), tables
+    )
+
+
+def _full(count: int, value: float, dtype: type = float) -> Any:
+    column: Any = np.zeros(count, dtype)  # which takes no memory until it is written to
+    if value:
+        column.fill(value)
+    return column
 
 
 def absent(column: Column) -> Flags:
@@ -40,19 +55,20 @@ def put(column: Column, rows: Any, values: Column) -> Column:
 
 def overlay(below: Column, above: Column) -> Column:
     """The values of `above`, and those of `below` where it has none."""
-    rows = np.flatnonzero(~absent(above))
-    return above if len(rows) == len(above) else put(below, rows, above.take(rows))
+    rows = (~absent(above)).nonzero()[0]
+    if len(rows) in (0, len(above)):
+        return above if len(rows) else below
+    return put(below, rows, above.take(rows))
 
 
 def join(parts: Sequence[Column]) -> Column:
     if not isinstance(parts[0], Distributions):
         return np.concatenate(parts)
-    joined = Distributions.fixed(np.zeros(sum(map(len, parts))))
-    tables: list[Distribution] = []
-    start = 0
-    for part in parts:
-        rows = slice(start, start := start + len(part))
-        joined.kind[rows], joined.second[rows] = part.kind, part.second
-        joined.first[rows] = part.first + len(tables) * (part.kind >= Kind.DISCRETE)
-        tables += part.tables
-    return Distributions(joined.kind, joined.first, joined.second, tuple(tables))
+    starts = np.cumsum([0, *(len(part.tables) for part in parts)])  # of each part's tables
+    first = [p.first + s * (p.kind >= Kind.DISCRETE) for p, s in zip(parts, starts, strict=False)]
+    return Distributions(
+        np.concatenate([part.kind for part in parts]),
+        np.concatenate(first),
+        np.concatenate([part.second for part in parts]),
+        tuple(table for part in parts for table in part.tables),
+    )

@@ -18,22 +18,23 @@ from aptabm.io.text import read_text
 from aptabm.io.totals import check_rows
 from aptabm.scenario.fields import FIELDS
 from aptabm.scenario.tables import headings
+from aptabm.scenario.tables.cells import holds_sizes, read_column
 from aptabm.scenario.tables.columns import absent
-from aptabm.scenario.tables.roster import Roster, distinct_ids, lookalikes, texts
-from aptabm.scenario.tables.units import read_column
+from aptabm.scenario.tables.roster import Roster, blanks, distinct_ids, lookalikes, texts
 
-EXTRA = "extra:"  # in a saved inventory, marks a column that is no device field
+# In a saved inventory, the mark of a column that is no device field, and the heading of sizes.
+EXTRA, SIZES = "extra:", "data (GB)"
 
 
 def read_inventory(source: Path | Table, options: Mapping[str, Any], time_unit: float) -> Roster:
-    mapping = options.get("columns", {})
+    """The devices of a file or a frame. `options` are the keys beside `file`."""
     if isinstance(source, Path) and options.get("saved"):
         return _read_saved(source, time_unit)
     table = (
         source if isinstance(source, Table) else read_table(source, options, headings.natural_key)
     )
     label = Path(table.source).name
-    chosen = headings.assign(list(table.columns), mapping, label)
+    chosen = headings.assign(list(table.columns), options.get("columns", {}), label)
     if not chosen:
         raise Invalid(
             f"no column of {label} is named `id`, `name` or like a device field; it has "
@@ -46,8 +47,7 @@ def read_inventory(source: Path | Table, options: Mapping[str, Any], time_unit: 
         raise Invalid(f"{label} has more than the limit of {MAX_DEVICES:,} devices.")
     numeric = [heading for key, heading in chosen.items() if key in FIELDS]
     points = with_points(table, numeric, options.get("decimal"))
-    names = table.cells(chosen.get("name"))
-    ids = table.cells(chosen.get("id"))
+    ids, names = table.cells(chosen.get("id")), table.cells(chosen.get("name"))
 
     def sizes() -> Floats:
         if "data" not in chosen:
@@ -65,9 +65,11 @@ def roster_of(
 ) -> Roster:
     """The devices of a table, given the heading of each key."""
     label = Path(table.source).name
-    wanted = [i if i.strip() else n if n.strip() else "" for i, n in zip(ids, names, strict=True)]
-    ids, renamed = distinct_ids(wanted)
-    names = [n or w or i for n, w, i in zip(names, wanted, ids, strict=True)]
+    if not all(map(str.strip, ids)):
+        ids = [i if i.strip() else n if n.strip() else "" for i, n in zip(ids, names, strict=True)]
+    wanted, (ids, renamed) = ids, distinct_ids(ids)
+    if renamed or any(names):
+        names = [n or w or i for n, w, i in zip(names, wanted, ids, strict=True)]
     notes = [note for note in (renamed, lookalikes(ids)) if note]
     own, gaps, empties = {}, [], []
     for field, heading in chosen.items():
@@ -89,13 +91,14 @@ def roster_of(
         if (meant := headings.misspelt(heading)) and meant not in chosen:
             notes.append(f"the column {shown(heading)} is not used. Did you mean {meant}?")
     return Roster(
-        id=texts(ids),
-        name=texts(names),
-        type=_shared(table.cells(chosen.get("type"))),
+        id=(id_column := texts(ids)),
+        name=texts(names) if any(names) else id_column,
+        type=_shared(table.cells(chosen["type"])) if "type" in chosen else blanks(table.count),
         own=own,
         extra={heading: _shared(table.cells(heading)) for heading in others},
         notes=tuple(f"{label}: {note}" for note in notes),
         data_gaps=tuple(gaps),
+        has_sizes="data" in own and holds_sizes(table, chosen["data"]),
     )
 
 
@@ -120,9 +123,10 @@ def _read_saved(path: Path, time_unit: float) -> Roster:
     table = Table(str(path), columns.get("id", "").count(GAP), columns)
     if not table.count:
         raise Invalid(f"{path.name} is not an inventory that aptabm saved.", "saved")
-    chosen = {key: key for key in columns if key in (*headings.IDENTITY, *FIELDS)}
+    chosen = headings.assign(list(columns), {}, path.name)
     roster = roster_of(table, chosen, table.cells("id"), table.cells(chosen.get("name")), time_unit)
-    return replace(roster, extra={h.removeprefix(EXTRA): c for h, c in roster.extra.items()})
+    extra = {heading.removeprefix(EXTRA): cells for heading, cells in roster.extra.items()}
+    return replace(roster, extra=extra)
 
 
 def _shared(cells: list[str]) -> Texts:

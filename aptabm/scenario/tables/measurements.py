@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,8 +17,8 @@ from aptabm.io.table_files import read_table
 from aptabm.io.totals import check_rows
 from aptabm.scenario.distributions import Kind
 from aptabm.scenario.syntax.notation import Unit, file_reader
+from aptabm.scenario.tables.cells import read_column
 from aptabm.scenario.tables.sources import Sources
-from aptabm.scenario.tables.units import read_column
 
 MAX_SAMPLES = 100_000  # a saved scenario lists them all
 
@@ -65,29 +64,25 @@ def measurements(table: Table, heading: str, unit: Unit, decimal: str | None) ->
 @contextmanager
 def samples_from(sources: Sources) -> Iterator[None]:
     """Within the block, distributions can name files of samples."""
-    token = file_reader.set(partial(_read_samples, sources))
+    token = file_reader.set(lambda keys, unit: sources.read(keys["file"], _samples, keys, unit))
     try:
         yield
     finally:
         file_reader.reset(token)
 
 
-def _read_samples(sources: Sources, options: Mapping[str, Any], unit: Unit) -> Floats:
+def _samples(path: Path, options: Mapping[str, Any], unit: Unit) -> Floats:
     """The values that `samples: {file, column}` stands for."""
-
-    def read(path: Path) -> Floats:
-        table = read_log(path, [options["column"]], options.get("sheet"))
-        heading = heading_of(table, options["column"])
-        values, is_open, _ = measurements(table, heading, unit, options.get("decimal"))
-        if is_open.any():
-            cause = "is still open, and samples cannot allow for that. Use `aptabm fit`."
-            raise table.error(int(is_open.argmax()), f"{heading}: this case {cause}")
-        values = values[~np.isnan(values)]
-        if not 0 < len(values) <= MAX_SAMPLES:
-            raise Invalid(
-                f"{path.name} has {len(values):,} values under {shown(heading)}, and samples "
-                f"need from 1 to {MAX_SAMPLES:,}."
-            )
-        return values
-
-    return sources.read(options["file"], (dict(options), unit), read)
+    table = read_log(path, [options["column"]], options.get("sheet"))
+    heading = heading_of(table, options["column"])
+    values, is_open, _ = measurements(table, heading, unit, options.get("decimal"))
+    if is_open.any():
+        cause = "is still open, and samples cannot allow for that. Use `aptabm fit`."
+        raise table.error(int(is_open.argmax()), f"{heading}: this case {cause}")
+    values = values[~np.isnan(values)]
+    if not 0 < len(values) <= MAX_SAMPLES:
+        raise Invalid(
+            f"{path.name} has {len(values):,} values under {shown(heading)}, and samples "
+            f"need from 1 to {MAX_SAMPLES:,}."
+        )
+    return values

@@ -10,8 +10,10 @@ from unicodedata import normalize
 import numpy as np
 
 from aptabm.arrays import Ints, Texts
-from aptabm.errors import Invalid, counted, hint, shown
+from aptabm.errors import Invalid, KeyPath, counted, hint, shown
+from aptabm.io.table import fold
 from aptabm.scenario.tables.columns import Column, filled, join, overlay
+from aptabm.scenario.tables.index import Index
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,11 +21,16 @@ class Roster:
     id: Texts
     name: Texts
     type: Texts
-    own: Mapping[str, Column] = field(default_factory=dict)
-    extra: Mapping[str, Texts] = field(default_factory=dict)
+    own: Mapping[str, Column] = field(default_factory=dict)  # the fields written on the devices
+    extra: Mapping[str, Texts] = field(default_factory=dict)  # an inventory's other columns
     groups: Mapping[str, range] = field(default_factory=dict)  # the rows of each counted entry
     notes: tuple[str, ...] = ()
     data_gaps: tuple[tuple[str, Ints], ...] = ()  # a file with some empty `data` cells, their rows
+    has_sizes: bool = False  # some `data` was written with a unit
+    # Of the whole fleet only: each inventory as it was read, by the keys that lead to it, and the
+    # headings that stand for `id`, `name` or `type`.
+    inventories: Mapping[KeyPath, Roster] = field(default_factory=dict)
+    aliases: Mapping[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.id)
@@ -33,12 +40,23 @@ class Roster:
         return dict(zip(self.id.tolist(), range(len(self)), strict=True))
 
     @cached_property
-    def type_codes(self) -> tuple[dict[str, int], Ints]:
-        """A number for each type, whatever its case, and each device's number."""
-        types = self.type.tolist()
-        codes: dict[str, int] = {}
-        spellings = {t: codes.setdefault(fold(t), len(codes)) for t in dict.fromkeys(types)}
-        return codes, np.fromiter(map(spellings.__getitem__, types), np.intp, len(types))
+    def types(self) -> Index:
+        return Index(self.type, fold)
+
+    @cached_property
+    def spelt_types(self) -> Texts:
+        """Each device's type as it was first spelt."""
+        if len(self.types.by_cell) == len(self.types.by_key):
+            return self.type
+        numbers = self.types.by_row
+        return self.type[np.unique(numbers, return_index=True)[1]][numbers]
+
+    @cached_property
+    def labels(self) -> dict[str, Texts]:
+        """The columns of text, by every heading that they go by. An inventory's own come first."""
+        identity = {"id": self.id, "name": self.name, "type": self.spelt_types}
+        labels = {**self.extra, **{heading: identity[key] for heading, key in self.aliases.items()}}
+        return labels | {key: cells for key, cells in identity.items() if key not in labels}
 
     def row(self, device: str) -> int:
         for spelling in (device, normalize("NFC", device), normalize("NFD", device)):
@@ -52,10 +70,16 @@ class Roster:
             return self.groups[device]
         return [self.row(device)]
 
-    def backed_by(self, own: Mapping[str, Column], types: Texts) -> Roster:
-        """These devices, with other fields and types wherever they have none."""
-        mine = {f: overlay(own[f], c) if f in own else c for f, c in self.own.items()}
-        return replace(self, own={**own, **mine}, type=np.where(self.type == "", types, self.type))
+    def backed_by(self, other: Roster) -> Roster:
+        """These devices, with the other's fields, types and columns wherever they have none."""
+        own = {f: overlay(other.own[f], c) if f in other.own else c for f, c in self.own.items()}
+        return replace(
+            self,
+            type=np.where(self.type == "", other.type, self.type),
+            own={**other.own, **own},
+            extra={**self.extra, **other.extra, **self.extra},
+            has_sizes=self.has_sizes or other.has_sizes,
+        )
 
 
 def distinct_ids(wanted: list[str], taken: Set[str] = frozenset()) -> tuple[list[str], str]:
@@ -100,11 +124,6 @@ def lookalikes(ids: list[str]) -> str:
     )
 
 
-def fold(name: str) -> str:
-    """A name without its case, its Unicode form and the blanks around it."""
-    return normalize("NFKC", name.strip().casefold())
-
-
 def texts(items: Sequence[str]) -> Texts:
     return np.fromiter(items, object, len(items))
 
@@ -137,6 +156,7 @@ def concatenate(parts: Sequence[Roster]) -> Roster:
             for part, start in placed
             for name, rows in part.groups.items()
         },
+        has_sizes=any(part.has_sizes for part in parts),
         notes=tuple(note for part in parts for note in part.notes),
         data_gaps=tuple(
             (source, rows + start) for part, start in placed for source, rows in part.data_gaps

@@ -7,9 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from aptabm.errors import KeyPath
 from aptabm.files import readable
-from aptabm.scenario.tables.roster import Roster
 
 T = TypeVar("T")
 
@@ -17,20 +15,19 @@ T = TypeVar("T")
 @dataclass(eq=False)
 class Sources:
     folder: Path  # what paths are relative to
-    time_unit: float
-    earlier: dict[Any, Any]  # the results of the scenario that this one is derived from
+    earlier: dict[Any, Any] = field(default_factory=dict)  # the results of the original scenario
     results: dict[Any, Any] = field(default_factory=dict)
-    inventories: dict[KeyPath, Roster] = field(default_factory=dict)
 
-    def read(self, source: Any, options: object, reader: Callable[[Any], T]) -> T:
-        """Apply `reader` to a path or a table, unless that was done and it has not changed."""
+    def read(self, source: Any, reader: Callable[..., T], *options: object) -> T:
+        """`reader(source, *options)` for a path or a table, unless that is known and up to date."""
         version = None
         if isinstance(source, str):
-            source = self.folder / os.path.expanduser(source)  # noqa: PTH111 (never raises)
-            source = readable(source)
-            with suppress(OSError, ValueError):
+            source = readable(self.folder / os.path.expanduser(source))  # noqa: PTH111 (never raises)
+            with suppress(OSError, ValueError):  # the reader says what is wrong
                 status = source.stat()
                 version = status.st_mtime_ns, status.st_size
-        key = source, version, repr(options)
-        self.results[key] = self.earlier[key] if key in self.earlier else reader(source)
+        if (key := (source, version, reader, repr(options))) not in self.results:
+            self.results[key] = (
+                self.earlier[key] if key in self.earlier else reader(source, *options)
+            )
         return self.results[key]

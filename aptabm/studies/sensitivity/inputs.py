@@ -42,7 +42,7 @@ def read_input(key: str, given: Any, time_unit: float) -> Distribution:
             ends = [read(end) for end in given]
             given = {"uniform": {"low": ends[0], "high": ends[-1]}}
         given = _with_rates(given, read) if last == "hop_rate" else given
-        with samples_from(Sources(Path(), time_unit, {})):
+        with samples_from(Sources(Path())):
             law = read_distribution(given, time_unit if is_time else None)
         if np.inf in (law.first, *law.values):
             raise Invalid("cannot be never. Compare that case with `sweep`.")
