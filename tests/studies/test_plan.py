@@ -35,7 +35,8 @@ FLEET = Scenario(
 @pytest.fixture(scope="module", autouse=True)
 def less_effort():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(trials, "_ROUND_EVENTS", 1e7)
+        patch.setattr(trials, "_ROUND_EVENTS", 4e6)
+        patch.setattr(trials, "_MOST", 1024)
         yield
 
 
@@ -446,9 +447,49 @@ def test_a_plan_keeps_tracing():
 def test_a_plan_in_which_nothing_happens_runs_on_to_narrow_its_interval(monkeypatch):
     monkeypatch.setattr(trials, "_MOST", 128)
     slow = {"lognormal": {"median": 10, "sigma": 0.3}}
-    found = aptabm.plan(VAULT.with_settings({"defaults.attack_duration": slow}))
+    scenario = VAULT.with_settings({"defaults.attack_duration": slow})
+    found = aptabm.plan(scenario)
+    assert (
+        found.scenario.replications == 128 and found.risk.ci_high < found.current_data_at_risk / 5
+    )
+    monkeypatch.setattr(trials, "_NARROW", 0.01)
+    found = aptabm.plan(scenario)
     assert (found.paired_replications, found.scenario.replications) == (128, 512)
     assert found.risk.ci_high < 4 / 512 and "the plan's own from 512" in " ".join(found.details)
+
+
+KEYS = Scenario(
+    devices=[{"id": "big", "data": 100}, {"id": "keys", "data": 0.01, "breach_cost": 5}],
+    defaults={"attack_duration": {"exponential": {"mean": 3}}},
+    assets=[{"id": "vault", "devices": ["keys"]}, {"id": "store", "devices": ["big"]}],
+    replications=1,
+)
+
+
+@pytest.mark.parametrize("horizon", [None, 30])
+def test_an_asset_that_the_plan_gives_up_is_named(horizon, tmp_path):
+    found = aptabm.plan(KEYS.replace(horizon=horizon))
+    effects = found.side_effects.set_index("metric")
+    assert found.intervals["keys"] > 30 and effects.index[effects["worse"]].tolist() == [
+        "vault.time_held"
+    ]
+    assert effects.loc["vault.time_held", "current"] == pytest.approx(0.1496, abs=0.015)
+    assert (
+        effects.loc["vault.time_held", "plan"]
+        > 0.85
+        > 0
+        > effects.loc["store.time_held", "change_high"]
+    )
+    assert "The time for which vault is held rises from 1" in found.finding
+    assert ("damage" in effects.index) == ("vault.chance_held" in effects.index) == bool(horizon)
+    if horizon:
+        assert aptabm.load_result(found.save(tmp_path)).to_json() == found.to_json()
+        assert pd.read_csv(tmp_path / "side_effects.csv")["metric"].tolist() == list(effects.index)
+
+
+def test_a_plan_that_harms_no_asset_gives_no_warning():
+    found = aptabm.plan(KEYS, "30/week", max_interval=1)
+    assert len(found.side_effects) == 2 and "worse" not in found.finding
 
 
 def test_a_saved_plan_reopens_and_runs(plan, tmp_path):

@@ -11,6 +11,7 @@ from aptabm.arrays import Floats
 from aptabm.scenario.resolved import EVICTIONS
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.plan.budget import Budget
+from aptabm.studies.plan.figures import KEPT
 from aptabm.studies.plan.variants import scheduled
 from aptabm.theory.distributions.laws import Law
 from aptabm.theory.planning.exposure import Exposure
@@ -19,10 +20,10 @@ from aptabm.theory.planning.meanfield import MeanField, usual_links
 from aptabm.theory.planning.schedule import Schedule, best_schedule
 
 OPTIMUM, EVEN, PRESENT = "the long-run optimum", "an even spread", "the present spread"
-KEPT = "the present schedule"
 _BY_DEGREE, _BY_DATA = "scans by number of links", "scans by the root of data"
+_NO_HOPS = "the optimum of a model without hops"
 _HOP_SHARES = {
-    "the optimum of a model without hops": 0.0,
+    _NO_HOPS: 0.0,
     "the optimum of a mean-field model": 1.0,
     "the optimum of a mean-field model with half the hops": 0.5,
     "the optimum of a mean-field model with a fifth of the hops": 0.2,
@@ -84,13 +85,13 @@ class Proposer:
         return Schedule(options[chosen], float(risks[chosen].sum()), lower)
 
     def methods(self) -> list[Method]:
-        """The first wins ties."""
+        """Those that give different schedules. The first wins a tie in the search."""
         is_linked, phase = self.scenario.spreading.any(), self.scenario.defender.phase
         first = [Method(OPTIMUM, phase)] if self.exposure else []
-        rules = [*list(_HOP_SHARES)[: None if is_linked else 1], PRESENT, EVEN, _BY_DATA]
-        rules += [_BY_DEGREE] if is_linked else []
+        rules = [*_HOP_SHARES, PRESENT, EVEN, _BY_DATA, _BY_DEGREE]
         timings: list[tuple[Any, bool]] = [("random", False), ("zero", False), ("zero", True)]
         if not is_linked:
+            rules = [_NO_HOPS, PRESENT, EVEN, _BY_DATA]
             in_step = not self.scenario.conditions.defender_random_phase.any()
             timings = [(phase, False), ("random" if in_step else "zero", False)]
         distinct: dict[Any, Method] = {}
@@ -99,7 +100,7 @@ class Proposer:
         return list(distinct.values())
 
     def intervals(self, method: Method) -> Floats:
-        """Without the rounding residue of 1/(1/x), so that a week reads as 7 days."""
+        """Each device's interval; infinite for never."""
         if method.rule not in self._rates:
             self._rates[method.rule] = self._rates_by(method.rule)
         rates = self._rates[method.rule]
@@ -112,6 +113,7 @@ class Proposer:
         intervals = np.minimum(cycles - self._duration, self.budget.max_interval or np.inf)
         if method.nested:
             return intervals
+        # Drop the rounding residue of 1/(1/x), so that a week reads as 7 days.
         distinct, index = np.unique(intervals, return_inverse=True)
         return np.array([float(f"{interval:.14g}") for interval in distinct])[index]
 
@@ -130,15 +132,12 @@ class Proposer:
             return self.optimum.rates
         if rule in _HOP_SHARES:
             weights = self.mean_field.best_rates(self.budget.rate, _HOP_SHARES[rule])
-        else:
+        elif rule == _BY_DEGREE:
             ends = np.concatenate(usual_links(self.scenario).arcs()[:2])
-            weights = {
-                PRESENT: self.today,
-                KEPT: self.today,
-                EVEN: np.ones(len(fleet)),
-                _BY_DATA: np.sqrt(fleet.data),
-                _BY_DEGREE: np.bincount(ends, minlength=len(fleet)),
-            }[rule]
+            weights = np.bincount(ends, minlength=len(fleet)).astype(float)
+        else:
+            others = {EVEN: np.ones(len(fleet)), _BY_DATA: np.sqrt(fleet.data)}
+            weights = others.get(rule, self.today)
         rates = _in_proportion(weights, self.budget.rate, *self.budget.rate_range(self.scenario))
         if not self.budget.intervals:
             return rates

@@ -8,28 +8,35 @@ from typing import Any
 import numpy as np
 
 from aptabm.arrays import Floats
-from aptabm.errors import InputError, counted
+from aptabm.errors import InputError
+from aptabm.results.metrics import asset_metrics, says_something
 from aptabm.scenario.distributions import Kind
 from aptabm.scenario.scenario import Scenario, Source, as_scenario
 from aptabm.studies import workers as pools
 from aptabm.studies.base import Out, destination
 from aptabm.studies.choices import with_classes
-from aptabm.studies.execution import Engine, Job, Progress
-from aptabm.studies.idle import idle_notes
+from aptabm.studies.execution import Engine, Progress
 from aptabm.studies.inputs import hash_of
-from aptabm.studies.notes import assumptions, notes_on
 from aptabm.studies.plan import alternatives
-from aptabm.studies.plan.budget import Budget, read_budget, servable
+from aptabm.studies.plan.budget import read_budget, servable
 from aptabm.studies.plan.cuts import best_cut, read_cut
-from aptabm.studies.plan.proposals import EVEN, KEPT, OPTIMUM, PRESENT, Method, Proposer
-from aptabm.studies.plan.result import CURVE_COLUMNS, NO_CUTS, SPEED_COLUMNS, Plan, Present
-from aptabm.studies.plan.trials import MARGIN, Trial, Trials
+from aptabm.studies.plan.exact import closed_forms_suffice, has_closed_form, has_fixed_intervals
+from aptabm.studies.plan.figures import (
+    BASELINE,
+    CURRENT,
+    KEPT,
+    NO_CUTS,
+    OUT_OF_STEP,
+    PLAN,
+    Present,
+    SideEffect,
+)
+from aptabm.studies.plan.notes import plan_assumptions, plan_notes
+from aptabm.studies.plan.proposals import EVEN, OPTIMUM, PRESENT, Method, Proposer
+from aptabm.studies.plan.result import Plan
+from aptabm.studies.plan.trials import MARGIN, RISK, Trial, Trials, first_count
 from aptabm.studies.plan.variants import against_worst_case, ends_of
 from aptabm.theory.planning.meanfield import Cut
-from aptabm.viz.wording import duration_words
-
-# A horizon of this many episodes is the long run, to within about 1% of the risk.
-_LONG_RUN = 100
 
 
 def plan(
@@ -49,11 +56,18 @@ def plan(
 ) -> Plan:
     """Choose each device's interval, and whether scans go in step, for the scenario as written.
 
-    `scans` is the budget, such as "100/week"; a bare number is per time unit, and the default is
-    what the scenario spends. No device waits longer than `max_interval`. `intervals`, such as
-    "6h,1d,1w", are the only ones to choose from. Up to `cut` links are closed. With `worst_case`
-    the attacker strikes right after each scan, on the devices that it attacks at all. The other
-    arguments are those of `run`.
+    Args:
+        scenario: A `Scenario`, a path, or the name of a bundled scenario.
+        scans: The budget, such as "100/week", or a number per time unit. By default, what the
+            scenario spends.
+        max_interval: No device waits longer than this.
+        intervals: The only ones to choose from, such as "6h,1d,1w".
+        cut: Also close up to this many links.
+        worst_case: The attacker strikes right after each scan, wherever it attacks at all.
+        engine, workers, cluster, out, force, progress: As in `run`.
+
+    Example:
+        >>> aptabm.plan("tiered-storage", "52/week", max_interval="30d").intervals
     """
     written = with_classes(as_scenario(scenario))
     if written.blotto:
@@ -77,9 +91,9 @@ def plan(
     fits = budget.allows(float(today.sum()), longest)
     if budget.intervals:
         is_listed = np.isclose(gaps[:, None], budget.intervals, 1e-9, 0).any(axis=1)
-        fits = fits and _is_fixed(source) and bool(is_listed.all())
+        fits = fits and has_fixed_intervals(source) and bool(is_listed.all())
     proposer = Proposer(source, budget, today)
-    is_exact = _is_exact(proposer)
+    is_exact = closed_forms_suffice(proposer)
     method = Method(OPTIMUM, source.defender.phase) if is_exact else _search(proposer, search)
     uncut, cuts = (proposer, method), Cut()
     if cut:
@@ -88,45 +102,49 @@ def plan(
         cuts, proposer, method = best_cut(proposer, method, cut, search, find)
     report(0.5)
     results = _confirm(proposer, method, trials, is_exact, uncut if cuts else None)
-    if cuts and (results["plan"].risk.mean or 0) > (results[NO_CUTS].risk.ci_high or 0):
+    is_kept = fits and not _is_better(results[PLAN], results[CURRENT], is_exact)
+    if cuts and (is_kept or (results[PLAN].risk.mean or 0) > (results[NO_CUTS].risk.ci_high or 0)):
         (proposer, method), cuts = uncut, ()
         results = _confirm(proposer, method, trials, is_exact)
-    is_kept = fits and not _is_better(results["plan"], results["present"], is_exact)
+        is_kept = fits and not _is_better(results[PLAN], results[CURRENT], is_exact)
     if is_kept:
-        results["plan"], method = results["present"], Method(PRESENT, source.defender.phase)
-        results.pop("plan, out of step", None)
-        if results.pop(NO_CUTS, None):
-            proposer, cuts = uncut[0], ()
-            results = _confirm(proposer, method._replace(rule=KEPT), trials, is_exact)
-            results["plan"] = results["present"]
-    elif not is_exact and _is_better(results["plan"], results["present"], is_exact):
-        results["plan"] = trials.bounded(results["plan"])
-    planned, side_count = results["plan"].job.scenario, 0
+        results[PLAN], method = results[CURRENT], Method(KEPT, source.defender.phase)
+        results.pop(OUT_OF_STEP, None)
+    elif not is_exact and _is_better(results[PLAN], results[CURRENT], is_exact):
+        results[PLAN] = trials.narrowed(results[PLAN], results[CURRENT])
+    new, present = results[PLAN], results[CURRENT]
     report(0.7)
 
     if is_exact:
-        curve, speeds = alternatives.by_closed_form(proposer, planned)
+        curve, speeds, side_count = alternatives.by_closed_form(proposer, new.scenario)
     else:
         side = method._replace(rule=PRESENT) if method.rule == KEPT else method
         curve, speeds, side_count = alternatives.by_simulation(proposer, side, results, search)
+    notes = list(plan_notes(written, source, present, new))
+    if today.sum() < due.sum() * (1 - 1e-9):
+        notes.append(
+            f"The present schedule asks for {budget.words(due.sum())}, but the scanners can serve "
+            f"only {budget.words(today.sum())}, so it counts as that."
+        )
     result = Plan(
-        scenario=planned,
+        scenario=new.scenario,
         inputs=digest,
-        assumptions=tuple(_assumptions(written, planned, worst_case)),
-        notes=(*_notes(written, source, results), *_on_scans(source, planned, budget, due)),
+        assumptions=tuple(plan_assumptions(written, new.scenario, worst_case)),
+        notes=tuple(notes),
         budget=budget,
         method=None if is_kept else method.rule,
         is_exact=is_exact,
         risks={name: trial.risk for name, trial in results.items()},
-        difference=results["plan"].difference,
-        paired_replications=results["present"].job.scenario.replications,
-        present=Present(gaps, results["present"].shares, fits, float(today.sum())),
+        difference=new.difference,
+        paired_replications=present.scenario.replications,
+        side_effect_rows=list(_side_effects(written, present, new)),
+        present=Present(gaps, present.shares, fits, float(today.sum())),
         cut=cut,
         cuts=[(a, b) for a, b in ends_of(source, cuts)],
         lower_bound=proposer.optimum.lower if proposer.exposure else None,
-        shares=results["plan"].shares,
-        curve_points=dict(zip(CURVE_COLUMNS, curve.T, strict=False)),
-        speed_points=dict(zip(SPEED_COLUMNS, speeds.T, strict=False)),
+        shares=new.shares,
+        curve_points=curve,
+        speed_points=speeds,
         side_replications=side_count,
     )
     if folder:
@@ -140,18 +158,6 @@ def refuse_unused(keys: Iterable[str], worst_case: bool) -> None:
         is_replaced = worst_case and key.partition(".")[0] == "attacker"
         if is_replaced or {"scan_price", "launch_price"}.intersection(key.split(".")):
             raise InputError(f"`{key}` can change nothing in this plan; `run` uses it.")
-
-
-def _is_fixed(scenario: Scenario) -> bool:
-    is_regular = (scenario.fleet.scan_interval.kind == Kind.FIXED).all()
-    return bool(is_regular) and scenario.defender.traits.scheduled
-
-
-def _has_closed_form(scenario: Scenario) -> bool:
-    """Of its schedule. Downtime delays an interval, but not a calendar."""
-    fleet = scenario.fleet
-    pauses = fleet.scan_downtime + fleet.restore_downtime.mean
-    return _is_fixed(scenario) and not (fleet.scan_at * pauses).any()
 
 
 def _present_schedule(scenario: Scenario, trials: Trials) -> tuple[Floats, Floats, float]:
@@ -169,31 +175,6 @@ def _present_schedule(scenario: Scenario, trials: Trials) -> tuple[Floats, Float
         gaps = np.maximum(1 / rates - duration, 0)
     longest = np.maximum(scenario.fleet.max_interval, gaps).max()
     return gaps, rates, np.inf if may_stop.any() else float(longest)
-
-
-def _is_exact(proposer: Proposer) -> bool:
-    """Whether long-run closed forms answer the question that the scenario asks."""
-    scenario = proposer.scenario
-    if not (proposer.exposure and _has_closed_form(scenario)):
-        return False
-    schedules = [proposer.intervals(Method(rule, None)) for rule in (OPTIMUM, EVEN)]
-    episodes = (
-        _episode_length(scenario, x) for x in (*schedules, scenario.fleet.scan_interval.first)
-    )
-    return "horizon" not in scenario.written or scenario.horizon >= _LONG_RUN * max(episodes)
-
-
-def _episode_length(scenario: Scenario, intervals: Floats) -> float:
-    """Roughly how long a device takes to forget how the run began, averaged by data."""
-    fleet = scenario.fleet
-    attack = np.nan_to_num(fleet.attack_duration.mean, posinf=0.0)
-    with np.errstate(divide="ignore"):
-        attack_lasts = np.minimum(attack, intervals / fleet.early_detection)
-        breach_lasts = (
-            intervals + fleet.scan_downtime
-        ) / fleet.detection + fleet.restore_downtime.mean
-    lengths = attack_lasts + np.nan_to_num(breach_lasts, posinf=0.0)
-    return float(np.average(lengths, weights=fleet.data))
 
 
 def _search(proposer: Proposer, trials: Trials, may_keep: bool = False) -> Method:
@@ -218,21 +199,25 @@ def _confirm(
 ) -> dict[str, Trial]:
     """The schedules that are reported, by name, on replications that the search did not see."""
     source, exposure = proposer.scenario, proposer.exposure
-    methods = {"plan": method, "even spread": Method(EVEN, source.defender.phase)}
+    methods = {PLAN: method, BASELINE: Method(EVEN, source.defender.phase)}
     if method.phase == "zero" and method.rule != KEPT and source.spreading.any():
-        methods["plan, out of step"] = method._replace(phase="random")
-    scenarios = {"present": source} | {n: proposer.scenario_of(m) for n, m in methods.items()}
+        methods[OUT_OF_STEP] = method._replace(phase="random")
+    scenarios = {CURRENT: source} | {n: proposer.scenario_of(m) for n, m in methods.items()}
     if uncut:
-        scenarios |= {"present": uncut[0].scenario, NO_CUTS: uncut[0].scenario_of(uncut[1])}
-    run = trials.run if is_exact else trials.refined
-    found = run(list(scenarios.values()), source.replications)
+        scenarios |= {CURRENT: uncut[0].scenario, NO_CUTS: uncut[0].scenario_of(uncut[1])}
+    if is_exact:  # simulation then only confirms, unless there are side effects to measure
+        fewest = first_count(list(scenarios.values())) if _side_metrics(source) else 0
+        found = trials.run(list(scenarios.values()), max(source.replications, fewest))
+    else:
+        found = trials.refined(list(scenarios.values()), source.replications)
 
     def beside_theory(trial: Trial) -> Trial:
-        if not (exposure and _has_closed_form(trial.job.scenario)):
+        if not (exposure and has_closed_form(trial.scenario)):
             return trial
-        shares = exposure.shares(1 / trial.job.scenario.fleet.scan_interval.first)
+        shares = exposure.shares(1 / trial.scenario.fleet.scan_interval.first)
         risk = trial.risk._replace(theory=float(np.average(shares, weights=source.fleet.data)))
-        return trial._replace(risk=risk, shares=shares if is_exact else trial.shares)
+        estimates = trial.estimates | {RISK: risk}
+        return trial._replace(estimates=estimates, shares=shares if is_exact else trial.shares)
 
     return dict(zip(scenarios, map(beside_theory, found), strict=True))
 
@@ -245,50 +230,15 @@ def _is_better(new: Trial, present: Trial, is_exact: bool) -> bool:
     return is_worth_it and (new.difference.ci_high or 0) < 0
 
 
-def _assumptions(written: Scenario, planned: Scenario, worst_case: bool) -> Iterator[str]:
-    if worst_case:
-        yield "The attacker sees every scan and strikes right after it, wherever it attacks at all."
-    if "horizon" not in written.written:
-        warmup = duration_words(planned.warmup, planned.time_unit)
-        yield f"The question is the long run, simulated after a warm-up of {warmup} (`horizon`)."
-    replaced = ("(`horizon`)", "(`defender.phase`)", *["(`attack"] * worst_case)
-    yield from (line for line in assumptions(written) if not any(key in line for key in replaced))
+def _side_metrics(scenario: Scenario) -> list[str]:
+    """The metrics of assets, and `damage`. A total over the run needs a written horizon."""
+    names = [*asset_metrics(scenario), *(["damage"] if "horizon" in scenario.written else [])]
+    return [name for name in names if says_something(name, scenario)]
 
 
-def _on_scans(source: Scenario, planned: Scenario, budget: Budget, due: Floats) -> Iterator[str]:
-    if (most := servable(source, due)) < due.sum() * (1 - 1e-9):
-        yield (
-            f"The present schedule asks for {budget.words(due.sum())}, but the scanners can serve "
-            f"only {budget.words(most)}, so it counts as that."
-        )
-    if ended := int((source.fleet.scan_at != planned.fleet.scan_at).sum()):
-        yield f"The plan replaces `scan_at` with an interval on {counted(ended, 'device')}."
-    if source.defender.traits.traces:
-        yield "The scans that `tracing` requests apply to every schedule, outside the budget."
-
-
-def _notes(written: Scenario, source: Scenario, results: dict[str, Trial]) -> Iterator[str]:
-    fleet, present, new = written.fleet, results["present"], results["plan"]
-    planned = new.job.scenario
-    yield from (*written.notes, *idle_notes(written))
-    runs = {"On the present schedule": present._replace(job=Job(source)), "On the plan": new}
-    for label, (job, run, risk, *_) in list(runs.items())[: 1 if new is present else 2]:
-        said = {*written.notes, *idle_notes(job.scenario)}
-        notes = notes_on(job, run, run.estimates() | {run.headline: risk})
-        yield from (f"{label}: {note}" for note in notes if note not in said)
-    if "max_interval" in written.written:
-        yield "The device field `max_interval` does not bind a plan; --max-interval does."
-    if any(step.do == "scan" or "scan_interval" in step.set for step in written.script):
-        yield "The script's scans and new intervals apply to every schedule, outside the budget."
-    if (
-        planned.defender.phase != written.defender.phase
-        and (
-            planned.conditions.defender_random_phase != written.conditions.defender_random_phase
-        ).any()
-    ):
-        yield f"The plan sets `defender.phase: {planned.defender.phase}`."
-    if fleet.scan_downtime.any() or fleet.restore_downtime.mean.any():
-        yield (
-            "Intervals run while a device is online, so downtime leaves some of the budget "
-            "unspent. Time offline does not count as at risk."
-        )
+def _side_effects(written: Scenario, present: Trial, new: Trial) -> Iterator[SideEffect]:
+    for name in _side_metrics(written):
+        before, after = present.estimates[name].mean or 0.0, new.estimates[name].mean or 0.0
+        change = new.differences[name]
+        is_worse = (change.ci_low or 0) > 0 and after > before * (1 + MARGIN)
+        yield SideEffect(name, before, after, change.ci_low, change.ci_high, is_worse)

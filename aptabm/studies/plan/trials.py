@@ -18,16 +18,31 @@ _PYTHON_COST, _DEVICE_COST = 100, 40  # in events
 _FIRST_ROUND, _FEWEST, _MOST = 128, 4, 4096  # replications
 _SEARCH_START = 2**24  # the search draws replications that no reported figure uses
 MARGIN = 0.01  # a gain of less than this share of the risk is not worth a change
-_PRECISION = 0.03  # likewise, for the reported intervals
-_RISK = "data_at_risk"
+_PRECISION = 0.03  # how far the reported intervals should reach, as a share of the risk
+_NARROW = 0.1  # a very safe plan's upper limit, as a share of the present risk
+RISK = "data_at_risk"
 
 
 class Trial(NamedTuple):
+    """One schedule, simulated."""
+
     job: Job
     run: Accumulator
-    risk: Estimate  # `data_at_risk`
-    difference: Estimate  # less that of the first scenario, replication by replication
+    estimates: dict[str, Estimate]
+    differences: dict[str, Estimate]  # less those of the first scenario, run by run
     shares: Floats  # each device's `time_compromised`
+
+    @property
+    def scenario(self) -> Scenario:
+        return self.job.scenario
+
+    @property
+    def risk(self) -> Estimate:
+        return self.estimates[RISK]
+
+    @property
+    def difference(self) -> Estimate:
+        return self.differences[RISK]
 
 
 @dataclass(frozen=True)
@@ -44,13 +59,7 @@ class Trials:
         pairs = [(place, 0) for place in range(len(jobs))]
         found = simulate(jobs, pairs, workers=self.workers, cluster=self.cluster, first=first)
         return [
-            Trial(
-                job,
-                run,
-                run.estimates()[_RISK],
-                paired[_RISK],
-                run.device_means()["time_compromised"],
-            )
+            Trial(job, run, run.estimates(), paired, run.device_means()["time_compromised"])
             for job, run, paired in zip(jobs, found.runs, found.differences, strict=True)
         ]
 
@@ -86,23 +95,34 @@ class Trials:
     def refined(self, scenarios: Sequence[Scenario], count: int) -> list[Trial]:
         """At least `count` replications, and more until the first two are told apart precisely."""
         most = min(affordable(scenarios), _MOST)
-        count = max(count, min(_FIRST_ROUND, most), 2)
+        count = max(count, first_count(scenarios))
         while True:
             trials = self.run(scenarios, count)
             gain, risk = trials[1].difference, trials[1].risk
-            reach = max(gain.reach, risk.reach)
             is_clear = (gain.ci_high or 0) < 0 or (gain.ci_low or 0) >= 0
-            if count >= most or (is_clear and reach <= _PRECISION * (risk.mean or 0)):
+            is_precise = max(gain.reach, risk.reach) <= _PRECISION * (risk.mean or 0)
+            # Each pass starts afresh, which a small step up would not be worth.
+            if 3 * count > most or (is_clear and is_precise):
                 return trials
-            count = most if 8 * count > most else 4 * count
+            count = most if 12 * count > most else 4 * count
 
-    def bounded(self, trial: Trial) -> Trial:
-        """Run on alone, if it is so safe that its interval is mostly room for unseen events."""
-        scenario, risk = trial.job.scenario, trial.risk
-        count = min(affordable([scenario], 5), 4 * _MOST)
-        if count <= scenario.replications or (risk.ci_high or 0) <= 3 * (risk.mean or 0):
+    def narrowed(self, trial: Trial, present: Trial) -> Trial:
+        """Run a very safe plan on alone, until its interval is small beside the present risk.
+
+        That interval is mostly room for unseen events, which shrinks as 1 / replications.
+        """
+        scenario, high = trial.scenario, trial.risk.ci_high or 0
+        wanted = scenario.replications * high / (_NARROW * (present.risk.mean or 1))
+        count = int(min(wanted, affordable([scenario], 5), 4 * _MOST))
+        if count < 2 * scenario.replications or high <= 3 * (trial.risk.mean or 0):
             return trial
-        return self.run([scenario], count)[0]._replace(difference=trial.difference)
+        return self.run([scenario], count)[0]._replace(differences=trial.differences)
+
+
+def first_count(scenarios: Sequence[Scenario]) -> int:
+    """The fewest replications of each from which figures are reported."""
+    most = min(affordable(scenarios), _MOST)
+    return max(most, 2) if most < 3 * _FIRST_ROUND else _FIRST_ROUND
 
 
 def affordable(scenarios: Sequence[Scenario], rounds: int = 3) -> int:

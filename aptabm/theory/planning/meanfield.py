@@ -59,6 +59,7 @@ class MeanField:
         hops, count = self.hops * hop_share, len(self.weights)
         if not hops.count_nonzero():
             return self._cheapest(self.weights[:, None] * _share(self.outside), budget)
+        back = hops.T.tocsr()
         rates, held, worth = np.full(count, budget / count), np.ones(count), self.weights
         best, least_risk = rates, np.inf
         for step in range(_STEPS):
@@ -66,13 +67,12 @@ class MeanField:
             for _ in range(_SWEEPS):
                 held = _share(outside + hops @ held / recovery)
                 # Capped, because it diverges at the threshold of an epidemic.
-                worth = np.minimum(self.weights + (worth * (1 - held) ** 2 / recovery) @ hops, 1e6)
+                worth = np.minimum(self.weights + back @ (worth * (1 - held) ** 2 / recovery), 1e6)
             if (risk := self.weights @ held) < least_risk:
                 best, least_risk = rates, risk
             shares = _share(self.outside + (hops @ held)[:, None] / self.recovery)
-            rates = rates + (self._cheapest(worth[:, None] * shares, budget) - rates) * 2 / (
-                step + 4
-            )
+            answer = self._cheapest(worth[:, None] * shares, budget)
+            rates = rates + (answer - rates) * 2 / (step + 4)
         # What is left of the even start would only be an absurdly long interval.
         return np.where(best < self.levels[1], self.levels[0], best)
 
