@@ -8,7 +8,8 @@ from aptabm.cli.printing import figure, print_notes, print_table
 
 if TYPE_CHECKING:
     from aptabm.studies.solve.blotto import BlottoSolution
-    from aptabm.studies.solve.result import Solution, SolvedGame
+    from aptabm.studies.solve.games import SolvedGame
+    from aptabm.studies.solve.result import Solution
 
 _GAMES_SHOWN = _DEVICES_SHOWN = 12
 
@@ -17,7 +18,8 @@ def solve(options: Common) -> None:
     """Find equilibria of the timing game, FlipIt or Blotto."""
     scenario = options.scenario()
 
-    from aptabm.studies.solve.study import refuse_unused, solve
+    from aptabm.studies.solve.study import solve
+    from aptabm.studies.solve.unused import refuse_unused
 
     refuse_unused(scenario, pairs(options.settings, "--set"))
     keywords = options.keywords()
@@ -80,7 +82,7 @@ def _print_games(solution: "Solution", games: list[tuple[int, "SolvedGame"]]) ->
 
 
 def _rows(game: "SolvedGame") -> Iterator[tuple[Any, ...]]:
-    from aptabm.studies.solve.result import played
+    from aptabm.studies.solve.games import played
 
     mixed = game.mixed
     times = [(f"{x:.6g}", f"{y:.6g}") for x, y in game.pure.attacks]

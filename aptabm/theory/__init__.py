@@ -3,11 +3,11 @@
 from importlib import import_module
 from typing import Any
 
+# Each name's module in `game`. It is imported on first use, since most runs need none of them.
 _HOMES = {
     "Game": "timing",
     "View": "weighting",
     "best_long_run_utility": "optimum",
-    "cumulative_weights": "weighting",
     "deterring_intervals": "replies",
     "distinct_games": "timing",
     "equilibrium_play": "equilibria",

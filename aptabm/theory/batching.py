@@ -41,7 +41,7 @@ def distinct(*columns: NDArray) -> tuple[Ints, Ints]:
     return firsts[ascending], group
 
 
-def spread(counts: Ints) -> tuple[Ints, Ints]:
+def ragged(counts: Ints) -> tuple[Ints, Ints]:
     """For `counts[i]` items of each row i: every item's row, and its place within that row."""
     row = np.repeat(np.arange(len(counts)), counts)
     return row, np.arange(len(row)) - (np.cumsum(counts) - counts)[row]

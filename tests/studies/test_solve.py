@@ -8,7 +8,7 @@ import pytest
 
 import aptabm
 from aptabm import Scenario
-from aptabm.studies.solve.result import SolvedGame
+from aptabm.studies.solve.games import SolvedGame
 from aptabm.theory.game.mixed import Unrounded
 
 METRICS = ["attack_rate", "defender_utility", "attacker_utility"]

@@ -156,7 +156,7 @@ def test_every_study_saves_reopens_and_redraws_alike(tmp_path, kind, keys):
 @pytest.mark.parametrize("kind", STUDIES)
 def test_a_destination_is_refused_before_any_work(tmp_path, monkeypatch, kind):
     monkeypatch.delattr("aptabm.studies.execution.Job.outcomes")
-    monkeypatch.delattr("aptabm.studies.solve.study._solve")
+    monkeypatch.delattr("aptabm.studies.solve.games._solve")
     (tmp_path / "mine.txt").touch()
     study, arguments = STUDIES[kind]
     with pytest.raises(InputError, match="holds other files"):

@@ -2,115 +2,27 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aptabm.arrays import Floats, Ints
+from aptabm.arrays import Ints
 from aptabm.errors import InputError, counted
 from aptabm.results.store import Tables
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.base import Json, Picture, StudyResult
 from aptabm.studies.solve import scope
-from aptabm.theory.game.flipit import FlipIt
-from aptabm.theory.game.mixed import MixedEquilibrium, Unrounded
-from aptabm.theory.game.payoffs import Utilities
-from aptabm.theory.game.pure import PureEquilibria
+from aptabm.studies.solve.games import EquilibriumPoint, SolvedFlipIt, SolvedGame, played
 from aptabm.viz.wording import duration_words, in_file
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from aptabm.studies.solve.blotto import BlottoSolution
-
-
-class Outcome(NamedTuple):
-    """One equilibrium. A range of truces is given by its longest, and a mixture by its means."""
-
-    kind: str  # attack, truce or mixed
-    scan_interval: float
-    attack_wait: float
-    attack_rate: float
-    defender_utility: float
-    attacker_utility: float
-    defender_weighted: float
-    attacker_weighted: float
-
-
-@dataclass(frozen=True, eq=False)
-class SolvedGame:
-    pure: PureEquilibria
-    mixed: MixedEquilibrium
-    outcomes: list[Outcome]  # the attacks, the truces and the mixed one, in that order
-    flipit = None
-
-    @property
-    def selected(self) -> Outcome:
-        """The one that the `equilibrium` strategy plays."""
-        return self.outcomes[(len(self.pure.attacks) or len(self.pure.truces) or 1) - 1]
-
-    @property
-    def row(self) -> dict[str, Any]:
-        return self.selected._asdict() | {"deterring_interval": self.pure.deterring_interval}
-
-    def to_json(self) -> dict[str, Any]:
-        deterring, mixed = self.pure.deterring_interval, self.mixed
-        return {
-            "attack_equilibria": [list(pair) for pair in self.pure.attacks],
-            "truces": [list(ends) for ends in self.pure.truces],
-            "mixed": {
-                "intervals": mixed.intervals.tolist(),
-                "defender": mixed.defender.tolist(),
-                "waits": mixed.waits.tolist(),
-                "attacker": mixed.attacker.tolist(),
-                "regret": mixed.regret,
-                "unrounded": mixed.unrounded and _unrounded_json(mixed.unrounded),
-            },
-            "deterring_interval": deterring if math.isfinite(deterring) else None,
-            "selected": self.selected._asdict(),
-            "outcomes": [outcome._asdict() for outcome in self.outcomes],
-        }
-
-    @classmethod
-    def from_json(cls, row: Json) -> SolvedGame:
-        outcomes = [Outcome(**each) for each in row["outcomes"]]
-        deterring, mixed = row["deterring_interval"], row["mixed"]
-        pure = PureEquilibria(
-            [(x, y) for x, y in row["attack_equilibria"]],
-            [(low, high) for low, high in row["truces"]],
-            math.inf if deterring is None else deterring,
-        )
-        mixture = MixedEquilibrium(
-            **{key: np.array(mixed[key]) for key in ("intervals", "defender", "waits", "attacker")},
-            regret=mixed["regret"],
-            utilities=Utilities._make(np.array(outcomes[-1][3:])),
-            unrounded=mixed["unrounded"] and _unrounded(mixed["unrounded"]),
-        )
-        return cls(pure, mixture, outcomes)
-
-
-@dataclass(frozen=True)
-class SolvedFlipIt:
-    flipit: FlipIt
-
-    @property
-    def row(self) -> dict[str, Any]:
-        return {"kind": "flipit", **self.flipit._asdict()}
-
-    def to_json(self) -> dict[str, Any]:
-        """JSON must give an infinite time as null."""
-        return {
-            "flipit": {k: v if v < math.inf else None for k, v in self.flipit._asdict().items()}
-        }
-
-    @classmethod
-    def from_json(cls, row: Json) -> SolvedFlipIt:
-        return cls(FlipIt(**{k: math.inf if v is None else v for k, v in row["flipit"].items()}))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -149,7 +61,7 @@ class Solution(StudyResult):
         return [*self.blotto.details, timing]
 
     def _proviso(self) -> str:
-        keys = quoted(self.set_aside)
+        keys = scope.quoted(self.set_aside)
         return keys and f" That is for a simpler game than the scenario's: it sets aside {keys}."
 
     def _kinds(self) -> str:
@@ -177,7 +89,7 @@ class Solution(StudyResult):
     def equilibria(self) -> pd.DataFrame:
         """A row per device and equilibrium of the timing game."""
         rows = [game.outcomes if isinstance(game, SolvedGame) else [] for game in self.games]
-        return self._by_device(rows, list(Outcome._fields))
+        return self._by_device(rows, list(EquilibriumPoint._fields))
 
     @cached_property
     def mixed(self) -> pd.DataFrame:
@@ -255,26 +167,3 @@ class Solution(StudyResult):
 
     def _provenance(self) -> list[str]:
         return [f"Times are in units of {duration_words(1, self.scenario.time_unit)}."]
-
-
-def quoted(keys: list[str]) -> str:
-    return ", ".join(f"`{key}`" for key in keys)
-
-
-def played(levels: Floats, chances: Floats) -> list[tuple[float, float]]:
-    """Each level that has any chance, with that chance."""
-    return list(zip(levels[chances > 0].tolist(), chances[chances > 0].tolist(), strict=True))
-
-
-def _unrounded_json(unrounded: Unrounded) -> dict[str, Any]:
-    """−ln of a chance of 0 is infinite, which JSON must give as null."""
-    sides = {"defender": unrounded.defender, "attacker": unrounded.attacker}
-    logs = {
-        side: [x if x < math.inf else None for x in each.tolist()] for side, each in sides.items()
-    }
-    return {**logs, "rounded_regret": unrounded.rounded_regret}
-
-
-def _unrounded(row: Json) -> Unrounded:
-    logs = ([math.inf if x is None else x for x in row[side]] for side in ("defender", "attacker"))
-    return Unrounded._make([*map(np.array, logs), row["rounded_regret"]])

@@ -1,5 +1,7 @@
 """How a scenario differs from the games that `solve` knows."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from aptabm.arrays import Flags
@@ -71,7 +73,7 @@ def set_aside(scenario: Scenario) -> list[str]:
     return sorted(key for key in written if matters.get(key, key.partition(".")[0] not in known))
 
 
-def replaced_moves(scenario: Scenario) -> list[str]:
+def _replaced_moves(scenario: Scenario) -> list[str]:
     """The written keys that say how a side plays, where that is not by the equilibrium."""
     keys: list[str] = [key for key in ("scan_interval", "attack_wait") if key in scenario.written]
     for side in "defender", "attacker":
@@ -79,3 +81,22 @@ def replaced_moves(scenario: Scenario) -> list[str]:
         own = ["phase", *player.parameters, *["strategy"] * (not player.traits.equilibrium)]
         keys += [f"{side}.{key}" for key in own if f"{side}.{key}" in scenario.written]
     return keys
+
+
+def caveats(scenario: Scenario) -> Iterator[str]:
+    """Notes on what the timing game takes from the scenario, and what it replaces."""
+    fleet = scenario.fleet
+    if moves := _replaced_moves(scenario):
+        yield f"At equilibrium both sides choose their own moves, in place of {quoted(moves)}."
+    if is_flipit(scenario).all():
+        return
+    if "max_interval" not in scenario.written:
+        yield "The longest interval considered follows `scan_interval` (`max_interval`)."
+    if not fleet.interval_gain.any():
+        yield "`interval_gain` is 0, so scanning more often costs the defender nothing."
+    if not fleet.attack_cost.any():
+        yield "`attack_cost` is 0, so attacking costs nothing."
+
+
+def quoted(keys: list[str]) -> str:
+    return ", ".join(f"`{key}`" for key in keys)

@@ -12,7 +12,7 @@ import numpy as np
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.families import Family, family_of
-from aptabm.theory.batching import spread
+from aptabm.theory.batching import ragged
 
 TIE = 1e-12  # times this close in ratio, and utilities this close, are equal
 
@@ -235,7 +235,7 @@ class Law:
 
     def atoms(self) -> tuple[Ints, Floats, Floats]:
         """The row, value and weight of each such outcome, in order."""
-        row, place = spread(self.atom_count)
+        row, place = ragged(self.atom_count)
         value, weight, tabled = self.first[row], np.ones(len(row)), self.tabled[row]
         entry = self.tables.start[value[tabled].astype(np.intp)] + 1 + place[tabled]
         value[tabled] = self.tables.value[entry] * self.second[row[tabled]]

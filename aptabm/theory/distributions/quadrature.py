@@ -13,7 +13,7 @@ import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.distributions import Kind
-from aptabm.theory.batching import batches, spread, totals
+from aptabm.theory.batching import batches, ragged, totals
 from aptabm.theory.distributions.laws import Law, limits_allowed
 
 _STEPS = np.arange(-20, 21) / 6
@@ -40,7 +40,7 @@ class Points(NamedTuple):
     def take(self, rows: Ints, count: int) -> Points:
         """The times of `rows`, out of `count` rows, numbered anew. Rows may repeat."""
         sizes = np.bincount(self.row, minlength=count)
-        row, place = spread(sizes[rows])
+        row, place = ragged(sizes[rows])
         return Points(row, self.time[(np.cumsum(sizes) - sizes)[rows][row] + place])
 
 
@@ -168,7 +168,7 @@ def folded_pairs(x: Floats, wait: Law, duration: Law) -> Pairs:
     edge, is_uniform = (skipped + folds) * x, wait.kind == Kind.UNIFORM.value
     # A flat density needs no correction, if what is left of it is a whole number of cycles.
     edge += np.where(is_uniform, (wait.second - edge) % x, 0.0)
-    row, cycle = spread(folds + 2)
+    row, cycle = ragged(folds + 2)
     marks = landmarks(duration).take(row, len(x))
     row, cycle = row[marks.row], cycle[marks.row]
     cuts = Points(row, (skipped[row] + cycle + 1) * x[row] - marks.time % x[row])

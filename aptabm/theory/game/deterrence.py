@@ -35,9 +35,8 @@ def _newton(belief: Belief, cost: Floats) -> Floats:
     surprisal = np.maximum(surprisal, 1e-300)
     start = law.quantile(np.exp(-surprisal), -np.expm1(-surprisal))[:, 0]
     # Wherever the slope is positive, the first step lands beyond the root.
-    start = np.where(
-        law.kind >= Kind.PARETO, start, np.maximum(start, moment)
-    )  # it may be infinite
+    # The mean is no guide for the heavier families, where it may be infinite.
+    start = np.where(law.kind >= Kind.PARETO, start, np.maximum(start, moment))
     root = np.where(law.continuous, start, moment / (most - cost))
     root[most <= cost] = np.inf
     root[cost < 0] = 0.0

@@ -10,7 +10,8 @@ from aptabm.scenario.resolved import NOTHING, Fleet, Player
 from aptabm.scenario.sizing.flipit import periods
 from aptabm.theory.game.mixed import solve_mixed
 from aptabm.theory.game.pure import solve_pure
-from aptabm.theory.game.timing import Games, View
+from aptabm.theory.game.timing import Games
+from aptabm.theory.game.weighting import View
 
 
 def equilibrium_play(

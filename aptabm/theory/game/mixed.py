@@ -18,13 +18,13 @@ from aptabm.errors import AptabmError, InputError
 from aptabm.theory.batching import batches
 from aptabm.theory.distributions.laws import TIE, limits_allowed
 from aptabm.theory.game.payoffs import Utilities, average, utilities_by_game
-from aptabm.theory.game.timing import Game, Games, View, scan_levels, wait_levels
-from aptabm.theory.game.weighting import UNBENT
+from aptabm.theory.game.timing import Game, Games, scan_levels, wait_levels
+from aptabm.theory.game.weighting import UNBENT, View
 
 MOST_LEVELS = 500
 _REGRET = 1e-11
 _ROUNDED_REGRET = 1e-9  # the most that rounding the chances may cost without remark
-_MOST_TRIES = 40  # pivots' ends that are looked through for chances that floats can hold
+_MOST_TRIES = 40  # further equilibria that are searched for chances that floats can hold
 
 
 class Unrounded(NamedTuple):
@@ -53,7 +53,11 @@ class MixedEquilibrium:
 
 
 def mixed_equilibrium(game: Game) -> MixedEquilibrium:
-    """A mixed equilibrium, which exists for every game, on the players' `grid`s."""
+    """A mixed equilibrium of a `game`, on the players' `grid`s. Every game has one.
+
+    Example:
+        >>> mixed_equilibrium(game).defender
+    """
     return solve_mixed(Games.of(game))[0]
 
 

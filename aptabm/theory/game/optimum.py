@@ -19,9 +19,16 @@ MOST_ENTRIES = 20_000_000  # in the table of actions by levels
 def best_long_run_utility(game: Game, mixing: int = 1, exploration: float = 0.0) -> float:
     """The defender's highest mean utility per cycle when the attacker answers its last action.
 
-    The actions are distributions over the scan levels in steps of 1/`mixing`, so 1 means the
-    levels themselves. With chance `exploration` one of the other actions is played instead.
     This is an average-reward decision process whose state is the attacker's wait.
+
+    Args:
+        game: The device's game.
+        mixing: The actions are distributions over the scan levels, in steps of 1/`mixing`.
+            With 1 they are the levels themselves.
+        exploration: The chance that one of the other actions is played instead.
+
+    Example:
+        >>> best_long_run_utility(game, exploration=0.1)
     """
     from scipy.optimize import linprog
 
@@ -33,17 +40,17 @@ def best_long_run_utility(game: Game, mixing: int = 1, exploration: float = 0.0)
         subjective_waits_to_mixtures(game, levels, actions), return_inverse=True
     )
     reward = utilities(game, levels, waits[:, None]).defender @ actions.T
-    stray = exploration / (len(actions) - 1) if len(actions) > 1 else 0.0
-    intended = 1 - stray * len(actions)
+    each_other = exploration / (len(actions) - 1) if len(actions) > 1 else 0.0
+    intended = 1 - each_other * len(actions)
     # The least gain g with g + h(s) ≥ reward + E[h(next)] for every state and action.
     states = np.eye(len(waits))
-    strayed_to = stray * np.bincount(leads_to)
+    explored_to = each_other * np.bincount(leads_to)
     rows, bounds = [], []
     for target in range(len(waits)):
-        moves = intended * states[target] + strayed_to - states
+        moves = intended * states[target] + explored_to - states
         rows.append(np.column_stack([-np.ones(len(waits)), moves]))
         best = (intended * reward[:, leads_to == target]).max(axis=1)
-        bounds.append(-best - stray * reward.sum(axis=1))
+        bounds.append(-best - each_other * reward.sum(axis=1))
     only_gain = np.eye(len(waits) + 1)[0]
     return float(linprog(only_gain, np.vstack(rows), np.hstack(bounds), bounds=(None, None)).fun)
 

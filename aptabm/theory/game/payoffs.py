@@ -24,16 +24,34 @@ class Utilities(NamedTuple):
 
 
 def utilities(game: Game, scan_interval: ArrayLike, attack_wait: ArrayLike) -> Utilities:
-    """Equations (2) and (5)–(8) for any arrays of x and y that broadcast together."""
+    """What pure strategies are worth: equations (2) and (5)–(8).
+
+    Args:
+        game: The device's game.
+        scan_interval, attack_wait: x and y, as any arrays that broadcast together.
+
+    Example:
+        >>> utilities(game, scan_interval=[0.5, 1], attack_wait=0).attack_rate
+    """
     interval, wait = np.asarray(scan_interval, float), np.asarray(attack_wait, float)
     if not ((interval > 0) & (interval < np.inf)).all() or not (wait >= 0).all():
         raise InputError("Scan intervals must be positive and finite, and waits 0 or more.")
+    interval, wait = np.broadcast_arrays(interval, wait)
     table = utilities_by_game(Games.of(game), interval[None, ...], wait[None, ...])
     return Utilities(*(column[0] for column in table))
 
 
 def mixed_utilities(game: Game, scan_chances: ArrayLike, wait_chances: ArrayLike) -> Utilities:
-    """Equations (36)–(39). The last axes hold p over M scan levels and q over N + 1 wait levels."""
+    """What mixed strategies are worth: equations (36)–(39).
+
+    Args:
+        game: The device's game.
+        scan_chances: p, with the M scan levels along the last axis.
+        wait_chances: q, with the N + 1 wait levels along the last axis.
+
+    Example:
+        >>> mixed_utilities(game, [0.5, 0.5], [0.9, 0.1]).attacker_weighted
+    """
     scans, waits = np.asarray(scan_chances, float), np.asarray(wait_chances, float)
     for name, chances, fewest in (("scan_chances", scans, 1), ("wait_chances", waits, 2)):
         if chances.ndim == 0 or chances.shape[-1] < fewest:
@@ -47,9 +65,8 @@ def mixed_utilities(game: Game, scan_chances: ArrayLike, wait_chances: ArrayLike
 
 
 def utilities_by_game(games: Games, interval: Floats, wait: Floats) -> Utilities:
-    """As `utilities`, with the first axis of `interval` and `wait` running over `games`."""
-    interval, wait = (_pad(times, max(interval.ndim, wait.ndim)) for times in (interval, wait))
-    row = _pad(np.arange(len(games)), interval.ndim)
+    """As `utilities`, for arrays with equally many axes, whose first runs over `games`."""
+    row = np.arange(len(games)).reshape(-1, *[1] * (interval.ndim - 1))
     row, interval, wait = np.broadcast_arrays(row, interval, wait)
     shape, row, interval, wait = row.shape, row.ravel(), interval.ravel(), wait.ravel()
     left = time_left(interval, wait)
@@ -74,8 +91,3 @@ def average(
             for matrix, (rows, columns) in zip(table, pairs, strict=True)
         )
     )
-
-
-def _pad(array: np.ndarray, dimensions: int) -> np.ndarray:
-    """Add axes after the first, so that the others line up from the right."""
-    return array.reshape(len(array), *[1] * (dimensions - array.ndim), *array.shape[1:])

@@ -61,10 +61,14 @@ class PureSolutions:
 
 
 def pure_equilibria(game: Game) -> PureEquilibria:
-    """Exact for fixed and tabled durations; within 1e-7 of `max_interval` for continuous ones.
+    """Every pure equilibrium of a `game`, and the longest interval that deters its attacker.
 
+    They are exact for fixed and tabled durations, and within 1e-7 of `max_interval` otherwise.
     Where a player is indifferent along a whole stretch (no `interval_gain`, or a free attack that
     cannot finish), the stretch is represented by its longest x and by y = 0 or y = x.
+
+    Example:
+        >>> pure_equilibria(game).attacks
     """
     return solve_pure(Games.of(game))[0]
 

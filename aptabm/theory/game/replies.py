@@ -8,7 +8,7 @@ from aptabm.arrays import Floats
 from aptabm.scenario.distributions import Distributions
 from aptabm.scenario.resolved import Fleet, Player
 from aptabm.theory.batching import batches, distinct, totals
-from aptabm.theory.distributions.laws import TIE, Law, time_left
+from aptabm.theory.distributions.laws import TIE, time_left
 from aptabm.theory.distributions.quadrature import (
     landmark_count,
     landmarks,
@@ -16,8 +16,8 @@ from aptabm.theory.distributions.quadrature import (
     shifted_nodes,
 )
 from aptabm.theory.game.deterrence import break_even
-from aptabm.theory.game.timing import Game, View, wait_levels
-from aptabm.theory.game.weighting import Belief
+from aptabm.theory.game.timing import Game, wait_levels
+from aptabm.theory.game.weighting import Belief, View
 
 _MOST_CUTS = 100  # a gain bends only slightly at each of more durations than this
 
@@ -34,13 +34,8 @@ def subjective_waits(fleet: Fleet, attacker: Player | View, intervals: Distribut
     """Per device, the best wait level against its distribution of intervals; infinite for never."""
     view = View.of(attacker)
     scans = view.weigh_tables(intervals, longest_first=True)
-    return best_waits(
-        view.belief(fleet.attack_duration), scans, fleet.attack_cost, fleet.max_interval, view.grid
-    )
-
-
-def best_waits(belief: Belief, scans: Law, cost: Floats, max_interval: Floats, grid: int) -> Floats:
-    """`subjective_waits` on columns that are weighted already."""
+    belief, cost = view.belief(fleet.attack_duration), fleet.attack_cost
+    max_interval, grid = fleet.max_interval, view.grid
     rows, index = distinct(*belief.law.columns, *scans.columns, cost, max_interval)
     belief, scans, cost = belief.take(rows), scans.take(rows), cost[rows]
     waits = np.empty(len(rows))

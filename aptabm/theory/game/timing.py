@@ -13,19 +13,28 @@ from aptabm.scenario.resolved import Fleet, Player
 from aptabm.theory.batching import distinct
 from aptabm.theory.game.weighting import View
 
-__all__ = ["Game", "Games", "View", "distinct_games", "scan_levels", "wait_levels"]
-
 OBJECTIVE = View()
 
 
 @dataclass(frozen=True)
 class Game:
-    """One device's game: the defender picks x in (0, `max_interval`], the attacker a wait y."""
+    """One device's game: the defender picks a scan interval x, and the attacker a wait y.
 
-    duration: Distribution  # z
-    max_interval: float = 1.0  # T
-    interval_gain: float = 0.0  # G, per time unit of x
-    attack_cost: float = 0.0  # C
+    Args:
+        duration: The attack's duration z.
+        max_interval: T, the longest x.
+        interval_gain: G, the defender's gain per time unit of x.
+        attack_cost: C, the cost of a launch in shares of a cycle.
+        defender, attacker: How each player judges chances.
+
+    Example:
+        >>> Game(Distribution.fixed(0.3), interval_gain=0.6, attacker=View(alpha=0.8))
+    """
+
+    duration: Distribution
+    max_interval: float = 1.0
+    interval_gain: float = 0.0
+    attack_cost: float = 0.0
     defender: View = OBJECTIVE
     attacker: View = OBJECTIVE
 

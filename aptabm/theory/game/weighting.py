@@ -29,7 +29,8 @@ class Curve(ABC):
     pieces = 1  # into which an integral of w(F) is cut
 
     @abstractmethod
-    def bend(self, surprisal: Floats) -> Floats: ...
+    def bend(self, surprisal: Floats) -> Floats:
+        """−ln w, given −ln p."""
 
     def unbend(self, bent: Floats) -> Floats:
         """The inverse of `bend`, by bisection on the logarithm."""
@@ -46,6 +47,7 @@ class Curve(ABC):
         return np.exp(-self.bend(-np.log(chance)))
 
     def steps(self, chances: ArrayLike) -> Floats:
+        """The steps of w(F) along the last axis, F being the running sum of `chances`."""
         running = np.cumsum(chances, axis=-1)
         return np.diff(self(running / running[..., -1:]), prepend=0.0)
 
@@ -93,18 +95,27 @@ UNBENT = Prelec(1.0)
 
 
 def prelec(chance: ArrayLike, alpha: ArrayLike) -> Floats:
-    """w(p) = exp(−(−ln p)^α). A chance within rounding of 0 or 1 counts as exactly that."""
+    """Prelec's weight w(p) = exp(−(−ln p)^α).
+
+    Args:
+        chance: Any array of p. One within rounding of 0 or 1 counts as exactly that.
+        alpha: α, which broadcasts against it.
+
+    Example:
+        >>> prelec([0.04, 0.5], alpha=0.8)
+    """
     return Prelec(np.asarray(alpha, float))(np.asarray(chance, float))
-
-
-def cumulative_weights(chances: ArrayLike, alpha: float) -> Floats:
-    """The steps of Prelec's w(F) along the last axis, F being the running sum of `chances`."""
-    return Prelec(np.asarray(alpha, float)).steps(chances)
 
 
 @dataclass(frozen=True)
 class View:
-    """How one player judges the game: its `alpha` and `weighting`, and M or N levels."""
+    """How one player judges the game.
+
+    Args:
+        alpha: The weighting's parameter; 1 is objective.
+        weighting: "outcome", "cumulative", "tversky_kahneman", or a function w(p).
+        grid: The player's number of levels, M or N.
+    """
 
     alpha: float = 1.0
     weighting: Weighting | Callable[[float], float] = "outcome"

@@ -36,7 +36,7 @@ class Schedule(NamedTuple):
 
 
 class _Relaxed(NamedTuple):
-    """Two choices of a rate per group, both best at one price, that straddle the budget."""
+    """Two choices of rates that are best at one price. `lean` is within the budget, `rich` past."""
 
     lower: float
     samples: Samples
