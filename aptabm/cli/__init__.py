@@ -1,6 +1,7 @@
 """The command line: argument parsing and printing."""
 
 import atexit
+import gc
 import os
 import sys
 from _thread import interrupt_main
@@ -58,6 +59,8 @@ def _about(
 
 
 def main() -> None:
+    gc.set_threshold(5_000, 10, 20)  # or importing the libraries sets off several full collections
+    atexit.register(gc.freeze)  # or Python spends most of a second taking them apart
     sys.unraisablehook = _keep_ctrl_c
     prepare_streams()
     with unwinding_on_termination():

@@ -1,5 +1,7 @@
 """Users' strategies: found by name among plugin files and entry points."""
 
+import atexit
+import gc
 import importlib.util
 import inspect
 import sys
@@ -19,6 +21,7 @@ def load_plugin(path: str | Path) -> list[str]:
     spec = importlib.util.spec_from_file_location(f"aptabm_plugin_{path.stem}", path)
     if not path.is_file() or spec is None or spec.loader is None:
         raise InputError(f"{path}: no such Python file.")
+    _collect_at_exit()
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     try:
         # Cached bytecode would miss an edit that keeps the size, within the same second.
@@ -53,11 +56,17 @@ def find(name: str, method: str) -> type | None:
 
 
 def _load(entry: EntryPoint) -> type:
+    _collect_at_exit()
     try:
         return entry.load()
     except Exception as error:
         message = f"The installed strategy {entry.name!r} ({entry.value}) failed to load"
         raise InputError(f"{message}: {error!r}") from error
+
+
+def _collect_at_exit() -> None:
+    """Commands skip the last garbage collection, but it flushes files that a user left open."""
+    atexit.unregister(gc.freeze)
 
 
 @cache
