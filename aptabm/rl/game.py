@@ -38,10 +38,11 @@ class AgentPlayers(Players):
         agent = Agent(
             np.zeros(replications, TURN),
             np.zeros((replications, FEATURES), np.float32),
-            np.full(slots, np.nan),
+            np.zeros(slots),
             np.zeros(slots, np.int64),
             np.array(fleet.data, float),
             np.array(fleet.scan_price, float),
+            ~scenario.conditions.linked & (not super().couples),
             np.flatnonzero(~(fleet.is_entry | is_defender)),
             float(fleet.data.max() or 1),
             scenario.ticks(scenario.horizon) / scenario.ticks_per_unit,

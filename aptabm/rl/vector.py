@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from aptabm.engine.compiled.turns import INFO
+from aptabm.engine.compiled.turns import HIDEABLE, INFO, TURN
 from aptabm.engine.setup import keys_of
 from aptabm.errors import InputError, StrategyError
 from aptabm.rl.episodes import CompiledEpisodes, needs_simpy
@@ -54,6 +54,9 @@ class TimingVectorEnv(VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(actions, num_envs)
         self.observation_space = batch_space(observations, num_envs)
         self._episodes = CompiledEpisodes(setup, self.side, num_envs)
+        self._turn_bytes = self._episodes.agent.turns.view(np.uint8).data
+        hideable = HIDEABLE if self.side == "attacker" else ()
+        self._info = [(name, f"_{name}", name in hideable) for name in INFO[self.side]]
         self._run_keys = np.full(num_envs, setup.run_key)
         self._replications = self.np_random.integers(2**61, size=num_envs, dtype=np.uint64)
         self._ids = self.scenario.fleet.id.astype(object)
@@ -85,7 +88,8 @@ class TimingVectorEnv(VectorEnv[Any, Any, Any]):
         actions = np.asarray(actions)
         if actions.shape != (self.num_envs,):
             raise InputError(f"Give {self.num_envs} actions, not the shape {actions.shape}.")
-        if actions.dtype.kind not in "iu" or actions.min() < 0 or actions.max() >= self._actions:
+        # As unsigned numbers, negative ones are too large as well.
+        if actions.dtype.kind not in "iu" or actions.astype(np.uint64).max() >= self._actions:
             raise bad_action(actions, self._actions)
         self._episodes.actions[:] = actions
         self._replications[self._ended] += 1
@@ -102,16 +106,17 @@ class TimingVectorEnv(VectorEnv[Any, Any, Any]):
             episodes.step()
         except Fault as fault:
             raise StrategyError(f"{episodes.setup.players.explain(fault)}.") from None
-        turns = episodes.agent.turns
+        # One copy of the bytes is quicker than a copy of each column.
+        turns = np.frombuffer(bytearray(self._turn_bytes), TURN)
         truncated = turns["is_over"].copy()
         self._ended, self._is_ready = truncated.nonzero()[0], True
-        everywhere = np.ones(self.num_envs, bool)
+        terminated = np.zeros(self.num_envs, bool)
+        everywhere = ~terminated
         infos = {"device": self._ids.take(turns["row"]), "_device": everywhere}
-        for name in INFO[self.side]:
-            infos[name] = column = turns[name].copy()
-            infos[f"_{name}"] = everywhere if self.side == "defender" else column == column
+        for name, mask, is_hideable in self._info:
+            infos[name], infos[mask] = turns[name], turns[mask] if is_hideable else everywhere
         observations = episodes.agent.observations.copy()
-        return observations, turns["reward"].copy(), ~everywhere, truncated, infos
+        return observations, turns["reward"].copy(), terminated, truncated, infos
 
 
 class DefenderVectorEnv(TimingVectorEnv):

@@ -204,8 +204,13 @@ def finish(device: Device, world: World) -> None:
 def plan_scan(device: Device, now: int, world: World) -> None:
     """Ask the defender for the next interval."""
     seen = NO_SCAN_SEEN if world.blind_defender else defender_sees(device, now, world)
-    interval = device.interval = world.defender.next_interval(seen, draws_of(device.scan_interval))
-    device.shortened, device.is_paced = False, True
+    set_scan(device, now, world.defender.next_interval(seen, draws_of(device.scan_interval)), world)
+
+
+@rule
+def set_scan(device: Device, now: int, interval: float, world: World) -> None:
+    """Follow the defender's choice."""
+    device.interval, device.shortened, device.is_paced = interval, False, True
     if _follows_calendar(world.operations, device, now, world):
         return
     if device.scan_phase < 1.0 and interval < math.inf:
@@ -238,7 +243,14 @@ def plan_launch(device: Device, now: int, since: int, world: World) -> None:
             device.scan_seen = device.cycle_start
         seen = attacker_sees(device, now, world)
         device.held_at_choice = all_ticks_held_by(device, now)
-    wait = device.wait = world.attacker.next_wait(seen, draws_of(device.attack_wait))
+    wait = world.attacker.next_wait(seen, draws_of(device.attack_wait))
+    set_launch(device, now, since, wait, world)
+
+
+@rule
+def set_launch(device: Device, now: int, since: int, wait: float, world: World) -> None:
+    """Follow the attacker's choice."""
+    device.wait = wait
     if device.launch_phase < 1.0 and wait < math.inf:
         rarely()
         wait = _first_gap(device.attack_wait, wait, device.launch_phase, world.blind_attacker)

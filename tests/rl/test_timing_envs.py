@@ -310,6 +310,15 @@ def test_copies_play_the_episodes_of_single_environments(side, scenario):
     assert ends >= 9
 
 
+def test_a_copy_plays_alike_among_few_and_many():
+    few, many = (make_vec("attacker", "flipit", count) for count in (2, 21))
+    few.reset(seed=19)
+    many.reset(seed=0)
+    for actions in np.random.default_rng(0).integers(11, size=(300, 21)):
+        last = [each[-2:] for each in many.step(actions)[:4]]
+        assert data_equivalence(last, list(few.step(actions[-2:])[:4]), exact=True)
+
+
 def test_copies_follow_scripted_settings_and_feed_gymnasiums_wrappers():
     script = [{"at": 5, "set": {"attack_duration": "never"}}]
     copies = make_vec("defender", PAPER.replace(script=script, horizon=10))
