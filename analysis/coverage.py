@@ -38,6 +38,14 @@ def behind_a_gateway(
     return one(horizon, devices, **quiet) | {"network": network}
 
 
+def entered_at_first(devices: int, wait: float, network: dict[str, Any]) -> dict[str, Any]:
+    """Weekly scans for half a year, on a network that only its first device lets an attack into."""
+    fields = {"attack_wait": exponential(wait), "attack_duration": 0, "scan_interval": 7}
+    return one(182, devices, **fields) | {"entry": ["device-1"], "network": network}
+
+
+TREE = [[f"device-{child // 2}", f"device-{child}"] for child in range(2, 32)]
+HUBS = {"generator": "barabasi_albert", "m": 2, "seed": 0}
 VAULT = {"id": "vault", "data": 1e5, "attack_duration": lognormal(30)}
 ORDINARY = {
     "one ordinary device": one(100, attack_duration=exponential(1)),
@@ -80,6 +88,24 @@ HARD = {
     ),
     "an outbreak that rarely dies out": behind_a_gateway(100, 1)
     | {"script": [{"at": 0, "devices": ["gateway"], "do": "breach"}]},
+}
+# Linked fleets on which every outbreak dies out soon.
+PASSING = {
+    "a star": entered_at_first(40, 2000, {"generator": "star", "hop_rate": 0.02}),
+    "hubs, well below the threshold": entered_at_first(60, 2000, HUBS | {"hop_rate": 0.02}),
+    "hubs, just below the threshold": entered_at_first(60, 2000, HUBS | {"hop_rate": 0.035}),
+    "a one-way tree": entered_at_first(31, 2000, {"edges": TREE, "directed": True, "hop_rate": 1}),
+    "a pair": entered_at_first(2, 2000, {"generator": "path", "hop_rate": 0.4}),
+    "a weak link to a hub": entered_at_first(
+        31,
+        20,
+        {
+            "edges": [["device-1", "device-2", 0.002]]
+            + [["device-2", f"device-{leaf}", 2] for leaf in range(3, 32)],
+            "directed": True,
+        },
+    ),
+    "an attacker who aims": entered_at_first(20, 2000, HUBS) | {"attacker": "targeted"},
 }
 
 
@@ -132,7 +158,7 @@ def measure(
 
 def main(seeds: int = 300, *only: str) -> None:
     print(f"{'scenario':36}{'runs':>10}", *(f"{name:>17}" for name in (*METRICS, "widening")))
-    for name, keys in (ORDINARY | HARD).items():
+    for name, keys in (ORDINARY | HARD | PASSING).items():
         scenario = aptabm.Scenario(**keys)
         for mode in (10, 20, "default", "precision", "compare"):
             if not only or name in only or str(mode) in only:

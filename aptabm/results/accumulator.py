@@ -19,21 +19,21 @@ from aptabm.results.metrics import (
     tallies_of,
 )
 from aptabm.results.outcomes import MAX_CELLS, Outcomes, percentiles
+from aptabm.results.possible import Possible
 from aptabm.results.recorded import Recorded
 from aptabm.results.statistics import Estimate, Moments, running_sum
 from aptabm.results.summary import AT_ONCE, Summary
-from aptabm.results.unseen import Unseen
 from aptabm.rules.assets import FIRST_HELD, TICKS_HELD
 from aptabm.rules.clocks import NEVER
 from aptabm.rules.outcome import Outcome
-from aptabm.scenario.scenario import Scenario
 
 
 class Accumulator:
     """Every sum is taken in one fixed order, so neither engine nor workers show in it."""
 
-    def __init__(self, scenario: Scenario, unseen: Unseen, cells: int = MAX_CELLS) -> None:
-        self.scenario, self._unseen = scenario, unseen
+    def __init__(self, possible: Possible, cells: int = MAX_CELLS) -> None:
+        self._possible = possible
+        self.scenario = scenario = possible.scenario
         self.replications = 0
         self.recorded, self.is_steered = Recorded(), False
         # The metric that findings lead with. A fleet may have no data at all.
@@ -62,7 +62,7 @@ class Accumulator:
         if outcome.assets is not None:
             self._assets = outcome.assets
         if outcome.is_steered and not self.is_steered:
-            self.is_steered, self._unseen = True, self._unseen.steered()
+            self.is_steered, self._possible = True, self._possible.steered()
         self._gather(outcome)
         if self._devices_in < len(self.scenario.fleet):
             return np.empty((len(self.metrics), 2, 0))
@@ -113,13 +113,12 @@ class Accumulator:
     def summary(self) -> Summary:
         if self._summary is None:
             self._summary = Summary(
-                self.scenario,
+                self._possible,
                 self.metrics,
                 self.replications,
                 dict(zip(self._tallies, self._totals / self.replications, strict=True)),
                 self._asset_totals / self.replications,
                 self._moments,
-                self._unseen,
             )
         return self._summary
 

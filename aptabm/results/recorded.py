@@ -6,8 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from aptabm.results.statistics import Estimate, Moments, estimate
-from aptabm.results.unseen import MORE, scarcity
+from aptabm.results.statistics import MORE, Estimate, Moments, estimate, scarcity
 
 
 class _Series:

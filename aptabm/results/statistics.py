@@ -9,6 +9,8 @@ import numpy as np
 from aptabm.arrays import Floats
 
 CONFIDENCE = 0.95
+MORE = 3.69  # events: with this mean, a count is 0 one time in forty
+ENOUGH = 30  # events, from which the spread can be trusted
 _BLOCK = 1024  # replications that are summed together, however they arrived
 
 
@@ -57,6 +59,11 @@ def student(count: float) -> float:
     from scipy.special import stdtrit
 
     return float(stdtrit(count - 1, (1 + CONFIDENCE) / 2))
+
+
+def scarcity(seen: Floats, replications: int) -> Floats:
+    """From 1, for what no replication showed, to 0 for what enough of them did."""
+    return np.maximum(1 - seen / min(ENOUGH, replications / 2), 0.0)
 
 
 def running_sum(total: Floats, values: Floats) -> Floats:

@@ -8,10 +8,10 @@ import numpy as np
 from aptabm.arrays import Floats, Ints
 from aptabm.results.metrics import METRICS, RISE, Metric, Tallies, fleet_terms, fleet_values
 from aptabm.results.outcomes import chance_interval
+from aptabm.results.possible import Possible
 from aptabm.results.recorded import Recorded
-from aptabm.results.statistics import Estimate, Moments, estimate, student
-from aptabm.results.unseen import MORE, Surprise, Unseen, scarcity
-from aptabm.scenario.scenario import Scenario
+from aptabm.results.statistics import MORE, Estimate, Moments, estimate, scarcity, student
+from aptabm.results.unseen import Surprise, Unseen
 
 AT_ONCE = 16_384  # devices, so that their formulas work within the processor's cache
 
@@ -24,18 +24,18 @@ class Summary:
 
     def __init__(
         self,
-        scenario: Scenario,
+        possible: Possible,
         metrics: Mapping[str, Metric],
         replications: int,
         means: dict[str, Floats],
         assets: Floats,
         moments: Moments,
-        unseen: Unseen,
     ) -> None:
-        self.means, self._unseen, self._names = means, unseen, list(metrics)
-        self._scenario, self._replications = scenario, replications
+        self.means, self._names = means, list(metrics)
+        self._scenario, self._replications = possible.scenario, replications
+        self._unseen = Unseen(possible, means, replications)
         self._formulas = [metric for metric in metrics.values() if metric.formula]
-        starts = range(0, len(scenario.fleet), AT_ONCE)
+        starts = range(0, len(self._scenario.fleet), AT_ONCE)
         self._sums = np.add.reduce([self._terms(slice(at, at + AT_ONCE)) for at in starts])
         self._values = fleet_values(self._formulas, self._sums)
         self.values = np.concatenate([self._values, assets])
@@ -75,17 +75,15 @@ class Summary:
 
     def one_hold(self) -> Floats:
         """How far a few more takeovers could move each metric, either way."""
-        devices = self._shift(self._unseen.one_hold(self.means)).max(axis=1)
+        devices = self._shift(self._unseen.one_hold()).max(axis=1)
         return np.append(devices, self._unseen.one_asset_hold() * MORE / self._replications)
 
     def _allow_for_unseen(self, assets: Floats) -> None:
         shifts = self.unseen[: len(self._formulas)]
-        for surprise in self._unseen.surprises(self.means, self._replications):
+        for surprise in self._unseen.surprises():
             np.maximum(shifts, self._shift(surprise), out=shifts)
         if len(assets):
-            sides = self._unseen.of_assets(
-                assets[::2], assets[1::2], self.means, self._replications
-            )
+            sides = self._unseen.of_assets(assets[::2], assets[1::2])
             self.unseen[len(shifts) :] = sides * MORE / self._replications
 
     def _terms(self, rows: Any) -> Floats:

@@ -69,7 +69,7 @@ def play_alone(
     engine: Engine = "simpy" if ran_on == "simpy" else "auto"
     job = Job(with_classes(scenario.replace(replications=1)), engine, extension)
     run, history = (
-        Accumulator(job.scenario, job.unseen),
+        Accumulator(job.possible),
         History(job.scenario, max_events, replication),
     )
     for outcome in job.outcomes(range(replication, replication + 1), history=history):

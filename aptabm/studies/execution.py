@@ -10,7 +10,7 @@ from typing import Any
 from aptabm.engine.driver import Progress
 from aptabm.engine.setup import Batch, Setup
 from aptabm.results.history import History
-from aptabm.results.unseen import Unseen
+from aptabm.results.possible import Possible
 from aptabm.rules.outcome import Outcome
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.players import Players
@@ -57,7 +57,7 @@ class Job:
         return self.events + 40 * len(self.scenario.fleet)
 
     @property
-    def unseen(self) -> Unseen:
+    def possible(self) -> Possible:
         by_chance = self.players.by_chance
         if self.scenario.blotto:
             from aptabm.studies.steady_rounds import fixed_split
@@ -65,7 +65,7 @@ class Job:
             split = fixed_split(self.scenario)
             has_ties = self.scenario.is_contest and split and (split[0] == split[1]).any()
             by_chance |= not split or bool(has_ties)
-        return Unseen(self.scenario, self.players.played, by_chance)
+        return Possible(self.scenario, self.players.played, by_chance)
 
     def is_same_as(self, other: "Job") -> bool:
         return self.scenario.digest == other.scenario.digest and self.extension == other.extension

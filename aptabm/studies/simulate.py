@@ -45,7 +45,7 @@ def simulate(
     """
     goal = Precision.of(precision)
     cells = min(MAX_CELLS, 10 * MAX_CELLS // len(jobs))
-    runs = [Accumulator(job.scenario, job.unseen, cells) for job in jobs]
+    runs = [Accumulator(job.possible, cells) for job in jobs]
     differences = {
         (a, b): Difference(runs[a].metrics, runs[b].metrics, not jobs[a].is_same_as(jobs[b]))
         for a, b in pairs

@@ -48,7 +48,7 @@ class Simulation(Controls):
         if self._result is None:
             outcome = self.finish()
             run, history = (
-                Accumulator(self.scenario, self._job.unseen),
+                Accumulator(self._job.possible),
                 History(self.scenario, replication=self.model.replication),
             )
             run.add(outcome)

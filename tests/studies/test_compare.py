@@ -39,7 +39,7 @@ class Late:
 
 def by_replication(scenario):
     job = Job(scenario)
-    run = Accumulator(scenario, job.unseen)
+    run = Accumulator(job.possible)
     values = np.concatenate([run.add(outcome) for outcome in job.outcomes()], axis=2)
     return values[list(METRICS).index("data_at_risk"), 0]
 
