@@ -19,11 +19,11 @@ if TYPE_CHECKING:
     from aptabm.studies.plan.result import Plan
     from aptabm.studies.plan.study import plan
     from aptabm.studies.precision import Precision
-    from aptabm.studies.result import Result
-    from aptabm.studies.run import run
+    from aptabm.studies.run.result import Result
+    from aptabm.studies.run.simulation import Simulation
+    from aptabm.studies.run.study import run
     from aptabm.studies.sensitivity.result import Sensitivity
     from aptabm.studies.sensitivity.study import sensitivity
-    from aptabm.studies.simulation import Simulation
     from aptabm.studies.solve.result import Solution
     from aptabm.studies.solve.study import solve
     from aptabm.studies.storage import load_result
@@ -42,10 +42,10 @@ _HOMES = {
     "FleetModel": "engine.simpy.model",
     "Plan": "studies.plan.result",
     "Precision": "studies.precision",
-    "Result": "studies.result",
+    "Result": "studies.run.result",
     "Scenario": "scenario.scenario",
     "Sensitivity": "studies.sensitivity.result",
-    "Simulation": "studies.simulation",
+    "Simulation": "studies.run.simulation",
     "Solution": "studies.solve.result",
     "StorageDevice": "engine.simpy.agents",
     "Sweep": "studies.sweep.result",
@@ -57,7 +57,7 @@ _HOMES = {
     "load_plugin": "io.plugins",
     "load_result": "studies.storage",
     "plan": "studies.plan.study",
-    "run": "studies.run",
+    "run": "studies.run.study",
     "sensitivity": "studies.sensitivity.study",
     "solve": "studies.solve.study",
     "sweep": "studies.sweep.study",

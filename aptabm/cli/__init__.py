@@ -11,17 +11,13 @@ from typing import Annotated, Any
 
 import typer
 
-from aptabm.cli.compare import compare
 from aptabm.cli.fit import fit
 from aptabm.cli.init import init
 from aptabm.cli.options import with_shared_options
-from aptabm.cli.plan import plan
 from aptabm.cli.printing import prepare_streams, writing_output
-from aptabm.cli.report import report
 from aptabm.cli.run import run
-from aptabm.cli.sensitivity import sensitivity
 from aptabm.cli.solve import solve
-from aptabm.cli.sweep import sweep
+from aptabm.cli.studies import compare, plan, report, sensitivity, sweep
 from aptabm.cli.ui import ui
 from aptabm.cli.validate import validate
 from aptabm.errors import AptabmError

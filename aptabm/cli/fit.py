@@ -6,8 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from aptabm.cli.options import AsJson, Folder, Force
-from aptabm.cli.overviews import print_overviews
-from aptabm.cli.printing import print_folder, print_result
+from aptabm.cli.printing import print_folder, print_overviews, print_result
 
 
 def fit(

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from aptabm.cli.overviews import print_overviews
-from aptabm.cli.printing import print_folder, print_result, progress_bar
+from aptabm.cli.printing import print_folder, print_overviews, print_result, progress_bar
 from aptabm.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,6 +22,9 @@ Folder = Annotated[
 Force = Annotated[bool, Option("--force", help="Replace different results in --out.")]
 AsJson = Annotated[
     bool, Option("--json", help="Print one JSON object, and write files only with --out.")
+]
+Plugins = Annotated[
+    list[Path] | None, Option("--plugin", metavar="FILE.py", help="Load your own strategies.")
 ]
 Metric = Annotated[
     str | None, Option(metavar="NAME", help="The metric to print and draw. All are saved.")
@@ -40,9 +42,7 @@ class Common:
         list[str] | None,
         Option("--set", metavar="KEY=VALUE", help="Change a key, such as attacker.alpha=0.5."),
     ] = None
-    plugins: Annotated[
-        list[Path] | None, Option("--plugin", metavar="FILE.py", help="Load your own strategies.")
-    ] = None
+    plugins: Plugins = None
     out: Folder = None
     force: Force = False
     as_json: AsJson = False

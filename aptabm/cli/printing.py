@@ -18,8 +18,9 @@ from aptabm.errors import AptabmError
 if TYPE_CHECKING:
     from aptabm.studies.base import StudyResult
 
+_MOST_ROWS = 60
 _PATIENCE = 1.0  # seconds of work before a progress bar is worth showing
-_FIRST_WORD = 15.0  # and before a log is told how long the rest should take
+_FIRST_ESTIMATE = 15.0  # and before the time left is printed, where there is no terminal
 
 
 def print_result(
@@ -45,6 +46,24 @@ def print_result(
                 print(figure(line))
     with writing_output():
         print(text.getvalue(), end="", flush=True)
+
+
+def print_overviews(result: "StudyResult") -> None:
+    """The same tables as the result's report shows."""
+    from aptabm.viz.wording import for_display
+
+    for heading, frame in result.overviews().items():
+        shown, hidden = for_display(frame.head(_MOST_ROWS), figure), len(frame) - _MOST_ROWS
+        for name in shown.select_dtypes(bool):
+            shown[name] = shown[name].map({True: "yes", False: "no"})
+        file = frame.attrs.get("file", "summary.json")
+        print(f"{heading}:\n")
+        print_table(
+            [figure(name) for name in shown.columns],
+            shown.itertuples(index=False),
+            labels=[dtype.kind for dtype in shown.dtypes].index("f"),
+            more=f"{hidden:,} more in {file}" if hidden > 0 else "",
+        )
 
 
 def prepare_streams() -> None:
@@ -117,13 +136,13 @@ def span(low: float | None, high: float | None) -> str:
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
     """A function to call with the share done. A terminal gets a bar once the work proves long."""
-    started, next_word = time.monotonic(), _FIRST_WORD
+    started, next_estimate = time.monotonic(), _FIRST_ESTIMATE
     is_terminal = sys.stderr.isatty()
     bars: list[Any] = []
     first: tuple[float, float] | None = None  # the pace counts from here, after any compiling
 
     def show(share: float) -> None:
-        nonlocal next_word, first
+        nonlocal next_estimate, first
         seconds = time.monotonic() - started
         if is_terminal and not bars and seconds > _PATIENCE:
             from rich.console import Console
@@ -133,8 +152,8 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
             bars[0].add_task(label, total=1)
         if not first and share > 0:
             first = seconds, share
-        if not is_terminal and first and seconds > first[0] + next_word and share > first[1]:
-            next_word = 2 * (seconds - first[0])
+        if not is_terminal and first and seconds > first[0] + next_estimate and share > first[1]:
+            next_estimate = 2 * (seconds - first[0])
             pace = (seconds - first[0]) / (share - first[1])
             left = timedelta(seconds=round(min(pace * (1 - share), 1e12)))
             print_notes([f"{share:.1%} done, about {left} to go"], label.lower())

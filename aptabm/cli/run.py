@@ -8,7 +8,7 @@ from aptabm.cli.options import Refining
 from aptabm.cli.printing import figure, print_table, span
 
 if TYPE_CHECKING:
-    from aptabm.studies.result import Result
+    from aptabm.studies.run.result import Result
 
 _FEW_DEVICES, _RACING_DEVICES = 5, 20  # a race is run to see what intervals come about
 
@@ -22,7 +22,7 @@ def run(options: Refining, max_events: MaxEvents = None) -> None:
     scenario = options.scenario()
 
     from aptabm.studies.idle import refuse_idle
-    from aptabm.studies.run import run
+    from aptabm.studies.run.study import run
 
     refuse_idle([scenario], options.changes())
     with options.working("Simulating") as keywords:

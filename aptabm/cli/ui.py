@@ -1,9 +1,10 @@
 """`aptabm ui`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from aptabm.cli.options import Plugins
 
 
 def ui(
@@ -12,9 +13,7 @@ def ui(
     ] = "lateral-spread",
     port: Annotated[int, Option(min=0, max=65_535, help="0 takes any that is free.")] = 0,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
-    plugins: Annotated[
-        list[Path] | None, Option("--plugin", metavar="FILE.py", help="Load your own strategies.")
-    ] = None,
+    plugins: Plugins = None,
 ) -> None:
     """Play a scenario in the browser, and change it as it runs."""
     import asyncio

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from aptabm.arrays import Floats
-from aptabm.results.rounds import Rounds
+from aptabm.results.rounds import RoundHistory
 from aptabm.results.timeline import Timeline
 from aptabm.rules.events import EVENT, tick_of
 from aptabm.rules.outcome import MAX_EVENTS, Outcome, RoundLog
@@ -14,10 +14,12 @@ from aptabm.scenario.scenario import Scenario
 
 
 class History:
+    """The timeline is of one `replication`, and is binned if that has over `max_events`."""
+
     def __init__(
         self, scenario: Scenario, max_events: int = MAX_EVENTS, replication: int = 0
     ) -> None:
-        self.scenario, self.replication = scenario, replication  # the one on the timeline
+        self.scenario, self.replication = scenario, replication
         self.room = max_events  # for more events; negative once there were too many
         self._events: list[Any] = []
         self._held: Any = None
@@ -57,13 +59,13 @@ class History:
         cycles = self._stride * np.arange(1, len(means) + 1)
         return {"cycle": cycles, **dict(zip(CURVE_COLUMNS[1:], means.T, strict=True))}
 
-    def rounds(self, value: float | None) -> Rounds | None:
+    def rounds(self, value: float | None) -> RoundHistory | None:
         blotto, log = self.scenario.blotto, self._first_rounds
         if not blotto or not log:
             return None
         protection = self._protection / self._replications if blotto.mode == "contest" else None
         splits = np.array(log.defender), np.array(log.attacker)
-        return Rounds(self.scenario.fleet.id, blotto.round, protection, *splits, value)
+        return RoundHistory(self.scenario.fleet.id, blotto.round, protection, *splits, value)
 
     def _add_timeline(self, outcome: Outcome) -> None:
         if self._held is None:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Rounds:
+class RoundHistory:
     """The rounds from time 0. A very long run keeps only the earliest."""
 
     devices: Texts  # ids

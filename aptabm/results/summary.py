@@ -1,4 +1,4 @@
-"""The estimates and intervals that a run's sums give, alone and beside another run's."""
+"""The estimates and intervals that a run's sums give."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from aptabm.arrays import Floats, Ints
-from aptabm.results.metrics import METRICS, RISE, Metric, Tallies, fleet_terms, fleet_values
+from aptabm.results.metrics import Metric, Tallies, fleet_terms, fleet_values
 from aptabm.results.outcomes import chance_interval
 from aptabm.results.possible import Possible
-from aptabm.results.recorded import Recorded
-from aptabm.results.statistics import MORE, Estimate, Moments, estimate, scarcity, student
+from aptabm.results.statistics import MORE, Moments, estimate, scarcity, student
 from aptabm.results.unseen import Surprise, Unseen
 
 AT_ONCE = 16_384  # devices, so that their formulas work within the processor's cache
@@ -115,54 +114,3 @@ class Summary:
             moved = np.nan_to_num(moved - self._values[:, None])
             shift = np.maximum(shift, np.column_stack([-moved.min(axis=1), moved.max(axis=1)]))
         return shift
-
-
-class Difference:
-    """One run less another, replication by replication, so that the luck they share cancels."""
-
-    def __init__(
-        self, first: Mapping[str, Metric], second: Mapping[str, Metric], may_differ: bool
-    ) -> None:
-        self._shared = {
-            name: each for name, each in first.items() if name in second and name != RISE
-        }
-        self._places = [
-            [list(side).index(name) for name in self._shared] for side in (first, second)
-        ]
-        self._may_differ, self._replications = may_differ, 0
-        self._moments, self._recorded = Moments(len(self._shared), 4), Recorded()
-        self._unequal = np.zeros(len(self._shared))
-
-    def add(self, first: Floats, second: Floats) -> None:
-        """Take in what `Accumulator.add` returned for the same replications."""
-        first, second = first[self._places[0]], second[self._places[1]]
-        self._moments.add(np.concatenate([first - second, second], axis=1))
-        self._unequal += (first != second).any(axis=1).sum(axis=1)
-        self._replications += first.shape[2]
-
-    def add_recorded(self, first: Mapping[str, float], second: Mapping[str, float]) -> None:
-        """Take in the user's own metrics of one replication."""
-        self._recorded.add({name: first[name] - second[name] for name in first if name in second})
-
-    def estimates(self, first: Summary, second: Summary) -> dict[str, Estimate]:
-        one, other = self._places
-        slopes = np.hstack([first.slopes[one], first.slopes[one] - second.slopes[other]])
-        stderrs, counts = self._moments.stderrs(slopes)
-        unseen = np.maximum(first.unseen[one], second.unseen[other, ::-1])
-        # Two runs may see plenty, and yet differ only in what is rare.
-        if (rare := scarcity(self._unequal, self._replications)).any():
-            rare *= np.maximum(first.one_hold()[one], second.one_hold()[other])
-            unseen = np.maximum(unseen, rare[:, None])
-        columns = (
-            first.values[one] - second.values[other],
-            stderrs,
-            counts,
-            unseen * self._may_differ,
-        )
-        found = dict.fromkeys(METRICS, Estimate())
-        for (name, metric), *row in zip(
-            self._shared.items(), *(c.tolist() for c in columns), strict=True
-        ):
-            widest = metric.bounds[1] - metric.bounds[0]
-            found[name] = estimate(*row, (-widest, widest))  # type: ignore[call-arg]
-        return found | self._recorded.estimates(is_signed=True)

@@ -28,7 +28,7 @@ from aptabm.rules.events import (
 if TYPE_CHECKING:
     import pandas as pd
 
-    from aptabm.results.rounds import Rounds
+    from aptabm.results.rounds import RoundHistory
     from aptabm.scenario.scenario import Scenario
 
 _HOLDERS = ("defender", "defender", "attacker", "offline")  # by state
@@ -63,7 +63,7 @@ class Timeline:
     held: NDArray[np.float32]  # devices × bins: the share of the bin that the attacker held
     bin_ticks: int  # the width of a bin; the horizon may cut the last one short
     replication: int = 0
-    rounds: Rounds | None = None  # where it has this replication's splits
+    rounds: RoundHistory | None = None  # where it has this replication's splits
 
     @property
     def caption(self) -> str:

@@ -14,7 +14,7 @@ from aptabm.errors import InputError
 from aptabm.rl.episodes import CompiledEpisodes, SimPyEpisode, needs_simpy
 from aptabm.rl.game import bad_action, played_by, read_game, set_up
 from aptabm.scenario.scenario import Source
-from aptabm.studies.result import Result
+from aptabm.studies.run.result import Result
 
 Observation = NDArray[np.float32]
 _FIELDS = TURN.names or ()
@@ -85,7 +85,7 @@ class TimingEnv(gymnasium.Env[Observation, np.int64]):
 
     def result(self) -> Result:
         """The metrics and timeline of the episode that has just ended, as `run` gives them."""
-        from aptabm.studies.simulation import Simulation
+        from aptabm.studies.run.simulation import Simulation
 
         if self._episode is None or not self._is_over:
             raise InputError("There is no result until an episode has ended.")

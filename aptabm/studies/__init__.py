@@ -1,5 +1,5 @@
-"""The questions a user can ask, and their results.
+"""The questions that a user can ask, and their results.
 
-`run` lies here, with what the studies share. Each other study has a package, with its function in
-`study.py` and its result in `result.py`.
+Each study is a package, with its function in `study.py` and its result in `result.py`. The modules
+here are what the studies share.
 """

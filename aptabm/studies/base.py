@@ -83,7 +83,10 @@ class StudyResult(ABC):
         return self._header() | self._json()
 
     def save(self, folder: str | PathLike[str] | None = None, force: bool = False) -> Path:
-        """Write the results folder, by default results/<name>-<hash>, and return its path."""
+        """Write the results folder, by default results/<name>-<hash>, and return its path.
+
+        With `force`, they replace different results that the folder holds.
+        """
         folder = self.default_folder if folder is None else Path(folder)
         with writing(folder, self.digest, force) as staging:
             for place, scenario in enumerate((self.scenario, *self.others)):

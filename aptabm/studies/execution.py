@@ -133,7 +133,7 @@ class Job:
 
     def _place(
         self, replications: int, workers: int | None, cluster: Any
-    ) -> tuple[AbstractContextManager[pools.Pool], bool]:
+    ) -> tuple[AbstractContextManager[pools.Workers], bool]:
         """Where to run, and whether that is in this process."""
         count, seconds = pools.worker_count(workers), replications * self.seconds_per_replication
         if cluster is not None:
@@ -145,7 +145,7 @@ class Job:
                 return pools.threads(count), True
         elif count > 1 and replications > 1 and (workers or seconds > pools.TO_START_PROCESSES):
             return pools.processes(count), False
-        return nullcontext(pools.Pool()), True
+        return nullcontext(pools.Workers()), True
 
     def _batches(
         self, replications: range, workers: int, history: History | None

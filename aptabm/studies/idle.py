@@ -12,7 +12,7 @@ _TIMING_KEYS = ("interval_gain", "attack_cost", "scan_price", "launch_price", "m
 
 def idle_notes(scenario: Scenario) -> list[str]:
     """A sentence for each written key that had no effect."""
-    reasons = dict(_moot(scenario)) | dict(_idle(scenario))
+    reasons = dict(_idle_for_now(scenario)) | dict(_idle(scenario))
     written = scenario.written | set(scenario.overridden)
     notes = [f"`{key}` had no effect: {why}." for key, why in reasons.items() if key in written]
     if late := scenario.late_steps:
@@ -89,8 +89,8 @@ def _idle(scenario: Scenario) -> Iterator[tuple[str, str]]:
         yield "max_interval", "only players that choose their moves use it"
 
 
-def _moot(scenario: Scenario) -> Iterator[tuple[str, str]]:
-    """Keys that count for nothing only because of other values, and so may still be set."""
+def _idle_for_now(scenario: Scenario) -> Iterator[tuple[str, str]]:
+    """Keys that have no effect only because of other values, and so may still be set or varied."""
     fleet, defender, attacker = scenario.fleet, scenario.defender, scenario.attacker
     scripted = {name for step in scenario.script for name in step.set}
     is_known = (

@@ -1,10 +1,6 @@
-"""What a run owes its user besides numbers: the defaults it relied on, and what it noticed."""
+"""A run's assumptions, which are the defaults that it relied on, and its other notes."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -88,7 +84,7 @@ def _assumptions(scenario: Scenario) -> Iterator[str]:
 
 
 def notes_on(job: Job, run: Accumulator, estimates: Mapping[str, Estimate]) -> list[str]:
-    """What reading the scenario, preparing its strategies and running it brought to light."""
+    """The notes from reading the scenario, preparing its strategies and running it."""
     scenario, allocators = job.scenario, job.players.allocators
     return [
         *scenario.notes,
@@ -181,55 +177,3 @@ def _on_length(scenario: Scenario, held: Estimate, rise: Estimate) -> Iterator[s
 
 def _words(scenario: Scenario, time: float) -> str:
     return duration_words(time, scenario.time_unit)
-
-
-@lru_cache(maxsize=256)
-def _without_figures(sentence: str) -> str:
-    return re.sub(r"\d[\d.,e+-]*( (year|day|hour|minute|second)s?)?", "#", sentence)
-
-
-@dataclass
-class _Said:
-    place: tuple[int, int]  # of the first run that said it, and among that run's sentences
-    label: str
-    sentence: str
-    only_of_all: bool
-    runs: int = 0
-    varies: bool = False  # in its figures
-
-
-class Gathered:
-    """The sentences of many runs, each once, with where it holds unless that is everywhere."""
-
-    def __init__(self, runs_are: str) -> None:
-        self._runs_are, self._runs = runs_are, 0
-        self._said: dict[tuple[str, int], _Said] = {}
-
-    def add(
-        self,
-        label: str,
-        sentences: Iterable[str],
-        only_of_all: Sequence[str] = (),
-        order: int | None = None,
-    ) -> None:
-        """Take in one run's. Those also in `only_of_all` are dropped unless every run has them."""
-        repeats: Counter[str] = Counter()
-        for position, sentence in enumerate(sentences):
-            shape = _without_figures(sentence)
-            repeats[shape] += 1
-            place = self._runs if order is None else order, position
-            new = _Said(place, label, sentence, sentence in only_of_all)
-            said = self._said.setdefault((shape, repeats[shape]), new)
-            said.runs, said.varies = said.runs + 1, said.varies or sentence != said.sentence
-            if place < said.place:
-                said.place, said.label, said.sentence = place, label, sentence
-        self._runs += 1
-
-    def __iter__(self) -> Iterator[str]:
-        for said in sorted(self._said.values(), key=lambda said: said.place):
-            if said.runs == self._runs and not said.varies:
-                yield said.sentence
-            elif said.runs == self._runs or not said.only_of_all:
-                others = f", and likewise {said.runs - 1:,} more of the {self._runs:,} "
-                others = (others + self._runs_are) * (said.runs > 1)
-                yield f"For {said.label}{others}: {said.sentence}"

@@ -16,7 +16,8 @@ from aptabm.scenario.sizing import limits
 from aptabm.studies.execution import Job
 
 _FEWEST = 10  # a spread judged on fewer replications would often stop a run too early
-# What replications that nobody asked for may cost each run, in events. A Blotto round is slow.
+# A run adds replications of its own accord up to this many events. Setting up a device and
+# playing a Blotto round each count as several.
 _UNASKED_EVENTS, _EVENTS_PER_DEVICE, _EVENTS_PER_ROUND = 1e8, 40, 10_000
 _PYTHON_EVENT = 20  # what one counts for where `setup` or `model` keeps it in Python
 
@@ -34,7 +35,13 @@ def check_metric(name: str | None, scenarios: Iterable[Scenario]) -> None:
 
 @dataclass(frozen=True)
 class Precision:
-    """Stop when the 95% interval of `metric` reaches at most `half_width` either side."""
+    """Stop when the 95% interval of `metric` reaches at most `half_width` either side.
+
+    No more than `max_replications` are run.
+
+    Example:
+        >>> aptabm.run("quickstart", precision=aptabm.Precision(0.002, "attack_rate"))
+    """
 
     half_width: float
     metric: str = "data_at_risk"
@@ -119,7 +126,7 @@ def _is_mostly_unseen(run: Accumulator) -> bool:
 
 
 def affordable(job: Job) -> int:
-    """The count depends on the scenario alone, never on the machine or the engine."""
+    """How many replications a run may take unasked. Neither machine nor engine changes that."""
     scenario = job.scenario
     rounds = scenario.horizon / scenario.blotto.round if scenario.blotto else 0
     cost = job.events + _EVENTS_PER_DEVICE * len(scenario.fleet) + _EVENTS_PER_ROUND * rounds

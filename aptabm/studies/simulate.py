@@ -2,17 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from aptabm.errors import AptabmError
 from aptabm.results.accumulator import Accumulator
+from aptabm.results.difference import Difference
 from aptabm.results.history import History
 from aptabm.results.outcomes import MAX_CELLS
 from aptabm.results.statistics import Estimate
-from aptabm.results.summary import Difference
 from aptabm.studies import workers as pools
 from aptabm.studies.execution import Job, Progress
 from aptabm.studies.precision import Precision
@@ -20,8 +19,7 @@ from aptabm.studies.precision import Precision
 _BLOCK = 5_000  # replications of every job that are in memory at once, for pairing
 
 
-@dataclass(frozen=True)
-class Simulated:
+class Simulated(NamedTuple):
     runs: list[Accumulator]  # one per job
     differences: list[dict[str, Estimate]]  # one per pair, by metric
 
@@ -79,10 +77,10 @@ def simulate(
                 if jobs[pair[0]].extension:  # then an outcome is one replication
                     for both in zip(recorded[pair[0]], recorded[pair[1]], strict=True):
                         difference.add_recorded(*both)
-    gaps = [
+    paired = [
         each.estimates(runs[a].summary, runs[b].summary) for (a, b), each in differences.items()
     ]
-    return Simulated(runs, gaps)
+    return Simulated(runs, paired)
 
 
 @contextmanager

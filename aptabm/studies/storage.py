@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import aptabm
 from aptabm.errors import InputError
 from aptabm.files import confined_to, unlinked
 from aptabm.results.folder import amend, read_summary
@@ -16,7 +16,7 @@ from aptabm.scenario.migration import from_format_1
 from aptabm.scenario.scenario import Scenario, load
 from aptabm.studies.base import Json, file_prefix
 
-# By their public names, so that only the one that is needed gets imported.
+# Each is in its study's `result.py`, which is imported only when it is needed.
 _CLASSES = {
     "run": "Result",
     "validate": "Validation",
@@ -30,12 +30,19 @@ _CLASSES = {
 
 
 def load_result(folder: str | PathLike[str]) -> Any:
-    """What the study that wrote this folder returned, without simulating again."""
+    """What the study that wrote this folder returned, without simulating again.
+
+    Args:
+        folder: A results folder, written by this version of aptabm or an earlier one.
+
+    Example:
+        >>> aptabm.load_result(aptabm.run("quickstart").save()).metrics
+    """
     folder = Path(folder)
     summary = read_summary(folder)
     if (kind := str(summary.get("kind"))) not in _CLASSES:
         raise InputError(f"{folder} holds results of an unknown kind, {kind!r}.")
-    result = getattr(aptabm, _CLASSES[kind])
+    result = getattr(import_module(f"aptabm.studies.{kind}.result"), _CLASSES[kind])
     with _explaining_damage(folder), confined_to(folder):
         scenarios = [
             _scenario(folder / f"{file_prefix(place)}scenario.yaml", outline)

@@ -8,7 +8,7 @@ from aptabm.results.statistics import Estimate
 from aptabm.rules.random.streams import Stream
 from aptabm.scenario.distributions import Kind
 from aptabm.scenario.scenario import Scenario
-from aptabm.studies.run import run
+from aptabm.studies.run.study import run
 
 
 class Estimation(Thread):

@@ -26,7 +26,7 @@ from aptabm.viz.wording import (
 if TYPE_CHECKING:
     import pandas as pd
 
-    from aptabm.results.rounds import Rounds
+    from aptabm.results.rounds import RoundHistory
 
 Estimates = Mapping[str, Estimate]
 
@@ -166,7 +166,7 @@ def script_table(scenario: Scenario) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["At", "Step", "On"])
 
 
-def rounds_words(scenario: Scenario, rounds: Rounds) -> Iterator[str]:
+def rounds_words(scenario: Scenario, rounds: RoundHistory) -> Iterator[str]:
     """Each side's budget and strategy, and who won the rounds."""
     assert scenario.blotto
     for name in ("defender", "attacker"):
@@ -185,7 +185,7 @@ def rounds_words(scenario: Scenario, rounds: Rounds) -> Iterator[str]:
         )
 
 
-def rounds_table(scenario: Scenario, rounds: Rounds) -> pd.DataFrame:
+def rounds_table(scenario: Scenario, rounds: RoundHistory) -> pd.DataFrame:
     """A row per device: each side's mean CPUs, and the rounds in which it had more."""
     import pandas as pd
 

@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from aptabm.arrays import Floats, Ints
 from aptabm.errors import InputError
-from aptabm.results.rounds import Rounds
+from aptabm.results.rounds import RoundHistory
 from aptabm.scenario.resolved import Fleet
 from aptabm.viz import palette, style
 from aptabm.viz.wording import number_words
@@ -18,7 +18,7 @@ ALLOCATIONS_SIZE = 8, 6.5
 _MOST_POINTS, _MOST_LANES = 500, 8
 
 
-def plot_protection(rounds: Rounds, ax: Axes | None = None) -> Axes:
+def plot_protection(rounds: RoundHistory, ax: Axes | None = None) -> Axes:
     """Draw R by round, averaged over the replications, with the game's value if it is known."""
     if rounds.protection is None:
         raise InputError("Only a contest has a protection level. A race reports `data_at_risk`.")
@@ -37,7 +37,7 @@ def plot_protection(rounds: Rounds, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_allocations(rounds: Rounds, ax: Axes | None = None) -> Axes:
+def plot_allocations(rounds: RoundHistory, ax: Axes | None = None) -> Axes:
     """Draw the first replication's CPUs by round and device, the defender's above the attacker's.
 
     A third panel shows who had more. Where rounds or devices outnumber the pixels, neighbours are

@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import binom
 
 import aptabm
-from analysis.coverage import HARD, ORDINARY, exponential, lognormal, measure
+from analysis.coverage import HARD, ORDINARY, PASSING, exponential, lognormal, measure
 
 SEEDS = 40
 # A method that holds the truth nine times in ten falls below this one time in a thousand.
@@ -30,6 +30,20 @@ def test_coverage(name, mode):
 @pytest.mark.parametrize("name", ORDINARY)
 def test_ordinary_intervals_stay_as_narrow_as_students(name):
     assert measure(aptabm.Scenario(**ORDINARY[name]), 10, 5, events=1e5)["widening"] < 0.1
+
+
+@pytest.mark.parametrize("name", [name for name in PASSING if "aims" not in name])
+def test_outbreaks_that_die_out_leave_intervals_right_and_narrow(name):
+    shares = measure(aptabm.Scenario(**PASSING[name]), 200, 20, events=1e7)
+    assert shares["data_at_risk"] >= binom.ppf(0.001, 20, 0.9) / 20
+    assert shares["widening"] < 0.5
+
+
+def test_a_change_shows_on_a_network_with_a_hub():
+    weekly = aptabm.Scenario(**PASSING["a star"], replications=400)
+    daily = weekly.with_settings({"defaults.scan_interval": 1})
+    table = aptabm.compare({"weekly": weekly, "daily": daily}).differences.set_index("metric")
+    assert table.at["data_at_risk", "ci_high"] < 0
 
 
 def test_an_interval_has_no_width_only_where_chance_plays_no_part():

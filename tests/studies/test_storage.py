@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -186,6 +187,27 @@ def test_every_kind_in_every_format_still_opens(folder):
         pd.testing.assert_frame_equal(numbers, stored[numbers.columns], check_dtype=False)
         if "metric" in frame:
             assert frame["metric"].dropna().tolist() == stored["metric"].dropna().tolist()
+
+
+def test_a_stored_run_is_never_passed_off_with_other_draws(tmp_path, undrawn):
+    rare = {"attack_duration": {"exponential": {"mean": 50}}, "scan_interval": {"samples": [1, 2]}}
+    result = run(defaults=rare, replications=12)
+    quiet = int(result.outcomes["data_at_risk"].idxmin())
+    assert load_result(result.save(tmp_path)).replay(quiet).counts["breaches"] == 0
+
+    path = tmp_path / "scenario.yaml"  # another seed stands in for another version's draws
+    path.write_text(path.read_text().replace("seed: 0", "seed: 1"))
+    for replication in range(12):
+        with pytest.raises(InputError, match="comes out differently now"):
+            load_result(tmp_path).replay(replication)
+    with pytest.raises(InputError, match="could not be checked"):
+        load_result(FORMAT_1).replay(0)
+
+
+def test_a_stored_run_is_drawn_without_simulating(monkeypatch):
+    monkeypatch.delattr("aptabm.studies.execution.Job.outcomes")
+    assert "bad-run-events" in load_result(FORMAT_2)._tables()
+    assert "bad-run-events" not in replace(load_result(FORMAT_2), stored_runs={})._tables()
 
 
 def test_a_folder_in_format_1_still_opens():

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import aptabm
-from aptabm.results.rounds import Rounds
+from aptabm.results.rounds import RoundHistory
 from aptabm.rules.events import HELD, ROUND
 from aptabm.viz import style
 from aptabm.viz.report import report_page
@@ -204,7 +204,7 @@ def test_a_tie_is_called_one(read):
     blotto = {"round": 5, "defender": {"cpus": 100}, "attacker": {"cpus": 100}}
     scenario = aptabm.Scenario(devices=2, horizon=10, blotto=blotto)
     splits = np.array([[99, 1], [50, 50]]), np.array([[100, 0], [50, 50]])
-    rounds = Rounds(scenario.fleet.id, 5.0, None, *splits, None)
+    rounds = RoundHistory(scenario.fleet.id, 5.0, None, *splits, None)
     timeline = replace(timeline_of(scenario, [(0, 0, -1, ROUND, HELD)]), rounds=rounds)
     reader = read(report_of(timeline))
     assert "Attacker holds" in reader.hover("timeline", 2, 0, "Round 0: the defender has 99 CPUs")

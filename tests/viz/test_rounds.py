@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from aptabm.errors import InputError
-from aptabm.results.rounds import Rounds
+from aptabm.results.rounds import RoundHistory
 from aptabm.scenario.scenario import Scenario
 from aptabm.viz import style
 from aptabm.viz.rounds import plot_allocations, plot_marginals, plot_protection
@@ -11,7 +11,7 @@ from aptabm.viz.rounds import plot_allocations, plot_marginals, plot_protection
 def rounds(count, ids, protection=True):
     splits = np.arange(count * len(ids)).reshape(count, -1) % 7
     levels = np.linspace(0, 1, count) if protection else None
-    return Rounds(np.array(ids, object), 1.0, levels, splits, 0 * splits, 0.75)
+    return RoundHistory(np.array(ids, object), 1.0, levels, splits, 0 * splits, 0.75)
 
 
 def drawn(ax):
@@ -42,7 +42,9 @@ def test_allocations_show_each_side_and_keep_labels_as_text():
 
 def test_close_numbers_of_cpus_differ_in_colour_and_rounds_count_from_0():
     splits = np.array([[99], [100], [101]])
-    ax = drawn(plot_allocations(Rounds(np.array(["a"]), 1.0, None, splits, 0 * splits + 100, None)))
+    ax = drawn(
+        plot_allocations(RoundHistory(np.array(["a"]), 1.0, None, splits, 0 * splits + 100, None))
+    )
     reds = ax.images[0].to_rgba(splits)[:, 0, 0]
     assert np.abs(np.diff(reds)).min() > 0.3
     assert ax.images[2].get_array().tolist() == [[-1, 0, 1]]

@@ -18,7 +18,8 @@ from aptabm.studies.execution import Engine, Job, Progress
 from aptabm.studies.experiment import tabulate
 from aptabm.studies.idle import idle_notes
 from aptabm.studies.inputs import Extension, hash_of
-from aptabm.studies.notes import Gathered, assumptions, notes_on
+from aptabm.studies.merged_notes import MergedNotes
+from aptabm.studies.notes import assumptions, notes_on
 from aptabm.studies.precision import Precision, check_metric
 from aptabm.studies.simulate import naming, simulate
 
@@ -41,10 +42,16 @@ def compare(
 ) -> Comparison:
     """Measure how scenarios differ from the first, or how rival strategies differ in one.
 
-    Several scenarios come as a list, or as a mapping from labels. In a single one, every defender
-    plays every attacker. Each side is a list of names, classes, objects or mappings such as
-    `{"strategy": "q_learning", "discount": 0.5}`; None keeps the scenario's own player.
+    Args:
+        scenario: One, in which every defender plays every attacker. Or several, as a list or as a
+            mapping from labels.
+        defenders, attackers: Lists of names, classes, objects or mappings such as
+            `{"strategy": "q_learning", "discount": 0.5}`. None keeps the scenario's own player.
+
     The other arguments are those of `sweep`.
+
+    Example:
+        >>> aptabm.compare("quickstart", defenders=["scheduled", "greedy"]).differences
     """
     extension, goal = Extension(setup, model), Precision.of(precision)
     sides: list[tuple[str, ...]] = [(), ()]
@@ -79,7 +86,7 @@ def compare(
     )
 
     runs_are = "scenarios" if others else "pairings"
-    found, assumed, noted = [], Gathered(runs_are), Gathered(runs_are)
+    found, assumed, noted = [], MergedNotes(runs_are), MergedNotes(runs_are)
     for label, job, run in zip(labels, jobs, simulated.runs, strict=True):
         estimates = beside_theory(run.estimates(), theory_for(run))
         found.append(estimates)

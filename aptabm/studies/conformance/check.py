@@ -29,9 +29,17 @@ def check_strategy(
 ) -> list[str]:
     """Raise `StrategyError` unless a strategy plays legally, reproducibly and without leaks.
 
-    `strategy` is a class, an object or a name. `role` is defender, attacker or allocator; by
-    default each one that it can play. `scenarios` replace the varied ones that it is tried on.
-    Returns a line for each trial that it passed.
+    Args:
+        strategy: A class, an object or a name.
+        role: `defender`, `attacker` or `allocator`. By default, each one that it can play.
+        parameters: The strategy's own, as a scenario would write them.
+        scenarios: To try it on, in place of the varied ones that come with aptabm.
+
+    Returns:
+        A line for each trial that it passed.
+
+    Example:
+        >>> aptabm.check_strategy("greedy", "defender")
     """
     player = {"strategy": strategy, **(parameters or {})}
     own = None if scenarios is None else [as_scenario(each) for each in scenarios]

@@ -48,7 +48,8 @@ def fit_family(family: str, cases: Bounds) -> Candidate:
     running = rows[2] > 0
     exact, within = ~running & (rows[0] == rows[1]), ~running & (rows[0] < rows[1])
 
-    def surprisal(logs: Floats) -> float:
+    def cost(logs: Floats) -> float:
+        """Minus the log likelihood, given the parameters' logarithms."""
         law, *arguments = LAWS[family](*np.exp(logs))
         ends = rows[:2, within]
         above, below = law.sf(ends, *arguments), law.cdf(ends, *arguments)
@@ -62,11 +63,11 @@ def fit_family(family: str, cases: Bounds) -> Candidate:
     first, limits = _start(family, cases)
     simplex = first - np.vstack([0 * first, 0.2 * np.eye(len(first))])
     options = {"initial_simplex": simplex, "xatol": 1e-5, "fatol": 1e-5}
-    best = optimize.minimize(surprisal, first, method="Nelder-Mead", bounds=limits, options=options)
+    best = optimize.minimize(cost, first, method="Nelder-Mead", bounds=limits, options=options)
     # A Pareto's minimum lies on an edge of the likelihood, at the shortest case. That gives it
     # no standard error, and flatters the fit by about as much as one more parameter.
     is_pareto = family == "pareto"
-    covariance = _covariance(surprisal, best.x, len(first) - is_pareto)
+    covariance = _covariance(cost, best.x, len(first) - is_pareto)
     errors, parameters = np.sqrt(covariance.diagonal()), np.exp(best.x).tolist()
     return Candidate(
         family,
@@ -94,11 +95,11 @@ def _start(family: str, cases: Bounds) -> tuple[Floats, list[Any]]:
     return np.array([shape, middle - shape * (family == "gamma")]), [shapes, anywhere]
 
 
-def _covariance(surprisal: Callable[[Floats], float], best: Floats, free: int) -> Floats:
+def _covariance(cost: Callable[[Floats], float], best: Floats, free: int) -> Floats:
     """Of the first `free` parameters, from the curvature at the best point."""
     steps = 1e-3 * np.eye(len(best))[:free]
     curvature = [
-        sum(i * j * surprisal(best + i * a + j * b) for i, j in product((1, -1), repeat=2)) / 4e-6
+        sum(i * j * cost(best + i * a + j * b) for i, j in product((1, -1), repeat=2)) / 4e-6
         for a, b in product(steps, repeat=2)
     ]
     matrix = np.reshape(curvature, (free, free))

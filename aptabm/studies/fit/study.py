@@ -48,6 +48,9 @@ def fit(
         key: The scenario's key that the result is meant for, which `Fit.vary` names.
         out: A folder to save the results in, or True for results/<name>-<hash>.
         force: Whether they may replace different results.
+
+    Example:
+        >>> aptabm.fit("incidents.csv", "Dwell (days)", open="Open").yaml
     """
     if rounded not in (None, *SHIFTS) or decimal not in (None, "point", "comma"):
         raise InputError("rounded is nearest, down or up, and decimal is point or comma.")

@@ -61,6 +61,9 @@ def sensitivity(
         points: How many combinations of inputs to simulate: 256, or 512 from five keys on.
 
     The other arguments are those of `sweep`. With `out`, a study that was cut short resumes.
+
+    Example:
+        >>> aptabm.sensitivity("quickstart", {"defaults.detection": (0.5, 0.9)}).range
     """
     if not isinstance(vary, Mapping) or not 1 <= len(vary) <= _MOST_KEYS:
         raise InputError(

@@ -28,13 +28,13 @@ class Surface:
         # A run that met few outbreaks also looks precise, so each takes its variance from all.
         noise = _trend(points, variances)(points) if variances.any() else variances
         varies = np.ptp(points, axis=1) * np.ptp(values) > 1e-12 * np.abs(values).max()
-        process = _Process(points, values, noise, varies)
+        process = _GaussianProcess(points, values, noise, varies)
         process.drop_unseen()
         self.matters = process.used
         # A risk can span magnitudes, and then varies in proportion to its size.
         if values.min() >= 0 and self.matters.any():
             trend = _trend(points, values, self.matters)
-            relative = _Process(points, values, noise, self.matters, trend)
+            relative = _GaussianProcess(points, values, noise, self.matters, trend)
             process = min(process, relative, key=lambda each: each.cost)
         self._process, self._ends = process, (values.min(), values.max())
         self._weights, misses = process.solve()
@@ -48,7 +48,7 @@ class Surface:
         return np.hstack([self._process.at(p, self._weights) for p in parts]).clip(*self._ends)
 
 
-class _Process:
+class _GaussianProcess:
     """A Gaussian process over the `used` inputs, for the values or for their ratio to a trend.
 
     `logs` has the logarithms of its variance, of noise beyond the known, and of each 1/length.

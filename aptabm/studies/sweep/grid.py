@@ -122,9 +122,9 @@ class SweepGrid:
             scenario = self.scenario(point)
             events += scenario.expected_events * scenario.replications
             # Preparing a strategy can mean solving a game, so do it only for what is new to it.
-            if not (wishes := set(_wishes(scenario))) <= self._prepared:
+            if not (settings := set(_strategy_settings(scenario))) <= self._prepared:
                 self.job(point, engine)
-                self._prepared |= wishes
+                self._prepared |= settings
         return events
 
     def check_size(self, events: float) -> None:
@@ -191,16 +191,13 @@ class SweepGrid:
         return ", ".join(f"{key}={self.labels[key][at]}" for key, at in self.places(point).items())
 
 
-def _wishes(scenario: Scenario) -> Iterator[tuple[Any, ...]]:
-    """What the scenario asks of its strategies, which only preparing them can check."""
-    for role, player in choices.players_by_role(scenario).items():
+def _strategy_settings(scenario: Scenario) -> Iterator[tuple[Any, ...]]:
+    """The settings of each strategy, which are checked only when it is prepared."""
+    players = choices.players_by_role(scenario)
+    for role, player in players.items():
         strategy = str(choices.label(player.strategy))
         yield role, strategy, getattr(player, "grid", None)
         if player.traits.needs_budgets:
-            yield (
-                role,
-                strategy,
-                *(side.cpus for side in [*choices.players_by_role(scenario).values()][2:]),
-            )
+            yield role, strategy, players["blotto.defender"].cpus, players["blotto.attacker"].cpus
         for key, value in player.parameters.items():
             yield role, strategy, key, repr(value)

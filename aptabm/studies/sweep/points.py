@@ -20,7 +20,8 @@ from aptabm.studies.closed_forms import beside_theory, theory_for
 from aptabm.studies.execution import Engine, Job, Progress
 from aptabm.studies.experiment import Estimates, undefined
 from aptabm.studies.idle import idle_notes
-from aptabm.studies.notes import Gathered, assumptions, notes_on
+from aptabm.studies.merged_notes import MergedNotes
+from aptabm.studies.notes import assumptions, notes_on
 from aptabm.studies.precision import Precision
 from aptabm.studies.simulate import simulate
 from aptabm.studies.sweep.grid import SweepGrid
@@ -48,7 +49,7 @@ class PointRunner:
         self.grid, self.journal, self._progress = grid, journal, progress
         self._estimates: dict[str, Any] = defaultdict(partial(undefined, len(grid)))
         self.replications = np.zeros(len(grid), np.int64)  # 0 until the point is finished
-        self.assumptions, self.notes = Gathered("points"), Gathered("points")
+        self.assumptions, self.notes = MergedNotes("points"), MergedNotes("points")
         self._finished = 0
         if journal and journal.path.exists():
             wanted = {grid.fingerprint(point): point for point in range(len(grid))}
@@ -75,7 +76,7 @@ class PointRunner:
             else:  # a point at a time, with its replications shared among the workers
                 inner = workers if seconds > _LONG_POINT or is_open_ended else 1
                 work = partial(_run_points, grid, engine, goal, inner, cluster, self._report)
-                pool = pools.Pool()
+                pool = pools.Workers()
             size = min(pools.PER_REMOTE_TASK / seconds, len(remaining) / (8 * pool.size))
             size = 1 if is_open_ended else math.ceil(size) or 1
             tasks = (remaining[at : at + size].tolist() for at in range(0, len(remaining), size))
@@ -100,7 +101,7 @@ class PointRunner:
         in_kernels = all(job.suits_threads for job in jobs) and running > 10 * preparing
         return _PER_POINT + preparing + running, in_kernels
 
-    def _check(self, pool: pools.Pool, engine: Engine) -> None:
+    def _check(self, pool: pools.Workers, engine: Engine) -> None:
         points, events = self.grid.points_to_check(), 0.0
         starts = range(0, len(points), _CHECKED_AT_ONCE)
         parts = (points[at : at + _CHECKED_AT_ONCE] for at in starts)
@@ -131,7 +132,7 @@ class PointRunner:
 
 def _place(
     points: int, seconds: float, suits_threads: bool, workers: int | None, cluster: Any
-) -> AbstractContextManager[pools.Pool]:
+) -> AbstractContextManager[pools.Workers]:
     """Where whole points are sent, if anywhere."""
     count = pools.worker_count(workers)
     if cluster is not None:
@@ -139,7 +140,7 @@ def _place(
     pays = workers or points * seconds * (1 - 1 / count) > pools.TO_START_PROCESSES
     if count > 1 and points >= count and pays and not (suits_threads and seconds > _LONG_POINT):
         return pools.processes(count)
-    return nullcontext(pools.Pool())
+    return nullcontext(pools.Workers())
 
 
 def _run_points(

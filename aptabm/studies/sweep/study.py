@@ -32,9 +32,15 @@ def sweep(
 ) -> Sweep:
     """Simulate every combination of the values in `vary`, all on the same random numbers.
 
-    `vary` maps dotted keys to sequences, or to text: `0.2:1:9`, `6h:2d:4` or `greedy,adaptive`.
-    `metric` is the one to lead with. With `out`, a sweep that was cut short resumes. The other
-    arguments are those of `run`.
+    Args:
+        scenario: A `Scenario`, a path, or the name of a bundled one.
+        vary: By dotted key, a sequence, or text: `0.2:1:9`, `6h:2d:4` or `greedy,adaptive`.
+        metric: The one to print and draw. All are kept.
+
+    The other arguments are those of `run`. With `out`, a sweep that was cut short resumes.
+
+    Example:
+        >>> aptabm.sweep("quickstart", {"defaults.detection": [0.5, 0.8, 1]}).table
     """
     if isinstance(scenario, str | PathLike):
         scenario = load_base(scenario, vary)

@@ -12,7 +12,7 @@ from aptabm.engine.rounds import Rounds
 from aptabm.rules.rounds import RoundObservation
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.allocation import Allocators, prepare_allocators
-from aptabm.studies.result import Result
+from aptabm.studies.run.result import Result
 from aptabm.studies.validate.result import FALSE_ALARM, Check, Skip
 from aptabm.theory.blotto.scenarios import game_of, rounds_of
 

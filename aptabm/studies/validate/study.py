@@ -12,7 +12,7 @@ from aptabm.studies.base import Out, destination
 from aptabm.studies.choices import with_classes
 from aptabm.studies.execution import Engine, Job, Progress
 from aptabm.studies.inputs import hash_of
-from aptabm.studies.run import run
+from aptabm.studies.run.study import run
 from aptabm.studies.validate.design import CheckRun, design, design_for_assets
 from aptabm.studies.validate.judging import judge, measure_assets, measure_devices
 from aptabm.studies.validate.result import Check, Skip, Validation

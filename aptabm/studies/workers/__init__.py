@@ -2,12 +2,12 @@
 
 from aptabm.studies.workers.cluster import dask_cluster
 from aptabm.studies.workers.local import TO_START_PROCESSES, processes, threads, worker_count
-from aptabm.studies.workers.pool import PER_REMOTE_TASK, Pool
+from aptabm.studies.workers.pool import PER_REMOTE_TASK, Workers
 
 __all__ = [
     "PER_REMOTE_TASK",
     "TO_START_PROCESSES",
-    "Pool",
+    "Workers",
     "dask_cluster",
     "processes",
     "threads",

@@ -14,14 +14,14 @@ from uuid import uuid4
 
 from aptabm.errors import AptabmError, InputError
 from aptabm.fingerprint import sources_digest
-from aptabm.studies.workers.pool import Pool, Submit, Work, pack
+from aptabm.studies.workers.pool import Submit, Work, Workers, pack
 from aptabm.version import __version__
 
 _SCHEDULER_PATIENCE, _WORKER_PATIENCE = 5, 30  # seconds
 
 
 @contextmanager
-def dask_cluster(cluster: Any) -> Iterator[Pool]:
+def dask_cluster(cluster: Any) -> Iterator[Workers]:
     """`cluster` is a scheduler's address, or a `distributed.Client`, which is left open."""
     client = _connect(cluster)
     from distributed import KilledWorker
@@ -60,7 +60,7 @@ def dask_cluster(cluster: Any) -> Iterator[Pool]:
         _refuse(f"scheduler {client.scheduler.address}", client.run_on_scheduler(find_mismatch))
         for worker, mismatch in client.run(find_mismatch, on_error="ignore").items():
             _refuse(f"worker {worker}", mismatch)
-        yield Pool(sum(client.nthreads().values()), share, answer)
+        yield Workers(sum(client.nthreads().values()), share, answer)
     except KilledWorker as error:
         raise AptabmError(
             "One task killed several Dask workers in turn. See their logs."
@@ -80,7 +80,7 @@ def _remote_functions(ours: str) -> tuple[Callable[[], str], Callable[..., Any]]
 
     def mismatch() -> str:
         try:
-            from aptabm import __version__
+            from aptabm.version import __version__
         except ImportError:
             return f"has no aptabm, and this is {ours}"
         try:
@@ -121,16 +121,16 @@ def _connect(cluster: Any) -> Any:
     if not isinstance(address, str) or not address.strip():
         raise InputError(f"cluster must be an address or a Dask Client, not {cluster!r}.")
     try:
-        # A Client waits for ever on a port that accepts it and stays silent, so knock first.
+        # A Client waits for ever on a port that accepts it and stays silent, so ask first.
         with ThreadPoolExecutor(1) as thread:  # a notebook's own event loop is already running
-            thread.submit(asyncio.run, _knock(address)).result()
+            thread.submit(asyncio.run, _check_scheduler(address)).result()
         return Client(address, timeout=_SCHEDULER_PATIENCE, set_as_default=False)
     except (OSError, ValueError, MemoryError) as error:  # other servers' replies read as huge
         cause = str(error) or f"no reply within {_SCHEDULER_PATIENCE} s."
         raise InputError(f"No Dask scheduler answers at {address}: {cause}") from None
 
 
-async def _knock(address: str) -> None:
+async def _check_scheduler(address: str) -> None:
     from distributed import Security, rpc
 
     options = Security().get_connection_args("client")

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from threading import Thread
 
 from aptabm.errors import AptabmError, InputError
-from aptabm.studies.workers.pool import Pool, Submit, Work, pack, perform, received
+from aptabm.studies.workers.pool import Submit, Work, Workers, pack, perform, received
 
 TO_START_PROCESSES = 3.0  # rough seconds, to judge whether that pays
 
@@ -30,17 +30,17 @@ def worker_count(workers: int | None) -> int:
 
 
 @contextmanager
-def threads(count: int) -> Iterator[Pool]:
+def threads(count: int) -> Iterator[Workers]:
     """For compiled kernels, which release the GIL."""
     executor = ThreadPoolExecutor(count)
     try:
-        yield Pool(count, lambda work: nullcontext(lambda task: executor.submit(work, task)))
+        yield Workers(count, lambda work: nullcontext(lambda task: executor.submit(work, task)))
     finally:
         executor.shutdown(wait=False, cancel_futures=True)
 
 
 @contextmanager
-def processes(count: int) -> Iterator[Pool]:
+def processes(count: int) -> Iterator[Workers]:
     """For work in Python. They stay a while, so that the next study need not start them again."""
     from loky import get_reusable_executor
 
@@ -56,7 +56,7 @@ def processes(count: int) -> Iterator[Pool]:
             yield partial(executor.submit, perform, str(path), path)
 
     try:
-        yield Pool(count, share)
+        yield Workers(count, share)
     except BaseException as error:
         executor.shutdown(wait=True, kill_workers=True)
         if isinstance(error, BrokenExecutor):

@@ -21,7 +21,7 @@ PER_REMOTE_TASK = 0.25  # seconds of work that are worth sending to another proc
 received: dict[str, Work] = {}  # in a worker: the latest work that it was sent
 
 
-class Pool(NamedTuple):
+class Workers(NamedTuple):
     """`share` hands the work to the workers once. It is None where the caller does the work."""
 
     size: int = 1

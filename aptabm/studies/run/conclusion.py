@@ -1,11 +1,13 @@
 """From a run's sums to what its result holds."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from aptabm.results.accumulator import Accumulator
 from aptabm.results.history import History
+from aptabm.rules.outcome import MAX_EVENTS
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.choices import with_classes
 from aptabm.studies.closed_forms import beside_theory, closed_forms
@@ -14,7 +16,9 @@ from aptabm.studies.inputs import Extension
 from aptabm.studies.notes import assumptions, notes_on
 
 
-def conclude(job: Job, run: Accumulator, history: History, notes: list[str]) -> dict[str, Any]:
+def conclude(
+    job: Job, run: Accumulator, history: History, notes: Sequence[str] = ()
+) -> dict[str, Any]:
     """The fields of a `Result`."""
     scenario, allocators = job.scenario, job.players.allocators
     fleet_theory, device_theory = ({}, {}) if run.is_steered else closed_forms(scenario)
@@ -63,15 +67,16 @@ def conclude(job: Job, run: Accumulator, history: History, notes: list[str]) -> 
 
 
 def play_alone(
-    scenario: Scenario, replication: int, extension: Extension, max_events: int, ran_on: str
+    scenario: Scenario,
+    replication: int,
+    extension: Extension,
+    ran_on: str,
+    max_events: int = MAX_EVENTS,
 ) -> tuple[Job, Accumulator, History]:
     """One replication, with its timeline. A study that `ran_on` SimPy waits for no compiler."""
     engine: Engine = "simpy" if ran_on == "simpy" else "auto"
     job = Job(with_classes(scenario.replace(replications=1)), engine, extension)
-    run, history = (
-        Accumulator(job.possible),
-        History(job.scenario, max_events, replication),
-    )
+    run, history = Accumulator(job.possible), History(job.scenario, max_events, replication)
     for outcome in job.outcomes(range(replication, replication + 1), history=history):
         run.add(outcome)
         history.add(outcome)

@@ -8,10 +8,10 @@ from aptabm.results.history import History
 from aptabm.rules.events import END, moment
 from aptabm.scenario.scenario import Source, as_scenario
 from aptabm.studies.choices import with_classes
-from aptabm.studies.conclusion import conclude
 from aptabm.studies.execution import Job
 from aptabm.studies.inputs import Extension
-from aptabm.studies.result import Result
+from aptabm.studies.run.conclusion import conclude
+from aptabm.studies.run.result import Result
 
 
 class Simulation(Controls):
@@ -47,11 +47,9 @@ class Simulation(Controls):
         """Run on to the horizon."""
         if self._result is None:
             outcome = self.finish()
-            run, history = (
-                Accumulator(self._job.possible),
-                History(self.scenario, replication=self.model.replication),
-            )
+            run = Accumulator(self._job.possible)
+            history = History(self.scenario, replication=self.model.replication)
             run.add(outcome)
             history.add(outcome)
-            self._result = Result(**conclude(self._job, run, history, []))
+            self._result = Result(**conclude(self._job, run, history))
         return self._result

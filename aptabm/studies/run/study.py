@@ -8,11 +8,11 @@ from aptabm.rules.outcome import MAX_EVENTS
 from aptabm.scenario.scenario import Source, as_scenario
 from aptabm.studies.base import Out, destination
 from aptabm.studies.choices import with_classes
-from aptabm.studies.conclusion import conclude
 from aptabm.studies.execution import Engine, Job, Progress
 from aptabm.studies.inputs import Extension, hash_of
 from aptabm.studies.precision import Precision
-from aptabm.studies.result import Result
+from aptabm.studies.run.conclusion import conclude
+from aptabm.studies.run.result import Result
 from aptabm.studies.simulate import simulate
 
 
@@ -30,13 +30,23 @@ def run(
     force: bool = False,
     progress: Progress | None = None,
 ) -> Result:
-    """Simulate every replication. Neither `engine` nor `workers` changes the result.
+    """Simulate every replication. Neither the engine nor the workers change the result.
 
-    `workers=None` uses every core, and `cluster` a Dask scheduler's address or a `Client`.
-    `precision` adds replications until a metric's interval is narrow enough. A first replication
-    with more than `max_events` events keeps only a binned timeline. `out` saves the results in a
-    folder, or with True in results/<name>-<hash>, and `force` lets them replace different ones.
-    `progress` is called with the share of the work that is done.
+    Args:
+        scenario: A `Scenario`, a path, or the name of a bundled one.
+        engine: `auto`, `simpy` or `compiled`.
+        workers: How many cores to use. None uses all that help.
+        setup: A function to call with each replication's simulation before it starts.
+        model: A subclass of `FleetModel`.
+        cluster: The address of a Dask scheduler, or a `distributed.Client`.
+        precision: Add replications until a metric's interval reaches no further than this.
+        max_events: A first replication with more events keeps only a binned timeline.
+        out: A folder to save the results in, or True for results/<name>-<hash>.
+        force: Whether they may replace different results.
+        progress: A function to call with the share of the work that is done.
+
+    Example:
+        >>> aptabm.run("quickstart").metrics.loc["data_at_risk"]
     """
     job = Job(with_classes(as_scenario(scenario)), engine, Extension(setup, model))
     history, goal = History(job.scenario, max_events), Precision.of(precision)
@@ -44,13 +54,11 @@ def run(
     if job.extension:
         inputs = hash_of(job.scenario.digest, goal, job.extension.digest)
     folder = destination(out, job.scenario, inputs, force)
-    simulated = simulate(
+    (totals,) = simulate(
         [job], precision=goal, workers=workers, cluster=cluster, progress=progress, history=history
-    )
-    result = Result(
-        **conclude(job, simulated.runs[0], history, goal.notes(simulated.runs)), inputs=inputs
-    )
-    del simulated  # saving a large fleet needs the room
+    ).runs
+    result = Result(**conclude(job, totals, history, goal.notes([totals])), inputs=inputs)
+    del totals  # saving a large fleet needs the memory
     if folder:
         result.save(folder, force)
     return result

@@ -1,0 +1,1 @@
+"""`run`: one scenario, and `Simulation`: one live replication of it."""
