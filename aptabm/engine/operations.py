@@ -6,7 +6,7 @@ from aptabm.rules import state
 from aptabm.rules.calendars import hours_in_ticks, week_of
 from aptabm.rules.pools import FREE
 from aptabm.scenario.calendar import ALWAYS
-from aptabm.scenario.resolved import Pool
+from aptabm.scenario.resolved import WorkPool
 from aptabm.scenario.scenario import Scenario
 
 
@@ -18,7 +18,7 @@ def new_operations(scenario: Scenario, replications: int) -> state.Operations | 
 
 
 def idle_operations(scenario: Scenario, replications: int) -> state.Operations:
-    def new_pool(pool: Pool | None) -> state.Pool:
+    def new_pool(pool: WorkPool | None) -> state.Pool:
         count, shape = pool.count if pool else 0, (replications, len(scenario.fleet) * bool(pool))
         counts = np.zeros((replications, 2), np.int64)
         counts[:, FREE] = count

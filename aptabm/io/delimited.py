@@ -14,7 +14,7 @@ import numpy as np
 from aptabm.arrays import Ints, Texts
 from aptabm.errors import InputError, Invalid, shown
 from aptabm.io.table import cell, find, listed
-from aptabm.io.text import decode, format_suffix, read_bytes
+from aptabm.io.text import format_suffix, read_bytes, read_text
 
 DELIMITERS = ("\t", ";", ",", "|")
 MAX_CELLS = 1_000_000_000
@@ -57,9 +57,8 @@ def sheet_as_csv(path: Path, wanted: str | None) -> str:
 def _sheet_cell(value: object) -> str:
     text = " ".join(cell(value).splitlines())
     # As text, 1.234 could be a thousand and more. A fourth decimal shows that it is not.
-    return (
-        text + "0" if isinstance(value, float) and re.fullmatch(r"[1-9]\d*\.\d{3}", text) else text
-    )
+    is_unclear = isinstance(value, float) and re.fullmatch(r"[1-9]\d*\.\d{3}", text)
+    return text + "0" if is_unclear else text
 
 
 def table_text(path: Path, sheet: str | None) -> tuple[str, list[str]]:
@@ -68,7 +67,7 @@ def table_text(path: Path, sheet: str | None) -> tuple[str, list[str]]:
         return sheet_as_csv(path, sheet), []
     if sheet:
         raise Invalid(f"{path.name} is no workbook, so it takes no `sheet`.")
-    text, notes = decode(path, read_bytes(path))
+    text, notes = read_text(path)
     return (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text), notes
 
 
@@ -122,7 +121,8 @@ def read_rows(
     skipped = _skipped_lines(text, delimiter, first[1] if is_header else [], start)
     if len(lines) - len(skipped) > limit:
         raise InputError(f"{source}: has more than the limit of {limit:,} rows.")
-    # Rows may end in empty cells. The spare column also shows a long row that opens a block.
+    # Rows may end in empty cells. One spare column catches a long row at the start of a block,
+    # which pandas would cut short in silence.
     spare = 1 + max([width, *(len(row) for _, row in opening_rows(first_lines(text), delimiter))])
     if len(lines) * spare > MAX_CELLS:
         raise InputError(f"{source}: has more than the limit of {MAX_CELLS:,} cells.")
@@ -190,6 +190,7 @@ def _skipped_lines(text: str, delimiter: str, header: list[str], start: int) -> 
 def _row_lines(source: str, text: str, delimiter: str, start: int) -> Ints:
     """The line on which each row starts. pandas neither tells that, nor refuses a stray quote."""
     d = re.escape(delimiter)
+    # Where quotation marks only enclose whole cells within a line, each line is a row.
     if re.fullmatch(rf'(?:[^"]++|"(?![{d} ])[^"\n]*+"(?![^{d}\n]))*+', text):
         return start + np.arange(text.count("\n") + (not text.endswith("\n")))
     # StringIO would take four bytes for each character.

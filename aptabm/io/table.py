@@ -41,9 +41,8 @@ class Table:
     def place(self, row: int) -> str:
         if len(self.lines):
             return f"line {self.lines[row]}"
-        return (
-            f"{self.noun} {shown(self.names[row]) if self.names and self.names[row] else row + 1}"
-        )
+        name = self.names and self.names[row]
+        return f"{self.noun} {shown(name) if name else row + 1}"
 
     def error(self, row: int, cause: str) -> InputError:
         place = f":{self.lines[row]}" if len(self.lines) else f", {self.place(row)}"
@@ -56,6 +55,12 @@ def pack(cells: Sequence[str]) -> str:
 
 def unpack(column: str) -> list[str]:
     return column.split(GAP)[1:]
+
+
+def stripped(column: str) -> str:
+    """A column without blanks around its cells."""
+    has_blanks = column.split(maxsplit=1) != [column]
+    return pack([*map(str.strip, unpack(column))]) if has_blanks else column
 
 
 def holds_only_numbers(column: str) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from aptabm.errors import InputError, shown, under
 from aptabm.io import delimited
 from aptabm.io.delimited import DELIMITERS, Row, filled_cells
-from aptabm.io.table import MAX_DEVICES, Table, pack, squash
+from aptabm.io.table import MAX_DEVICES, Table, pack, squash, stripped
 
 KeyOf = Callable[[str], str | None]
 
@@ -38,14 +38,14 @@ def read_table(path: Path, options: Mapping[str, Any], key_of: KeyOf) -> Table:
     pieces: list[list[str]] = [[] for _ in header]
     row_lines = []
     for lines, block in delimited.read_rows(
-        str(path), text, delimiter, (line, header), is_header=True, limit=MAX_DEVICES, block=100_000
+        str(path), text, delimiter, (line, header), is_header=True, limit=MAX_DEVICES, block=300_000
     ):
         row_lines.append(lines)
         for column, cells in zip(pieces, block, strict=True):
-            column.append(pack(list(map(str.strip, cells))))
+            column.append(stripped(pack(cells.tolist())))
     lines = np.concatenate(row_lines)
     if len(header) > 1 and len(lines):
-        last = text.rsplit("\n", text.count("\n") - lines[-1] + 2)[1].strip(" ")
+        last = text.rsplit("\n", text.count("\n") - lines[-1] + 2)[1].strip(" ")  # the last row
         if delimiter not in last and _FOOTER.fullmatch(last.strip('"')):
             raise InputError(
                 f"{path}:{lines[-1]}: {shown(last)} looks like a footer. "

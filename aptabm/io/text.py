@@ -18,6 +18,7 @@ MAX_FILE_BYTES = 2_000_000_000
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # With more to choose from, the few accents of a Western inventory are often taken for others.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251"]
+_DECLARED = re.compile(rb"""(?i)<\?xml[^>]*encoding\s*=\s*["'](?!utf)([\w-]+)""")
 
 
 def format_suffix(path: Path) -> str:
@@ -41,16 +42,19 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     return content
 
 
-def decode(path: Path, content: bytes) -> tuple[str, list[str]]:
-    """The text, and a note that names its encoding if that is not Unicode."""
-    # Names can look like noise, so no decoding is ruled out for its looks, and Unicode comes first.
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> tuple[str, list[str]]:
+    """The text of a file of at most `limit` bytes, and a note if its encoding is a guess."""
+    content = read_bytes(path, limit)
+    declared = _DECLARED.match(content)
+    # Names can look like noise, so no decoding is ruled out for its looks.
     matches = from_bytes(
         content,
         chunk_size=20_000,
         threshold=100,
-        cp_isolation=_ENCODINGS,
+        cp_isolation=[declared[1].decode()] if declared else _ENCODINGS,
         preemptive_behaviour=False,
     )
+    # The library's `best` goes by language, and takes a lone `café` for Cyrillic even in UTF-8.
     match = min(
         matches,
         key=lambda m: (m.encoding[:2] == "cp", m.chaos, m.encoding != "cp1252"),
@@ -58,12 +62,8 @@ def decode(path: Path, content: bytes) -> tuple[str, list[str]]:
     )
     if match is None or "\0" in (text := str(match)):
         raise Invalid(f"{path} holds NUL or other bytes that are not text. Save it as UTF-8.")
-    if not match.encoding.startswith("cp") or not (word := re.search(r"\w{0,20}[^\0-~]+\w*", text)):
+    is_guess = match.encoding.startswith("cp") and not declared
+    if not (word := is_guess and re.search(r"\w{0,20}[^\0-~]+\w*", text)):
         return text, []
     encoding = match.encoding.replace("cp", "Windows-")
     return text, [f"read as {encoding}. If {shown(word[0])} is misspelt, save the file as UTF-8."]
-
-
-def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
-    """The text of a file of at most `limit` bytes."""
-    return decode(path, read_bytes(path, limit))[0]

@@ -7,7 +7,7 @@ import numpy as np
 
 from aptabm.arrays import Floats
 from aptabm.errors import counted, shown
-from aptabm.io.table import Table
+from aptabm.io.table import Table, holds_only_numbers
 
 _WORD = r"(?:(?:sub|grand)[ -]?)?totals?|sum|(?:zwischen|gesamt)?summe|gesamt"
 _MENTION = re.compile(rf"(?i)(?<![^\s\0*])(?:{_WORD})(?![^\s\0:(*])")
@@ -19,7 +19,7 @@ def check_rows(
     table: Table, ids: list[str], names: list[str], read_sizes: Callable[[], Floats]
 ) -> list[str]:
     """Refuse rows that are plainly no devices, and note doubtful ones. None is dropped."""
-    labels = [device or name for device, name in zip(ids, names, strict=True)]
+    labels = ids if all(ids) else [device or name for device, name in zip(ids, names, strict=True)]
     return _totals(table, labels, names, read_sizes) + _titles(table, labels)
 
 
@@ -28,7 +28,7 @@ def _totals(
 ) -> list[str]:
     mentions = {}
     for heading, column in table.columns.items():
-        lowered = column.lower()
+        lowered = "" if holds_only_numbers(column) else column.lower()
         if any(word in lowered for word in ("total", "sum", "gesamt")):
             for row, cell in enumerate(table.cells(heading)):
                 if (labels[row] in ("", cell) or names[row] == cell) and _MENTION.search(cell):

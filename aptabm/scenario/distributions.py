@@ -8,6 +8,7 @@ from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
+import scipy
 
 from aptabm.arrays import Flags, Floats, Ints
 
@@ -162,12 +163,6 @@ class Distributions:
         return column
 
 
-def _gamma(values: Floats) -> Floats:
-    from scipy.special import gamma
-
-    return gamma(values)
-
-
 def _finite(values: Floats, _: Floats) -> Floats:
     is_never = values == np.inf
     return np.where(is_never, 0.0, values) if np.count_nonzero(is_never) else values
@@ -179,7 +174,7 @@ _MEANS: _Formulas = {
     Kind.EXPONENTIAL: lambda mean, _: mean,
     Kind.UNIFORM: lambda low, high: (low + high) / 2,
     Kind.GAMMA: lambda shape, scale: shape * scale,
-    Kind.WEIBULL: lambda shape, scale: scale * _gamma(1 + 1 / shape),
+    Kind.WEIBULL: lambda shape, scale: scale * scipy.special.gamma(1 + 1 / shape),
     Kind.LOGNORMAL: lambda median, sigma: median * np.exp(sigma**2 / 2),
     Kind.PARETO: lambda shape, minimum: minimum * _pareto_moment(shape, 1),
 }
@@ -188,7 +183,7 @@ _BIASED_MEANS: _Formulas = {
     Kind.EXPONENTIAL: lambda mean, _: 2 * mean,
     Kind.UNIFORM: lambda low, high: 2 / 3 * (low + high - low * high / (low + high)),
     Kind.GAMMA: lambda shape, scale: (shape + 1) * scale,
-    Kind.WEIBULL: lambda shape, scale: scale * _gamma(1 + 2 / shape) / _gamma(1 + 1 / shape),
+    Kind.WEIBULL: lambda shape, scale: scale * scipy.special.poch(1 + 1 / shape, 1 / shape),
     Kind.LOGNORMAL: lambda median, sigma: median * np.exp(1.5 * sigma**2),
     Kind.PARETO: lambda shape, low: low * _pareto_moment(shape, 2) / _pareto_moment(shape, 1),
 }
@@ -207,10 +202,8 @@ def _pareto_moment(shape: Floats, power: int) -> Floats:
     Where that is infinite, or nearly, the longest millionth of the draws is left out. What
     remains is what a run sees, and these moments only size runs.
     """
-    from scipy.special import exprel
-
     reach = np.log(1e6) / shape
-    seen = shape * reach * exprel((power - shape) * reach)
+    seen = shape * reach * scipy.special.exprel((power - shape) * reach)
     return np.divide(shape, shape - power, out=seen, where=shape > power + 0.01)
 
 

@@ -1,11 +1,10 @@
 """Formulas for the continuous families, on arrays of the parameters that `Kind` names."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 import numpy as np
+import scipy  # which imports `special` only when it is first used
 
 from aptabm.arrays import Flags, Floats
 from aptabm.scenario.distributions import Distribution, Kind
@@ -58,38 +57,39 @@ class Uniform:
 
 class Gamma:
     def below(self, shape: Floats, scale: Floats, time: Floats) -> tuple[Floats, Floats]:
-        from scipy.special import gammainc
-
-        return gammainc(shape, time / scale), shape * scale * gammainc(shape + 1, time / scale)
+        return scipy.special.gammainc(shape, time / scale), shape * scale * scipy.special.gammainc(
+            shape + 1, time / scale
+        )
 
     def surprisal(self, shape: Floats, scale: Floats, time: Floats) -> Floats:
-        from scipy.special import gammainc, gammaincc, gammaln, hyp1f1
-
         shape, scaled = np.broadcast_arrays(shape, time / scale)
-        chance = gammainc(shape, scaled)
+        chance = scipy.special.gammainc(shape, scaled)
         surprisal = -np.log(chance)
         late, early = chance > 0.999, chance < 1e-290
-        surprisal[late] = -np.log1p(-gammaincc(shape[late], scaled[late]))
+        surprisal[late] = -np.log1p(-scipy.special.gammaincc(shape[late], scaled[late]))
         k, u = shape[early], scaled[early]
-        surprisal[early] = u - k * np.log(u) + gammaln(k + 1) - np.log(hyp1f1(1, k + 1, u))
+        surprisal[early] = (
+            u
+            - k * np.log(u)
+            + scipy.special.gammaln(k + 1)
+            - np.log(scipy.special.hyp1f1(1, k + 1, u))
+        )
         return surprisal
 
     def quantile(self, shape: Floats, scale: Floats, lower: Floats, upper: Floats) -> Floats:
-        from scipy.special import gammainccinv, gammaincinv
-
         shape, lower, upper = np.broadcast_arrays(shape, lower, upper)
         scaled, late = np.empty(shape.shape), upper < lower
-        scaled[late] = gammainccinv(shape[late], upper[late])
-        scaled[~late] = gammaincinv(shape[~late], lower[~late])
+        scaled[late] = scipy.special.gammainccinv(shape[late], upper[late])
+        scaled[~late] = scipy.special.gammaincinv(shape[~late], lower[~late])
         return scale * scaled
 
 
 class Weibull:
     def below(self, shape: Floats, scale: Floats, time: Floats) -> tuple[Floats, Floats]:
-        from scipy.special import gamma, gammainc
-
         hazard, order = (time / scale) ** shape, 1 + 1 / shape
-        return -np.expm1(-hazard), scale * gamma(order) * gammainc(order, hazard)
+        return -np.expm1(-hazard), scale * scipy.special.gamma(order) * scipy.special.gammainc(
+            order, hazard
+        )
 
     def surprisal(self, shape: Floats, scale: Floats, time: Floats) -> Floats:
         log_hazard = shape * np.log(time / scale)
@@ -101,20 +101,18 @@ class Weibull:
 
 class Lognormal:
     def below(self, median: Floats, sigma: Floats, time: Floats) -> tuple[Floats, Floats]:
-        from scipy.special import ndtr
-
         score = np.log(time / median) / sigma
-        return ndtr(score), median * np.exp(sigma**2 / 2) * ndtr(score - sigma)
+        return scipy.special.ndtr(score), median * np.exp(sigma**2 / 2) * scipy.special.ndtr(
+            score - sigma
+        )
 
     def surprisal(self, median: Floats, sigma: Floats, time: Floats) -> Floats:
-        from scipy.special import log_ndtr
-
-        return -log_ndtr(np.log(time / median) / sigma)
+        return -scipy.special.log_ndtr(np.log(time / median) / sigma)
 
     def quantile(self, median: Floats, sigma: Floats, lower: Floats, upper: Floats) -> Floats:
-        from scipy.special import ndtri
-
-        return median * np.exp(np.copysign(ndtri(np.minimum(lower, upper)), lower - upper) * sigma)
+        return median * np.exp(
+            np.copysign(scipy.special.ndtri(np.minimum(lower, upper)), lower - upper) * sigma
+        )
 
 
 class Pareto:
@@ -142,26 +140,22 @@ class Pert:
         return low * scale, (high - low) * scale, 1 + 4 * (mode - low) / (high - low)
 
     def below(self, place: Floats, scale: Floats, time: Floats) -> tuple[Floats, Floats]:
-        from scipy.special import betainc
-
         low, width, a = self._beta(place, scale)
         part = np.clip((time - low) / width, 0, 1)
-        chance = betainc(a, 6 - a, part)
-        return chance, low * chance + width * a / 6 * betainc(a + 1, 6 - a, part)
+        chance = scipy.special.betainc(a, 6 - a, part)
+        return chance, low * chance + width * a / 6 * scipy.special.betainc(a + 1, 6 - a, part)
 
     def surprisal(self, place: Floats, scale: Floats, time: Floats) -> Floats:
-        from scipy.special import betainc
-
         low, width, a = self._beta(place, scale)
         part = np.clip((time - low) / width, 0, 1)
-        return _hazard(betainc(6 - a, a, 1 - part), betainc(a, 6 - a, part))
+        return _hazard(
+            scipy.special.betainc(6 - a, a, 1 - part), scipy.special.betainc(a, 6 - a, part)
+        )
 
     def quantile(self, place: Floats, scale: Floats, lower: Floats, upper: Floats) -> Floats:
-        from scipy.special import betaincinv
-
         low, width, a = self._beta(place, scale)
         a = np.where(upper < lower, 6 - a, a)
-        part = betaincinv(a, 6 - a, np.minimum(lower, upper))
+        part = scipy.special.betaincinv(a, 6 - a, np.minimum(lower, upper))
         return low + width * np.where(upper < lower, 1 - part, part)
 
 

@@ -55,6 +55,7 @@ _BYTES = {"b": 1.0, "byte": 1.0, "bytes": 1.0} | {
     for plural in ("", "s")
 }
 _QUANTITY = re.compile(rf"([-+]?{UNSIGNED})(?:\s*/\s*({UNSIGNED}))?\s*([^\W\d]*|%)")
+_RATE = re.compile(r"(.*?[\d.%] *)(?:/| per )(.*[a-zA-Z]) *")
 _CLOCK = re.compile(r"(\d{1,9}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 
 
@@ -135,7 +136,7 @@ def positive_duration(value: object, time_unit: float) -> float:
 
 def rate(value: object, time_unit: float) -> float:
     """Times per time unit, from a number or from text such as `1/month` or `3 per 2w`."""
-    if isinstance(value, str) and (match := re.fullmatch(r"(.+?)(?:/| per )(.*[a-zA-Z]) *", value)):
+    if isinstance(value, str) and (match := _RATE.fullmatch(value)):
         period = match[2].strip()
         period = period if period[0].isdigit() else f"1{period}"
         return number(match[1]) / positive_duration(period, time_unit)

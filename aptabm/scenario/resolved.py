@@ -111,7 +111,7 @@ class Links:
 
 
 @dataclass(frozen=True)
-class Pool:
+class WorkPool:
     """The scanners, or the responders."""
 
     count: int
@@ -218,8 +218,8 @@ class ResolvedScenario:
     spreading: Flags  # the devices that a hop or an aimed launch can leave or reach
     closed_links: Flags  # by a `hop_rate` of 0 of their own, at first
     start: datetime | None
-    scanners: Pool | None
-    responders: Pool | None
+    scanners: WorkPool | None
+    responders: WorkPool | None
     assets: tuple[Asset, ...]
     defender: Player
     attacker: Player

@@ -263,7 +263,7 @@ def load(source: str | os.PathLike[str], settings: Mapping[str, Any] | None = No
     if (suffix := path.suffix.lower()) in _INVENTORIES + _NETWORKS:
         raise _not_a_scenario(path, "network" if suffix in _NETWORKS else "inventory")
     try:
-        document = parse(read_text(path, MAX_BYTES))
+        document = parse(read_text(path, MAX_BYTES)[0])
     except BadDocument as problem:
         raise InputError(f"{path}:{problem.line}: {problem.cause}") from None
     if not isinstance(document, dict):

@@ -132,7 +132,7 @@ def test_a_file_is_read_again_only_when_named_anew_and_changed(make, write, monk
     path = write("n.csv", "id,data\na,1")
     scenario = make(devices=[path, {"id": "b"}])
     with monkeypatch.context() as patch:
-        patch.setattr("aptabm.io.delimited.read_bytes", None)
+        patch.setattr("aptabm.io.text.read_bytes", None)
         changed = scenario.with_settings({"devices.b.data": 2, "devices.a.detection": 0.5})
     assert changed.fleet.data.tolist() == [1, 2]
     write("n.csv", "id,data\na,50")

@@ -24,28 +24,28 @@ _ENDS = {
 _is_number = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?%?").fullmatch
 
 
-class Layout(NamedTuple):
+class EdgeColumns(NamedTuple):
     first: Row  # the header or, without one, the first link, padded to the width of the table
     places: dict[str, int]  # of source, target and perhaps hop_rate
     header: list[str]  # empty if there is none
     notes: tuple[str, ...] = ()
 
 
-def find_layout(
+def find_columns(
     source: str, rows: list[Row], comments: list[Row], mapping: Mapping[str, str]
-) -> Layout:
-    """The layout that a file's first rows and the comments above show, given its `columns`."""
+) -> EdgeColumns:
+    """The columns that a file's first rows and the comments above show, given its `columns`."""
     numbers = {key: int(n) - 1 for key, n in mapping.items() if re.fullmatch(r"[1-9]\d{0,3}", n)}
     headings = {} if len(numbers) == len(mapping) else mapping
     numbered = {"source": 0, "target": 1} | numbers if mapping and not headings else {}
     if len(set(numbered.values())) < len(numbered):
         raise Invalid("each needs a column of its own.", "columns")
-    for index, (line, cells) in enumerate(rows):
+    for index, (line, cells) in enumerate(rows):  # a header may have titles above it
         places = _named(cells, headings)
         if places and (headings or _is_header(rows, index, places)):
             if max(numbered.values(), default=0) >= len(cells):
                 raise Invalid(f"{source} has only {len(cells)} columns.", "columns")
-            return Layout((line, cells), numbered or places, cells)
+            return EdgeColumns((line, cells), numbered or places, cells)
 
     body = rows[next((i for i, (_, cells) in enumerate(rows) if not _is_title(cells)), 0) :]
     notes = (f"line {rows[0][0]} is taken as a title.",) * (len(body) < len(rows))
@@ -54,16 +54,16 @@ def find_layout(
     width = max(rate, *(len(row) for _, row in body), *(place + 1 for place in numbered.values()))
     first = line, cells + [""] * (width - len(cells))
     if numbered:
-        return Layout(first, numbered, [], notes)
+        return EdgeColumns(first, numbered, [], notes)
     for _, words in reversed(comments):  # SNAP names its columns in a comment
         if len(words) == len(cells) and (places := _named(words, headings)):
-            return Layout(first, places, words, notes)
+            return EdgeColumns(first, places, words, notes)
     for key, wanted in headings.items():
         require(key, wanted, max((cells for _, cells in rows), key=len), source)
     if headings:
         raise InputError(f"{source}: name both ends, as in `columns: {{source: A, target: B}}`.")
     places, note = _without_header(source, body)
-    return Layout(first, places, [], (*notes, *note))
+    return EdgeColumns(first, places, [], (*notes, *note))
 
 
 def _named(cells: list[str], mapping: Mapping[str, str]) -> dict[str, int]:
@@ -83,16 +83,16 @@ def _named(cells: list[str], mapping: Mapping[str, str]) -> dict[str, int]:
 
 
 def _is_header(rows: list[Row], index: int, places: Mapping[str, int]) -> bool:
-    """Tell the headings `node1` and `node2` from two hosts, which recur or have kin."""
+    """Tell the headings `node1` and `node2` from two hosts, which recur or are in a series."""
     cells = rows[index][1]
     source, target = cells[places["source"]], cells[places["target"]]
     if "hop_rate" in places or (squash(source), squash(target)) == ("source", "target"):
         return True
     others = {cell for _, row in rows if row != cells for cell in row}
-    kin = re.compile(re.escape(source[:-1]) + r"(\d+|\w)")
-    has_kin = source[:-1] == target[:-1] and any(map(kin.fullmatch, others))
+    alike = re.compile(re.escape(source[:-1]) + r"(\d+|\w)")
+    is_series = source[:-1] == target[:-1] and any(map(alike.fullmatch, others))
     is_below_links = any(filled_cells(row) == filled_cells(cells) for _, row in rows[:index])
-    return bool(others) and not (has_kin or is_below_links or {source, target} & others)
+    return bool(others) and not (is_series or is_below_links or {source, target} & others)
 
 
 def _is_title(cells: list[str]) -> bool:

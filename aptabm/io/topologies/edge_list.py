@@ -12,8 +12,8 @@ from aptabm.errors import InputError, shown
 from aptabm.io import delimited
 from aptabm.io.decimals import with_points
 from aptabm.io.delimited import DELIMITERS, filled_cells
-from aptabm.io.table import MAX_LINKS, Table, listed, pack, squash
-from aptabm.io.topologies.edge_columns import BY_NUMBER, find_layout
+from aptabm.io.table import MAX_LINKS, Table, find, listed, pack, stripped
+from aptabm.io.topologies.edge_columns import BY_NUMBER, find_columns
 from aptabm.io.topologies.topology import Topology, first_mentions, of_ends
 
 _COMMENT_LINE = re.compile(r"\s*(?:#|%|//\s)")
@@ -29,81 +29,70 @@ def read_edge_list(
 ) -> Topology:
     """The links in `text`. `options` are the user's `columns` and `decimal`, if any."""
     head = delimited.first_lines(text)
-    delimiter = "," if is_sheet else _delimiter(_NETWORKX_DATA.sub("", "\n".join(_bare(head))))
-    if delimiter == " ":
-        text = text.replace("\t", " ").replace("\u00a0", " ")
-        if any(mark in text for mark in ("#", "%", "//")):
-            text = _COMMENT_AMONG_BLANKS.sub(r"\1", text)
-    mapping = options.get("columns", {})
-    if "{" in text:
-        text, count = _NETWORKX_DATA.subn(lambda data: _rate_in(data[0], delimiter), text)
-        mapping = mapping or ({"hop_rate": "3"} if count else {})
-    rows = delimited.opening_rows(_bare(delimited.first_lines(text)), delimiter)
+    delimiter = "," if is_sheet else _delimiter(head)
+    text, mapping = _as_csv(text, delimiter, options.get("columns", {}))
+    rows = delimited.opening_rows(_without_comments(delimited.first_lines(text)), delimiter)
     if not rows:
         raise InputError(f"{source}: lists no links.")
     above = enumerate(head[: next((n for n, row in rows if filled_cells(row) > 1), 1) - 1], 1)
     comments = {n: line.strip() for n, line in above if _COMMENT_LINE.match(line)}
     words = [(n, _words(line.lstrip("#%/ "), delimiter)) for n, line in comments.items()]
-    layout = find_layout(source, rows, words, mapping)
-    headings = list(map(squash, layout.header))
-    places = layout.places | ({"type": headings.index("type")} if "type" in headings else {})
-    [(lines, block)] = delimited.read_rows(
-        source,
-        text,
-        delimiter,
-        layout.first,
-        is_header=layout.first[1] == layout.header,
-        limit=MAX_LINKS,
-        as_bytes=[places["source"], places["target"]],
-    )
-    table = Table(source, len(lines), lines=lines, noun="link")
-    cells = {key: block[place] for key, place in places.items()}
-    topology = _link_up(table, cells["source"], cells["target"])
+    first, places, header, notes = find_columns(source, rows, words, mapping)
 
-    others = {
-        h: block[i] for i, h in enumerate(layout.header) if h and i not in layout.places.values()
-    }
-    topology = replace(topology, others=others)
-    notes = list(layout.notes)
-    if "hop_rate" in cells and cells["hop_rate"].astype(bool).any():
-        heading = layout.header[places["hop_rate"]] if layout.header else "hop_rate"
-        columns = {heading: pack(list(map(str.strip, cells["hop_rate"])))}
-        table = replace(table, columns=columns, delimiter="" if is_sheet else delimiter)
-        topology = replace(topology, links=with_points(table, [heading], options.get("decimal")))
-        if not layout.header and not mapping:
-            notes.append("the third column is read as each link's hop_rate.")
-    elif unused := [h for h, column in others.items() if any(map(_NUMBER.match, column))]:
-        notes.append(
-            f"no column is a hop_rate. To use one of {listed(unused)}, "
-            "name it in `columns: {hop_rate: ...}`."
-        )
+    ends = [places["source"], places["target"]]
+    [(lines, columns)] = delimited.read_rows(
+        source, text, delimiter, first, is_header=first[1] == header, limit=MAX_LINKS, as_bytes=ends
+    )
+    links = Table(source, len(lines), {}, lines, "link", delimiter="" if is_sheet else delimiter)
+    others = {h: columns[i] for i, h in enumerate(header) if h and i not in places.values()}
+    is_unnamed = not header and not mapping
+    if "hop_rate" in places and (rates := columns[places["hop_rate"]]).astype(bool).any():
+        heading = header[places["hop_rate"]] if header else "hop_rate"
+        links = replace(links, columns={heading: stripped(pack(rates.tolist()))})
+        links = with_points(links, [heading], options.get("decimal"))
+        notes += ("the third column is read as each link's hop_rate.",) * is_unnamed
+    elif unused := [h for h, cells in others.items() if any(map(_NUMBER.match, cells))]:
+        advice = f"To use one of {listed(unused)}, name it in `columns: {{hop_rate: ...}}`."
+        notes += (f"no column is a hop_rate. {advice}",)
+
+    topology = _link_up(links, columns[ends[0]], columns[ends[1]])
     if delimiter != " ":
-        width = len(rows[-1][1])
-        notes += _check_marks(topology, comments, delimiter, width, has_header=bool(layout.header))
-    if "type" in cells:  # as Gephi writes it
-        one_way = [word.strip().lower() == "directed" for word in cells["type"]]
+        notes += _check_marks(topology, comments, delimiter, len(rows[-1][1]), bool(header))
+    if heading := find("type", others) or "":  # as Gephi writes it
+        one_way = [word.strip().lower() == "directed" for word in others[heading]]
         topology = topology.with_directions(np.array(one_way, bool))
-    if any(map(_SAYS_DIRECTED.search, comments.values())):
-        topology = replace(topology, directed=True)
-    doubt = "" if layout.header or mapping else _may_be_header(topology, delimiter)
-    return replace(topology, notes=tuple(notes), doubt=doubt)
+    directed = topology.directed or any(map(_SAYS_DIRECTED.search, comments.values()))
+    doubt = _may_be_header(topology, delimiter) if is_unnamed else ""
+    return replace(topology, directed=directed, notes=notes, others=others, doubt=doubt)
+
+
+def _as_csv(text: str, delimiter: str, mapping: Mapping[str, str]) -> tuple[str, Mapping[str, str]]:
+    """The text with only cells in its rows, and the `columns` that apply to it."""
+    if delimiter == " ":
+        text = text.replace("\t", " ").replace("\u00a0", " ")
+        if any(mark in text for mark in ("#", "%", "//")):
+            text = _COMMENT_AMONG_BLANKS.sub(r"\1", text)
+    if "{" in text:
+        text, count = _NETWORKX_DATA.subn(lambda data: _rate_in(data[0], delimiter), text)
+        mapping = mapping or ({"hop_rate": "3"} if count else {})
+    return text, mapping
 
 
 def _check_marks(
-    topology: Topology, comments: dict[int, str], delimiter: str, width: int, *, has_header: bool
-) -> list[str]:
+    topology: Topology, comments: dict[int, str], delimiter: str, width: int, has_header: bool
+) -> tuple[str, ...]:
     """Note a name that starts like a comment or, if no header stands above it, refuse it."""
     marked = [node for node, key in enumerate(topology.keys) if key.startswith(("#", "%"))]
     if has_header:
         names = [shown(topology.keys[node]) for node in marked[:1]]
-        return [f"{name} is a device: there are no comments below a header." for name in names]
+        return tuple(f"{name} is a device: there are no comments below a header." for name in names)
     above = [n for n, c in comments.items() if c.count(delimiter) == width - 1 and c[1:2].isalnum()]
     if unclear := [*above, *topology.links.lines[np.isin(topology.ends[:, 0], marked)]]:
         raise InputError(
             f"{topology.links.source}:{unclear[0]}: this may be a comment or a link. Delete it if "
             "it is a comment; otherwise start the file with a header such as `source,target`."
         )
-    return []
+    return ()
 
 
 def _words(comment: str, delimiter: str) -> list[str]:
@@ -111,7 +100,7 @@ def _words(comment: str, delimiter: str) -> list[str]:
     return [*map(str.strip, comment.split(delimiter) if is_delimited else comment.split())]
 
 
-def _bare(lines: list[str]) -> list[str]:
+def _without_comments(lines: list[str]) -> list[str]:
     return ["" if _COMMENT_LINE.match(line) else line for line in lines]
 
 
@@ -121,9 +110,10 @@ def _rate_in(data: str, delimiter: str) -> str:
     return delimiter + rate[1] if rate else ""
 
 
-def _delimiter(text: str) -> str:
+def _delimiter(lines: list[str]) -> str:
     """The delimiter that splits most rows, or a space for any run of blanks."""
-    openings = {d: delimited.opening_rows(text.split("\n"), d) for d in DELIMITERS}
+    lines = [_NETWORKX_DATA.sub("", line) for line in _without_comments(lines)]
+    openings = {d: delimited.opening_rows(lines, d) for d in DELIMITERS}
     splits = {d: [filled_cells(cells) > 1 for _, cells in rows] for d, rows in openings.items()}
     best = max(splits, key=lambda delimiter: sum(splits[delimiter]))
     if not any(splits[best]):

@@ -17,11 +17,11 @@ from aptabm.io.topologies.topology import Topology, of_elements
 _GML_ITEM = re.compile(r'#.*|([^\W\d][\w.-]*+)(\s*+)(?:(\[)|"([^"]*+)"|([^\s\[\]"]++))')
 
 
-def read_graphml(source: str, document: str | bytes) -> Topology:
+def read_graphml(source: str, text: str) -> Topology:
     """networkx decodes the attributes. Its graphs would drop nested nodes and yEd's arrowheads."""
     import networkx as nx
 
-    root, reader = _parse_xml(source, document), nx.GraphMLReader()
+    root, reader = _parse_xml(source, text), nx.GraphMLReader()
     if len(graphs := root.findall("{*}graph")) != 1:
         raise InputError(f"{source}: expected one <graph> in GraphML, but found {len(graphs)}.")
     if root.find(".//{*}hyperedge") is not None:
@@ -63,10 +63,10 @@ def read_graphml(source: str, document: str | bytes) -> Topology:
     return topology.with_directions(np.array(one_way, bool))
 
 
-def read_gexf(source: str, document: str | bytes) -> Topology:
+def read_gexf(source: str, text: str) -> Topology:
     import networkx as nx
 
-    content = ElementTree.tostring(_parse_xml(source, document))
+    content = ElementTree.tostring(_parse_xml(source, text))
     try:
         graph = nx.read_gexf(io.BytesIO(content))
     except Exception as error:  # networkx lets many kinds escape from a malformed file
@@ -80,20 +80,18 @@ def read_gexf(source: str, document: str | bytes) -> Topology:
     return replace(topology, directed=graph.is_directed(), two_way=two_way)
 
 
-def _parse_xml(source: str, document: str | bytes) -> ElementTree.Element:
-    if "<!ENTITY" in (document if isinstance(document, str) else document.decode("latin-1")):
+def _parse_xml(source: str, text: str) -> ElementTree.Element:
+    if "<!ENTITY" in text:
         raise InputError(f"{source}: XML entities are not allowed.")
-    blank = document[: len(document) - len(document.lstrip())]  # XML allows none at its start
     try:
-        return ElementTree.fromstring(document.lstrip())
+        return ElementTree.fromstring(text.lstrip())  # XML allows no blank at its start
     except ElementTree.ParseError as error:
-        line = error.position[0] + len(blank.splitlines())
+        line = error.position[0] + text.count("\n", 0, len(text) - len(text.lstrip()))
         raise InputError(f"{source}:{line}: not valid XML: {ErrorString(error.code)}.") from None
-    except (LookupError, ValueError) as error:
-        raise InputError(f"{source}: {error}. Save it as UTF-8.") from None
 
 
 def _are_serial(nodes: list[tuple[Any, Any]]) -> bool:
+    """Whether the ids are only numbers that a program gave out, such as `n0` and `n1`."""
     return all(re.fullmatch(r"n?\d+(\.0)?(::n\d+)*", key or "") for key, _ in nodes)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 from unicodedata import normalize
@@ -77,7 +77,9 @@ def of_elements(
     """The topology of declared nodes and links, each with its attributes."""
     node_table = of_records(source, "node", [record for _, record in nodes], node_lines)
     node_table = replace(node_table, names=[key for key, _ in nodes])
-    link_table = of_records(source, "link", _only_rates(links), link_lines)
+    attributes = of_records(source, "link", [record for _, _, record in links], link_lines)
+    rates = {name: cells for name, cells in attributes.columns.items() if names_hop_rate(name)}
+    link_table = replace(attributes, columns=rates)
     places: dict[Any, int] = {}
     for row, (key, _) in enumerate(nodes):
         if key is None:
@@ -93,10 +95,7 @@ def of_elements(
         )
         raise link_table.error(row, f"this link {cause}.")
     keys = unpack(packed(places))
-    columns = {
-        str(name): np.array([str(link[2].get(name, "")) for link in links], object)
-        for name in dict.fromkeys(name for link in links for name in link[2])
-    }
+    columns = {name: np.array(attributes.cells(name), object) for name in attributes.columns}
     return Topology(keys, node_table, ends.reshape(-1, 2), link_table, others=columns, **others)
 
 
@@ -108,12 +107,3 @@ def of_graph(graph: Any) -> Topology:
         )
     nodes, links = list(graph.nodes(data=True)), list(graph.edges(data=True))
     return of_elements("the graph", nodes, links, directed=graph.is_directed())
-
-
-def _only_rates(links: Iterable[tuple[Any, Any, Record]]) -> list[Record]:
-    records = [link[2] for link in links]
-    names = {name for record in records for name in record}
-    rates = {name for name in names if names_hop_rate(str(name))}
-    if not rates:
-        return [{}] * len(records)
-    return [{key: value for key, value in record.items() if key in rates} for record in records]

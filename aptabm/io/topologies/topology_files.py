@@ -8,13 +8,13 @@ from typing import Any
 
 from aptabm.errors import Invalid, under
 from aptabm.io.delimited import is_workbook, table_text
-from aptabm.io.text import format_suffix, read_bytes
+from aptabm.io.text import format_suffix
 from aptabm.io.topologies import graph_files
 from aptabm.io.topologies.edge_list import read_edge_list
 from aptabm.io.topologies.topology import Topology
 
 # Each reader, with what its files open with and their suffixes.
-_FORMATS: list[tuple[Callable[[str, Any], Topology], str, tuple[str, ...]]] = [
+_FORMATS: list[tuple[Callable[[str, str], Topology], str, tuple[str, ...]]] = [
     (graph_files.read_gexf, r"(?s)\s*(?=<).*<gexf", (".gexf",)),
     (graph_files.read_graphml, r"\s*<(\?xml|graphml)", (".graphml", ".xml")),
     (graph_files.read_node_link, r"\s*\{", (".json",)),
@@ -22,7 +22,6 @@ _FORMATS: list[tuple[Callable[[str, Any], Topology], str, tuple[str, ...]]] = [
     (graph_files.read_gml, r"(?s).*\bgraph\s*\[", (".gml",)),
 ]
 _UNREAD = (".zip", ".dot", ".gv", ".net", ".yaml", ".yml", ".adjlist")
-_DECLARES_ENCODING = re.compile(rb"<\?xml[^>]*encoding\s*=\s*[\"'](?!utf)", re.IGNORECASE)
 
 
 def read_topology(path: Path, options: Mapping[str, Any]) -> Topology:
@@ -39,12 +38,7 @@ def read_topology(path: Path, options: Mapping[str, Any]) -> Topology:
                 f"{path.name} must be GraphML, GML, GEXF, node-link JSON, Matrix Market or an edge "
                 "list. Adjacency lists, DOT, Pajek and ZIP archives are not read."
             )
-        # XML that declares its encoding is decoded by its parser.
-        document = read_bytes(path) if suffix in (".graphml", ".xml", ".gexf") else b""
-        if is_declared := _DECLARES_ENCODING.match(document):
-            text, notes = document[:2000].decode("latin-1"), list[str]()
-        else:
-            text, notes = table_text(path, options.get("sheet"))
+        text, notes = table_text(path, options.get("sheet"))
     readers = [read for read, start, _ in _FORMATS if re.match(start, text[:2000])]
     readers += [read for read, _, suffixes in _FORMATS if suffix in suffixes]
     if not readers:
@@ -52,5 +46,5 @@ def read_topology(path: Path, options: Mapping[str, Any]) -> Topology:
     elif options:
         raise Invalid("only an edge list takes this.", next(iter(options)))
     else:
-        topology = readers[0](str(path), document if is_declared else text)
+        topology = readers[0](str(path), text)
     return replace(topology, notes=(*notes, *topology.notes))

@@ -16,7 +16,7 @@ from aptabm.scenario.resolving import generators
 from aptabm.scenario.resolving.devices import is_inventory, list_devices
 from aptabm.scenario.resolving.matching import INLINE, match, node_roster, with_node_attributes
 from aptabm.scenario.syntax.schema import Spec, entries
-from aptabm.scenario.tables.cells import read_column
+from aptabm.scenario.tables.parsing import read_column
 from aptabm.scenario.tables.roster import Roster
 from aptabm.scenario.tables.sources import Sources
 

@@ -17,8 +17,8 @@ from aptabm.scenario.resolved import (
     Blotto,
     Conditions,
     Player,
-    Pool,
     ResolvedScenario,
+    WorkPool,
 )  # fmt: skip
 from aptabm.scenario.syntax.forms import Form
 from aptabm.scenario.syntax.schema import ATTACKER, SIDE, Spec
@@ -61,11 +61,11 @@ def resolve_blotto(spec: Spec, day: float) -> Blotto | None:
     return Blotto(**{"mode": "contest", "round": day} | written | sides)
 
 
-def resolve_pool(written: Spec | None) -> Pool | None:
+def resolve_pool(written: Spec | None) -> WorkPool | None:
     if not written:
         return None
     hours = calendar.read_hours(written["hours"]) if "hours" in written else calendar.ALWAYS
-    return Pool(written["count"], hours, written.get("isolate", False))
+    return WorkPool(written["count"], hours, written.get("isolate", False))
 
 
 def resolve_conditions(scenario: ResolvedScenario, roster: Roster, has_rate: Flags) -> Conditions:

@@ -17,7 +17,7 @@ from aptabm.io.document import NUMBER
 from aptabm.io.table import find, fold
 from aptabm.scenario.resolving.network import Wiring
 from aptabm.scenario.syntax.schema import SELECTORS, Spec
-from aptabm.scenario.tables.index import Groups, Index
+from aptabm.scenario.tables.index import Index, RowsByNumber
 
 Condition = tuple[Index, list[int]]  # a column, and the numbers of the cells that will do
 
@@ -132,8 +132,8 @@ class Selector:
         return keys[order := np.argsort(keys)], order
 
     @cached_property
-    def _by_end(self) -> Groups:
-        return Groups(self._links.pairs.ravel(), len(self.roster))
+    def _by_end(self) -> RowsByNumber:
+        return RowsByNumber(self._links.pairs.ravel(), len(self.roster))
 
 
 def _meeting(conditions: list[Condition], noun: str) -> Ints:

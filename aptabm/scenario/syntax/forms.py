@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aptabm.errors import Invalid, hint, shown, under
+from aptabm.errors import Invalid, hint, shown
 from aptabm.io.document import is_null
 from aptabm.scenario import quantities
 
@@ -48,7 +48,7 @@ def scalar(read: Callable[[Any], Any], json: Json) -> Form:
 
 
 def text(value: object) -> str:
-    if isinstance(value, bool) or not isinstance(value, str | Integral):
+    if not isinstance(value, str) and (isinstance(value, bool) or not isinstance(value, Integral)):
         raise Invalid(f"expected text, not {shown(value)}.")
     result = str(value)
     if not result.strip():
@@ -168,8 +168,10 @@ def _mapping(value: object) -> Mapping[Any, Any]:
 
 
 def _read_at(key: Any, form: Form, value: object, unit: float) -> Any:
-    with under(key):
+    try:  # as `under` does, but this runs for every value of a scenario
         return form.read(value, unit)
+    except Invalid as problem:
+        raise Invalid(problem.cause, key, *problem.path) from None
 
 
 TEXT = scalar(text, WORD)

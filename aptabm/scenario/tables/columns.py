@@ -3,16 +3,18 @@
 import math
 from collections.abc import Sequence
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
-from aptabm.arrays import Flags
+from aptabm.arrays import Flags, Floats
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.fields import RANDOM_FIELDS
 
 Column = Any  # Distributions for the fields in RANDOM_FIELDS, otherwise Floats
 
 _ABSENT = Distribution.fixed(math.nan)
+_zeros: WeakValueDictionary[int, Floats] = WeakValueDictionary()  # by length
 
 
 def column_of(field: str, values: Sequence[Any]) -> Column:
@@ -27,15 +29,17 @@ def filled(field: str, value: Any, count: int) -> Column:
     if field not in RANDOM_FIELDS:
         return _full(count, math.nan if value is None else value)
     value = value or _ABSENT
-    kind, first, second = value.kind, value.first, value.second
+    # Most parameters are 0, and no column of distributions is ever written to, so they share.
+    if (zeros := _zeros.get(count)) is None:
+        zeros = _zeros[count] = np.zeros(count)
+    first = _full(count, value.first) if value.first else zeros
+    second = _full(count, value.second) if value.second else zeros
     tables = (value,) if value.values else ()
-    return Distributions(
-        _full(count, kind, np.int8), _full(count, first), _full(count, second), tables
-    )
+    return Distributions(_full(count, value.kind, np.int8), first, second, tables)
 
 
 def _full(count: int, value: float, dtype: type = float) -> Any:
-    column: Any = np.zeros(count, dtype)  # which takes no memory until it is written to
+    column: Any = np.zeros(count, dtype)  # several times quicker than `np.full` for a few devices
     if value:
         column.fill(value)
     return column

@@ -16,6 +16,7 @@ IDENTITY = ("id", "name", "type")
 RATES = ("hop_rate", "interval_gain")  # the fields that count per time unit
 
 _BY_SQUASHED = {squash(key): key for key in (*IDENTITY, *FIELDS)}
+_STARTS = re.compile("|".join(sorted(_BY_SQUASHED, reverse=True)))
 _BRACKETS = re.compile(r"[(\[][^()\[\]]*[)\]]")
 _PER = ("per", "/", "a", "each")
 _WORD = re.compile(r"[kKMGTPE]i?B(?:ytes?)?(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+|[%/]")
@@ -32,10 +33,10 @@ class HeadingUnit(NamedTuple):
 
 def natural_key(heading: str) -> str | None:
     """The key that a heading such as `Scan Interval` or `Data (TB)` names by itself."""
-    if (squashed := squash(heading)) in _BY_SQUASHED:
-        return _BY_SQUASHED[squashed]
-    likely = (key for start, key in _BY_SQUASHED.items() if squashed.startswith(start))
-    return next((key for key in likely if key in FIELDS and _names(heading, key)), None)
+    if not (start := _STARTS.match(squashed := squash(heading))):
+        return None
+    key = _BY_SQUASHED[start[0]]
+    return key if start[0] == squashed or (key in FIELDS and _names(heading, key)) else None
 
 
 def assign(headings: list[str], mapping: Mapping[str, str], source: str) -> dict[str, str]:

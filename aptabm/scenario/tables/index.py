@@ -8,7 +8,7 @@ import numpy as np
 from aptabm.arrays import Ints, Texts
 
 
-class Groups:
+class RowsByNumber:
     """The rows of a column of whole numbers below `count`, by their number."""
 
     def __init__(self, numbers: Ints, count: int) -> None:
@@ -39,5 +39,5 @@ class Index:
         return np.fromiter(map(self.by_cell.__getitem__, self._cells), np.intp, len(self._cells))
 
     @cached_property
-    def groups(self) -> Groups:
-        return Groups(self.by_row, len(self.by_key))
+    def groups(self) -> RowsByNumber:
+        return RowsByNumber(self.by_row, len(self.by_key))

@@ -18,8 +18,8 @@ from aptabm.io.text import read_text
 from aptabm.io.totals import check_rows
 from aptabm.scenario.fields import FIELDS
 from aptabm.scenario.tables import headings
-from aptabm.scenario.tables.cells import holds_sizes, read_column
 from aptabm.scenario.tables.columns import absent
+from aptabm.scenario.tables.parsing import holds_sizes, read_column
 from aptabm.scenario.tables.roster import Roster, blanks, distinct_ids, lookalikes, texts
 
 # In a saved inventory, the mark of a column that is no device field, and the heading of sizes.
@@ -108,7 +108,7 @@ def _read_saved(path: Path, time_unit: float) -> Roster:
 
     pieces: dict[int, list[str]] = {}
     with under("file"):
-        content = io.BytesIO(read_text(path).encode())
+        content = io.BytesIO(read_text(path)[0].encode())
     try:
         for frame in pd.read_csv(
             content, header=None, dtype=object, na_filter=False, chunksize=20_000

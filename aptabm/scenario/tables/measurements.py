@@ -17,7 +17,7 @@ from aptabm.io.table_files import read_table
 from aptabm.io.totals import check_rows
 from aptabm.scenario.distributions import Kind
 from aptabm.scenario.syntax.notation import Unit, file_reader
-from aptabm.scenario.tables.cells import read_column
+from aptabm.scenario.tables.parsing import read_column
 from aptabm.scenario.tables.sources import Sources
 
 MAX_SAMPLES = 100_000  # a saved scenario lists them all
