@@ -16,7 +16,14 @@ _loaded: dict[str, type] = {}
 
 
 def load_plugin(path: str | Path) -> list[str]:
-    """Run a Python file, so that scenarios can name its strategy classes. Returns their names."""
+    """Run a Python file, so that scenarios can name its strategy classes, and return their names.
+
+    Args:
+        path: A file with classes that have `next_interval`, `next_wait` or `allocate`.
+
+    Example:
+        After `load_plugin("backoff.py")`, a scenario can have `defender: Backoff`.
+    """
     path = Path(path)
     spec = importlib.util.spec_from_file_location(f"aptabm_plugin_{path.stem}", path)
     if not path.is_file() or spec is None or spec.loader is None:

@@ -39,6 +39,8 @@ class Resolution(ResolvedScenario):
         before: The scenario that this is a variant of.
     """
 
+    document: Mapping[str, Any]
+    sources: Sources
     spec: Spec  # the checked keys
     wiring: Wiring
     layers: Layers
@@ -56,47 +58,41 @@ class Resolution(ResolvedScenario):
         if before and before.time_unit != time_unit:
             before = None  # every time means something else
 
-        old = before.document if before else {}
-        changed = {key for key in {*document, *old} if document.get(key) is not old.get(key)}
         vars(self).update(vars(before) if before else {})
-        self.document: Mapping[str, Any] = document
-        self.sources: Sources = sources
+        self.document, self.sources = document, sources
         self.time_unit, self.ticks_per_unit = time_unit, clock.ticks_per_unit(time_unit)
         with samples_from(sources):
-            kept = {
-                key: value
-                for key, value in (before.spec if before else {}).items()
-                if key not in changed
-            }
-            fresh = {
-                key: value
-                for key, value in document.items()
-                if key not in kept and key != "$schema"
-            }
-            spec = self.spec = kept | SCENARIO.read(fresh, time_unit)
-            if before and _has_same_wiring(spec, before.spec):
+            changed = self._check(before)
+            if before and _has_same_wiring(self.spec, before.spec):
                 sources.results |= sources.earlier
             else:
-                limits.refuse_early(
-                    spec, self.ticks_per_unit, default_of("scan_interval", self.day)
-                )
-                self.wiring, changed = wire(spec, sources, time_unit), set(SCENARIO.keys)
+                usual_interval = default_of("scan_interval", self.day)
+                limits.refuse_early(self.spec, self.ticks_per_unit, usual_interval)
+                self.wiring = wire(self.spec, sources, time_unit)
+                before, changed = None, set(SCENARIO.keys)
         sources.earlier = {}
 
         stem = os.fsencode(file.stem).decode(errors="replace") if file else "scenario"
-        self.name, self.seed = spec.get("name", stem), spec.get("seed", 0)
-        self.replications = spec.get("replications", 20)
-        self.adds_replications = "replications" not in spec
+        self.name, self.seed = self.spec.get("name", stem), self.spec.get("seed", 0)
+        self.replications = self.spec.get("replications", 20)
+        self.adds_replications = "replications" not in self.spec
         self.notes = self.wiring.roster.notes
-        if before and not (
-            before.defender.traits.is_built_in and before.attacker.traits.is_built_in
-        ):
-            changed |= {"defender", "attacker"}  # a user's class may have been loaded since
+        for player in (before.defender, before.attacker) if before else ():
+            if not player.traits.is_built_in:  # its class may have been loaded since
+                changed.add(player.role)
         if changed - {"name", "seed"}:
-            self._resolve(
-                changed, before.layers if before and before.wiring is self.wiring else None
-            )
+            self._resolve(changed, before.layers if before else None)
             self._size()
+
+    def _check(self, before: Resolution | None) -> set[str]:
+        """Check the top-level keys that have changed, and return them."""
+        new = self.document
+        old, checked = (before.document, before.spec) if before else ({}, {})
+        changed = {key for key in {*new, *old} if new.get(key) is not old.get(key)}
+        kept = {key: value for key, value in checked.items() if key not in changed}
+        fresh = {key: value for key, value in new.items() if key not in kept and key != "$schema"}
+        self.spec = kept | SCENARIO.read(fresh, self.time_unit)
+        return changed
 
     def _resolve(self, changed: set[str], layers: Layers | None) -> None:
         """Each stage names the keys that it depends on, and is redone if one of them changed."""

@@ -22,6 +22,7 @@ from aptabm.scenario.syntax.forms import (
     TIME,
     WORD,
     Form,
+    any_of,
     choice,
     either,
     list_of,
@@ -62,7 +63,7 @@ def as_pool(value: object) -> object:
     return value if isinstance(value, Mapping) else {"count": value}
 
 
-def as_selection(value: object) -> object:
+def _as_selection(value: object) -> object:
     return value if isinstance(value, Mapping) or forms.is_blank(value) else {"devices": value}
 
 
@@ -118,6 +119,10 @@ def _needs(value: object, unit: float) -> object:
     return "all" if is_all else _COUNT.read(value, unit)
 
 
+def _hours(value: object) -> list[str]:
+    return calendar.write_hours(calendar.read_hours(value))
+
+
 def _changes(value: object) -> object:
     for key in value if isinstance(value, Mapping) else ():
         if key in FIELDS and key not in CHANGEABLE_FIELDS:
@@ -131,59 +136,65 @@ def _by_device(*choices: str) -> Form:
     return either(mapping_of(choice(*choices), list_of(TEXT)), choice(*choices))
 
 
+def _player(name: str, keys: dict[str, Form], required: tuple[str, ...] = ()) -> Form:
+    """A side of a game. Keys that are not listed go to its strategy."""
+    keys = {"strategy": scalar(_strategy, STRING)} | keys
+    return section(name, keys, required, is_open=True).or_short(
+        as_player, *[STRING] * (not required)
+    )
+
+
+def _pool(name: str, **others: Form) -> Form:
+    hours = scalar(_hours, {"type": ["string", "array"]})
+    keys = {"count": _COUNT, "hours": hours, **others}
+    return section(name, keys, ("count",)).or_short(as_pool, _COUNT.json)
+
+
 _COUNT, _SEED = whole(1, MAX_DEVICES), whole(0, 2**63 - 1)
+
+# Devices
 _FIELDS = {name: QUANTITIES[each.quantity].about(each.meaning) for name, each in FIELDS.items()}
 _SHARED_FIELDS = section("Fields", _FIELDS)
 _IDENTITY = dict.fromkeys(("id", "name", "type"), TEXT)
-DEVICE = section(
-    "Device",
-    _IDENTITY | _FIELDS | FILE_KEYS | {
-        "count": _COUNT,
-        "frame": forms.python_only(Table, "a pandas frame"),
-        "columns": section("Columns", _IDENTITY | dict.fromkeys(FIELDS, TEXT)),
-        "saved": FLAG,
-    },
-).or_short(as_device, WORD)  # fmt: skip
+_INVENTORY = FILE_KEYS | {
+    "frame": forms.python_only(Table, "a pandas frame"),
+    "columns": section("Columns", _IDENTITY | dict.fromkeys(FIELDS, TEXT)),
+    "saved": FLAG,
+}
+_ONE_ENTRY = section("Device", {**_IDENTITY, "count": _COUNT, **_FIELDS, **_INVENTORY})
+DEVICE = _ONE_ENTRY.or_short(as_device, WORD)
+_DEVICES = Form(_devices, any_of(list_of(DEVICE).json, _ONE_ENTRY.json, STRING, _COUNT.json))
 
+# The network
 _EDGES = list_of(Form(_edge, {"type": "array", "minItems": 2, "maxItems": 3, "items": WORD}))
 _HOP_RATE = QUANTITIES["rate"].about("Hops per time unit along each link of a held device.")
-NETWORK = section(
-    "Network",
-    FILE_KEYS | {
-        "edges": _EDGES,
-        "graph": forms.python_only(Topology, "a networkx graph"),
-        "generator": TEXT,
-        "hop_rate": _HOP_RATE,
-        "directed": FLAG,
-        "columns": section("LinkColumns", dict.fromkeys(("source", "target", "hop_rate"), TEXT)),
-        "seed": _SEED,
-        "m": whole(0, MAX_LINKS),
-        "k": whole(0, MAX_DEVICES),
-        "d": whole(0, MAX_DEVICES),
-        "r": _COUNT,
-        "p": CHANCE,
-    },
-).or_short(as_network, STRING)  # fmt: skip
+_NETWORK = FILE_KEYS | {
+    "edges": _EDGES,
+    "graph": forms.python_only(Topology, "a networkx graph"),
+    "generator": TEXT,
+    "hop_rate": _HOP_RATE,
+    "directed": FLAG,
+    "columns": section("LinkColumns", dict.fromkeys(("source", "target", "hop_rate"), TEXT)),
+    "seed": _SEED,
+    "m": whole(0, MAX_LINKS),
+    "k": whole(0, MAX_DEVICES),
+    "d": whole(0, MAX_DEVICES),
+    "r": _COUNT,
+    "p": CHANCE,
+}
 
-_STRATEGY, _WEIGHTING = scalar(_strategy, STRING), choice(*get_args(Weighting))
-_PLAYER = {
-    "strategy": _STRATEGY,
+# The players
+_WEIGHTING = choice(*get_args(Weighting))
+_TIMING = {
     "alpha": scalar(_alpha, POSITIVE | {"maximum": 1}).about(
-        "The parameter of the weighting of probabilities; 1 is objective."
+        "1 weights probabilities objectively."
     ),
-    "weighting": Form(
-        _weighting, forms.any_of(_WEIGHTING.json, STRING | {"pattern": f"^{UNSAVED}"})
-    ),
+    "weighting": Form(_weighting, any_of(_WEIGHTING.json, STRING | {"pattern": f"^{UNSAVED}"})),
     "grid": whole(1, 1_000_000),
     "phase": _by_device(*PHASES),
 }
-_DEFENDER = section("Defender", _PLAYER, is_open=True).or_short(as_player, STRING)
-ATTACKER = section("Attacker", _PLAYER | {"sees": _by_device(*SIGHTS)}, is_open=True).or_short(
-    as_player, STRING
-)
-SIDE = section(
-    "Side", {"cpus": whole(0, 10**9), "strategy": _STRATEGY}, ("cpus",), is_open=True
-).or_short(as_player)
+ATTACKER = _player("Attacker", _TIMING | {"sees": _by_device(*SIGHTS)})
+SIDE = _player("Side", {"cpus": whole(0, 10**9)}, ("cpus",))
 _BLOTTO = {
     "mode": choice("contest", "race"),
     "round": POSITIVE_TIME,
@@ -192,24 +203,15 @@ _BLOTTO = {
     "attacker": SIDE,
 }
 
-_HOURS = scalar(
-    lambda v: calendar.write_hours(calendar.read_hours(v)), {"type": ["string", "array"]}
-)
-_POOL = {"count": _COUNT, "hours": _HOURS}
-_SCANNERS = section("Scanners", _POOL, ("count",)).or_short(as_pool, _COUNT.json)
-_RESPONDERS = section("Responders", _POOL | {"isolate": FLAG}, ("count",)).or_short(
-    as_pool, _COUNT.json
-)
-
+# Selections, assets and the script
 _IDS = list_of(TEXT).or_short(_as_list, WORD)
 _WHERE = mapping_of(TEXT, list_of(TEXT.or_short(_as_cell)).or_short(_as_list, WORD))
 SELECTORS = {"devices": _IDS, "type": TEXT, "where": _WHERE}
-_ENTRY = section("Selection", SELECTORS).or_short(as_selection, _IDS.json)
+_ENTRY = section("Selection", SELECTORS).or_short(_as_selection, _IDS.json)
 _NEEDS = Form(_needs, {"type": ["integer", "string"], "minimum": 1})
 ASSET = section("Asset", {"id": TEXT, **SELECTORS, "needs": _NEEDS}, ("id",))
-CHANGES = section(
-    "Changes", {name: _FIELDS[name] for name in CHANGEABLE_FIELDS} | {"hop_rate": _HOP_RATE}
-).or_short(_changes)
+_CHANGEABLE = {name: _FIELDS[name] for name in CHANGEABLE_FIELDS} | {"hop_rate": _HOP_RATE}
+CHANGES = section("Changes", _CHANGEABLE).or_short(_changes)
 _STEP = {
     "at": TIME,
     **SELECTORS,
@@ -218,6 +220,7 @@ _STEP = {
     "do": choice("scan", "breach"),
 }
 
+# The top level, with what an editor says of each key
 _KEYS = {
     "name": (TEXT, "A label for results and pictures."),
     "time_unit": (scalar(quantities.unit_seconds, STRING), "What a bare number means, such as 1h."),
@@ -231,20 +234,14 @@ _KEYS = {
     "seed": (_SEED, "Fixes every random draw."),
     "defaults": (_SHARED_FIELDS, "Device fields for every device."),
     "types": (mapping_of(TEXT, _SHARED_FIELDS), "Device fields for each type of device."),
-    "devices": (
-        Form(
-            _devices,
-            forms.any_of(list_of(DEVICE).json, DEVICE.json["anyOf"][0], STRING, _COUNT.json),
-        ),
-        "The devices: a list, a count or the path of an inventory.",
-    ),
+    "devices": (_DEVICES, "The devices: a list, a count or the path of an inventory."),
     "overrides": (mapping_of(TEXT, _SHARED_FIELDS), "Device fields by id, above all others."),
-    "network": (NETWORK, "The links between devices."),
-    "scanners": (_SCANNERS, "How many scans can run at once, and when one may start."),
-    "responders": (_RESPONDERS, "How many breaches can be dealt with at once, and when."),
+    "network": (section("Network", _NETWORK).or_short(as_network, STRING), "The links."),
+    "scanners": (_pool("Scanners"), "How many scans can run at once, and when."),
+    "responders": (_pool("Responders", isolate=FLAG), "Who deals with breaches, and when."),
     "entry": (_ENTRY, "The devices that are attacked from outside. Default: all of them."),
     "assets": (list_of(ASSET), "Sets of devices, of which the attacker needs some at once."),
-    "defender": (_DEFENDER, "The defender's strategy and its parameters."),
+    "defender": (_player("Defender", _TIMING), "The defender's strategy and its parameters."),
     "attacker": (ATTACKER, "The attacker's strategy and its parameters."),
     "script": (list_of(section("Step", _STEP, ("at",))), "Changes and actions at set times."),
     "blotto": (
