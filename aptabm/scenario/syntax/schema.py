@@ -139,9 +139,8 @@ def _by_device(*choices: str) -> Form:
 def _player(name: str, keys: dict[str, Form], required: tuple[str, ...] = ()) -> Form:
     """A side of a game. Keys that are not listed go to its strategy."""
     keys = {"strategy": scalar(_strategy, STRING)} | keys
-    return section(name, keys, required, is_open=True).or_short(
-        as_player, *[STRING] * (not required)
-    )
+    short = [] if required else [STRING]  # a lone name leaves the required keys out
+    return section(name, keys, required, is_open=True).or_short(as_player, *short)
 
 
 def _pool(name: str, **others: Form) -> Form:
