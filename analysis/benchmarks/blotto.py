@@ -1,6 +1,9 @@
 """The Blotto solver against the flow LP of Behnezhad et al. (AAAI 2017), both on HiGHS."""
 
+import time
+from collections.abc import Iterator
 from functools import partial
+from unittest import mock
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +13,8 @@ from analysis.benchmarks.measure import Row, timed
 from aptabm.theory.blotto import Contest, solve_game
 
 PAPER_SIZES = ((20, 1000, 300), (80, 1000, 100))
+RANDOM_GAMES, SEED = 100, 2027
+QUANTILES = {"median": 0.5, "95th percentile": 0.95, "slowest": 1.0}
 
 
 def layered_graph(devices: int, cpus: int) -> tuple[sparse.csr_array, sparse.csr_array]:
@@ -67,6 +72,37 @@ def certified_value(data: np.ndarray, cpus: int, opponent_cpus: int) -> float:
     return equilibrium.value
 
 
+def random_games(count: int, seed: int) -> Iterator[Contest]:
+    """3–80 devices (log-uniform), equal or lognormal data, 50–1,000 CPUs, any weaker attacker."""
+    draws = np.random.default_rng(seed)
+    for _ in range(count):
+        devices, cpus = round(3 * (80 / 3) ** draws.random()), draws.integers(50, 1001)
+        data = draws.lognormal(sigma=draws.choice([0.0, 1.0]), size=devices)
+        yield Contest(data, cpus, draws.integers(1, cpus))
+
+
+def random_rows(peer: float) -> list[Row]:
+    """How many random games are certified in the peer's time, and how near the others come."""
+    solve_game(Contest([9, 6, 1], 60, 45))  # loads the slowest method
+    times, gaps = [], []
+    # The solver's limits count CPU time here, so that other work on the machine changes nothing.
+    with mock.patch("time.monotonic", time.process_time):
+        for game in random_games(RANDOM_GAMES, SEED):
+            seconds, found = timed(partial(solve_game, game), repeats=1)
+            times.append(seconds if found.certified else np.inf)
+            if times[-1] > peer:
+                hurried = solve_game(game, time_limit=peer)
+                gaps.append(hurried.upper - hurried.lower)
+    work, against = f"Blotto, {RANDOM_GAMES} random games", f"flow LP on (10,100,60) {peer:.1f} s"
+    in_time = RANDOM_GAMES - len(gaps)
+    rest = f", the rest within {max(gaps):.0e}" if gaps else ""
+    ranked = {name: np.quantile(times, share, method="higher") for name, share in QUANTILES.items()}
+    return [
+        Row(f"{work}: certified in that time", f"{in_time}{rest}", against, in_time / RANDOM_GAMES),
+        *(Row(f"{work}: {name}", f"{t:.3f} s", against, peer / t) for name, t in ranked.items()),
+    ]
+
+
 def rows() -> list[Row]:
     small = np.arange(1.0, 11), 100, 60
     certified_value(*small)  # compiles
@@ -83,4 +119,4 @@ def rows() -> list[Row]:
             work = f"Blotto ({devices},{budgets[0]},{budgets[1]}), {name}, gap ≤ 1e-6"
             against = f"flow LP on (10,100,60) {peer:.1f} s"
             table.append(Row(work, f"{seconds:.3f} s", against, peer / seconds))
-    return table
+    return table + random_rows(peer)

@@ -1,21 +1,12 @@
 """What the built-in allocation strategies share. Each sees the game from its own side."""
 
 from abc import ABC, abstractmethod
-from typing import Protocol
 
 import numpy as np
 
 from aptabm.arrays import Floats, Ints
 from aptabm.rules.rounds import RoundObservation
-
-
-class MixedStrategy(Protocol):
-    """A distribution over splits."""
-
-    @property
-    def marginals(self) -> Floats: ...
-
-    def sample(self, draws: np.random.Generator) -> Ints: ...
+from aptabm.theory.blotto.splits import MixedStrategy
 
 
 class Stationary:

@@ -8,11 +8,10 @@ import numpy as np
 from aptabm.arrays import Floats
 from aptabm.errors import InputError, StrategyError
 from aptabm.rules.rounds import RoundObservation
-from aptabm.strategies.allocation.base import Adapting, MixedStrategy, Stationary
+from aptabm.strategies.allocation.base import Adapting, Stationary
 from aptabm.strategies.allocation.context import AllocationContext, Maker
-from aptabm.strategies.allocation.fixed import Certain
 from aptabm.theory.blotto import BlottoGame
-from aptabm.theory.blotto.splits import certain_marginals, even_split, topped_up
+from aptabm.theory.blotto.splits import MixedStrategy, PureStrategy, even_split, topped_up
 
 
 def prepare(context: AllocationContext) -> Maker:
@@ -34,7 +33,7 @@ class BestResponse(Adapting):
         if isinstance(self._opponent, Stationary) and self._round >= 0:
             return self._plan
         _, needed = self._game.best_reply(self._game.gains(self._forecast(seen)))
-        return Certain(topped_up(needed, self._game.cpus))
+        return PureStrategy(topped_up(needed, self._game.cpus))
 
     def _forecast(self, seen: RoundObservation) -> Floats:
         game, opponent = self._game, self._opponent
@@ -47,7 +46,7 @@ class BestResponse(Adapting):
                 name, cause = type(opponent).__name__, str(error).rstrip(".")
                 raise StrategyError(f"cannot use {name}.marginals. {cause}") from error
         if seen.opponent_split is None:
-            return certain_marginals(even_split(game.opponent_cpus, game.devices))
+            return PureStrategy(even_split(game.opponent_cpus, game.devices)).marginals
         self._counts[game.rows, seen.opponent_split] += 1
         return self._counts / self._counts[0].sum()
 

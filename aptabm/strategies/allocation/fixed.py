@@ -1,16 +1,16 @@
 """`fixed`: the same split in every round."""
 
 from collections.abc import Mapping
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
-from aptabm.arrays import Floats, Ints
+from aptabm.arrays import Ints
 from aptabm.errors import InputError, Invalid, shown, under
 from aptabm.scenario.quantities import whole
 from aptabm.strategies.allocation.base import Stationary
 from aptabm.strategies.allocation.context import AllocationContext, Maker
-from aptabm.theory.blotto.splits import certain_marginals, even_split
+from aptabm.theory.blotto.splits import PureStrategy, even_split
 
 
 def prepare(context: AllocationContext, allocation: object) -> Maker:
@@ -21,21 +21,7 @@ def prepare(context: AllocationContext, allocation: object) -> Maker:
             if allocation is None
             else _read(context, allocation)
         )
-    return partial(Stationary, Certain(split))
-
-
-class Certain:
-    """The plan of playing one split."""
-
-    def __init__(self, split: Ints) -> None:
-        self.split = split
-
-    @cached_property
-    def marginals(self) -> Floats:
-        return certain_marginals(self.split)
-
-    def sample(self, draws: np.random.Generator) -> Ints:
-        return self.split.copy()
+    return partial(Stationary, PureStrategy(split))
 
 
 def _read(context: AllocationContext, allocation: object) -> Ints:

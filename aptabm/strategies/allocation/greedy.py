@@ -6,12 +6,10 @@ import numpy as np
 
 from aptabm.arrays import Floats, Ints
 from aptabm.rules.rounds import RoundObservation
-from aptabm.strategies.allocation.base import Adapting, MixedStrategy
+from aptabm.strategies.allocation.base import Adapting
 from aptabm.strategies.allocation.context import AllocationContext, Maker
-from aptabm.strategies.allocation.fixed import Certain
-from aptabm.strategies.allocation.random import UniformSplit
 from aptabm.theory.blotto import BlottoGame
-from aptabm.theory.blotto.splits import topped_up
+from aptabm.theory.blotto.splits import MixedStrategy, PureStrategy, UniformSplit, topped_up
 
 
 def prepare(context: AllocationContext, spare: str) -> Maker:
@@ -32,7 +30,7 @@ class GreedyReply(Adapting):
             _, needed = game.best_reply(game.gains_against(seen.opponent_split))
         if self._spare == "random":
             return _Scattered(needed, game.cpus)
-        return Certain(topped_up(needed, game.cpus))
+        return PureStrategy(topped_up(needed, game.cpus))
 
 
 class _Scattered:

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from aptabm.rules.rounds import RoundObservation
-from aptabm.strategies.allocation.base import Adapting, MixedStrategy
+from aptabm.strategies.allocation.base import Adapting
 from aptabm.strategies.allocation.context import AllocationContext, Maker
 from aptabm.theory.blotto import BlottoGame
 from aptabm.theory.blotto.product import ProductForm, centred
-from aptabm.theory.blotto.splits import log_split_count
+from aptabm.theory.blotto.splits import MixedStrategy, log_split_count
 
 _LEAST_LOG_WEIGHT = -230.0  # below this, splits that matter could be lost to underflow
 

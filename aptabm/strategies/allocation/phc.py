@@ -9,10 +9,9 @@ from aptabm.arrays import Floats, Ints
 from aptabm.rules.rounds import RoundObservation
 from aptabm.strategies.allocation.base import Adapting
 from aptabm.strategies.allocation.context import AllocationContext, Maker
-from aptabm.strategies.allocation.random import UniformSplit
 from aptabm.theory.blotto import BlottoGame
 from aptabm.theory.blotto.game import require_memory
-from aptabm.theory.blotto.splits import log_split_count
+from aptabm.theory.blotto.splits import UniformSplit, log_split_count
 
 Split = tuple[int, ...]
 

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from aptabm.arrays import Floats, Ints
 from aptabm.errors import InputError, Invalid
 from aptabm.theory.blotto import kernels
-from aptabm.theory.blotto.splits import certain_marginals, mean_cpus
+from aptabm.theory.blotto.splits import PureStrategy, mean_cpus
 
 Side = Literal["defender", "attacker"]
 MEMORY_LIMIT = 4e9  # bytes
@@ -150,7 +150,7 @@ class BlottoGame(ABC):
         if strategy.ndim == 1:
             if (strategy % 1).any() or strategy.sum() != self.cpus:
                 raise InputError(f"A split must spend exactly {self.cpus} whole CPUs.")
-            return certain_marginals(strategy.astype(np.int64))
+            return PureStrategy(strategy.astype(np.int64)).marginals
         if not np.allclose(strategy.sum(axis=1), 1) or strategy[:, self.cpus + 1 :].any():
             raise InputError(
                 f"Each row must hold chances of 0 to {self.cpus} CPUs that add up to 1."

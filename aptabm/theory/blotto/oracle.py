@@ -8,9 +8,8 @@ import numpy as np
 from aptabm.arrays import Floats, Ints
 from aptabm.theory.blotto.game import BlottoGame
 from aptabm.theory.blotto.mixture import Mixture
-from aptabm.theory.blotto.product import ProductForm
 from aptabm.theory.blotto.programs import LinearProgram
-from aptabm.theory.blotto.splits import even_split
+from aptabm.theory.blotto.splits import MixedStrategy, even_split
 
 _MOST_ENTRIES = 10_000_000  # of the restricted game's matrix, and of a side's splits
 # Replies to the restricted game's solution alone swing wildly. Replies to blends of it with the
@@ -21,17 +20,15 @@ _BLENDS = (1.0, 0.3, 0.1, 0.03)
 class StrategySet:
     """One side's strategies so far, and the mixture of them that guarantees the most.
 
-    Strategy 0 is the product form if there is one, and the even split otherwise.
+    Strategy 0 is `base`, and the others are single splits.
     """
 
-    def __init__(self, game: BlottoGame, product: ProductForm | None = None) -> None:
-        self.game, self._product = game, product
+    def __init__(self, game: BlottoGame, base: MixedStrategy) -> None:
+        self.game, self._base = game, base
         self._width = game.cap + 1
-        self._splits = even_split(game.cpus, game.devices)[None]
-        self._first = game.groups.tally(self._splits, np.ones(1), self._width)
-        if product:
-            self._first[:] = 0.0
-            self._first[:, : product.marginals.shape[1]] = game.groups.average(product.marginals)
+        self._splits = np.zeros((1, game.devices), np.int64)  # row 0 stands in for the base
+        self._first = np.zeros((len(game.groups), self._width))
+        self._first[:, : base.marginals.shape[1]] = game.groups.average(base.marginals)
         self._known: set[bytes] = set()
         self.guarantee, self.best = -np.inf, np.ones(1)
         self.first_reply = self.test(self.best)
@@ -81,8 +78,9 @@ class StrategySet:
         return payoffs
 
     def strategy(self) -> Mixture:
-        listed = slice(1 if self._product else 0, len(self.best))
-        return Mixture(self.game.groups, self._splits[listed], self.best[listed], self._product)
+        return Mixture(
+            self.game.groups, self._base, self._splits[1 : len(self.best)], self.best[1:]
+        )
 
 
 def gap(own: StrategySet, opposed: StrategySet) -> float:
@@ -90,17 +88,17 @@ def gap(own: StrategySet, opposed: StrategySet) -> float:
 
 
 class DoubleOracle:
-    """Improves two pools, each with the best replies to the other."""
+    """Improves two sets of strategies, each with the best replies to the other."""
 
     def __init__(self, own: StrategySet, opposed: StrategySet) -> None:
-        self.pools = own, opposed
+        self._sets = own, opposed
         self._matrix = _MatrixGame(own.payoffs_against_newest(opposed)[0])
         self._replies = [opposed.first_reply], [own.first_reply]
         self._unsolved = True
 
     def run(self, tolerance: float, deadline: float, most_strategies: float = np.inf) -> None:
         """Until the guarantees meet, or time or room runs out. It can be run again."""
-        (own, opposed), matrix = self.pools, self._matrix
+        (own, opposed), matrix = self._sets, self._matrix
         while gap(own, opposed) > tolerance and (size := len(own) + len(opposed)) < most_strategies:
             for split in self._replies[0]:
                 if own.add(split):

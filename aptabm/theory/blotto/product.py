@@ -37,7 +37,7 @@ class ProductForm:
         while len(errors) < _MOST_SWEEPS and time.monotonic() < deadline:
             errors.append(np.abs(form._sweep(marginals) - marginals).sum(axis=1).max())
             form._fill_tails()
-            stalled = len(errors) > 10 and errors[-1] > 0.9 * errors[-10]
+            stalled = len(errors) > 10 and errors[-1] > 0.97 * errors[-10]
             if stalled or not errors[-1] > 1e-9:
                 break
         return form

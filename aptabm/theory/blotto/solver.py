@@ -14,9 +14,10 @@ from aptabm.theory.blotto.mixture import Mixture
 from aptabm.theory.blotto.oracle import DoubleOracle, StrategySet, gap
 from aptabm.theory.blotto.product import ProductForm
 from aptabm.theory.blotto.relaxation import relaxed_marginals
+from aptabm.theory.blotto.splits import MixedStrategy, PureStrategy, even_split
 
 TOLERANCE = 1e-6
-_FEW_STRATEGIES = 1000  # beyond these, the double oracle is slower than a flow over splits
+_TREE_GAP = 0.7 * TOLERANCE  # leaves room for the errors of turning its answer into strategies
 _TABLES_HELD = 10  # of devices × CPUs numbers a side, at the solver's peak
 
 
@@ -50,15 +51,21 @@ class BlottoEquilibrium:
 
 
 def solve_game(game: BlottoGame, time_limit: float = 60.0) -> BlottoEquilibrium:
-    """Solve a game given from the defender's side, taking about `time_limit` seconds at most."""
+    """Find both sides' equilibrium strategies, and bounds on the game's value.
+
+    Args:
+        game: A `Contest` or `TableGame`, from the defender's side.
+        time_limit: Seconds after which the best strategies so far are returned.
+
+    Example:
+        >>> round(solve_game(Contest([1, 1, 1, 1, 1], cpus=20, opponent_cpus=15)).value, 4)
+        0.2444
+    """
     levels = game.cpus + game.opponent_cpus + 2
     require_memory(_TABLES_HELD * game.devices * levels, "the Blotto solver")
-    search = _Search(game, time.monotonic() + time_limit)
-    search.run()
-    defender, attacker = search.best
-    lower, upper = sorted(
-        [defender.guarantee + 0.0, 0.0 - attacker.guarantee]
-    )  # rounding can cross them
+    defender, attacker = _Search(game, time.monotonic() + time_limit).run()
+    # Rounding can cross the bounds, and adding 0.0 clears a negative zero.
+    lower, upper = sorted([defender.guarantee + 0.0, 0.0 - attacker.guarantee])
     return BlottoEquilibrium(lower, upper, defender.strategy(), attacker.strategy())
 
 
@@ -66,51 +73,70 @@ class _Search:
     """Tries ever slower ways to close the gap, and keeps each side's best strategy."""
 
     def __init__(self, game: BlottoGame, deadline: float) -> None:
-        self._views, self._deadline = (game, game.swapped), deadline
-        self._oracles = [DoubleOracle(StrategySet(game), StrategySet(game.swapped))]
+        # It is nearly always the smaller budget that must be made exact, so that side goes first.
+        self._order = 1 if game.cpus <= game.opponent_cpus else -1
+        self._views, self._deadline = (game, game.swapped)[:: self._order], deadline
+        self._best = [
+            StrategySet(view, PureStrategy(even_split(view.cpus, view.devices)))
+            for view in self._views
+        ]
+        self._oracle: DoubleOracle | None = None
 
-    @property
-    def best(self) -> list[StrategySet]:
-        sides = zip(*(oracle.pools for oracle in self._oracles), strict=True)
-        return [max(pools, key=lambda pool: pool.guarantee) for pools in sides]
+    def run(self) -> list[StrategySet]:
+        """The defender's and the attacker's strategies."""
+        game = self._views[0]
+        relaxed = relaxed_marginals(game, self._after(0.6)) if self._is_open else None
+        if self._is_open and (start := relaxed or game.rough_marginals()):
+            self._offer(*(marginals[game.groups.of] for marginals in start))
+        if self._is_open and relaxed:
+            self._make_exact(*(marginals[game.groups.of] for marginals in relaxed))
+        self._add_replies(self._deadline)
+        return self._best[:: self._order]
+
+    def _make_exact(self, own: Floats, opposed: Floats) -> None:
+        """Go on from the relaxed marginals, which no strategy has matched."""
+        from aptabm.theory.blotto.exact import ExactSolver  # SciPy is slow to import
+
+        game = self._views[0]
+        exact = ExactSolver(game, own, opposed)
+        # Best replies often suffice, so they first get a small part of the work that a tree takes.
+        few = min(50 + int(exact.reach.sum()) // 8, 1000)
+        both_fall_short = self._best[1].guarantee < -game.expected(own, opposed) - 1e-3
+        for both_exact in (True,) if both_fall_short else (False, True):
+            self._add_replies(self._after(0.2), few)
+            attempts = exact.attempts(both_exact, _TREE_GAP, self._after(0.9))
+            while self._is_open and (found := next(attempts, None)):
+                self._offer(*found)
 
     @property
     def _is_open(self) -> bool:
-        return gap(*self.best) > TOLERANCE and time.monotonic() < self._deadline
-
-    def run(self) -> None:
-        game, opponent = self._views
-        if self._is_open:
-            self._start_from(relaxed_marginals(game, self._after(0.6)) or game.rough_marginals())
-        if self._is_open:
-            self._oracles[-1].run(TOLERANCE, self._after(0.2), _FEW_STRATEGIES)
-        if self._is_open:
-            # It is the smaller budget that cannot keep to its relaxed marginals.
-            if game.cpus <= opponent.cpus:
-                self._start_from(relaxed_marginals(game, self._after(0.8), exact=True))
-            elif found := relaxed_marginals(opponent, self._after(0.8), exact=True):
-                self._start_from(found[::-1])
-        if self._is_open:
-            min(self._oracles, key=lambda oracle: gap(*oracle.pools)).run(TOLERANCE, self._deadline)
+        return gap(*self._best) > TOLERANCE and time.monotonic() < self._deadline
 
     def _after(self, share: float) -> float:
         """When that share of the remaining time will have passed."""
         return share * self._deadline + (1 - share) * time.monotonic()
 
-    def _start_from(self, marginals: tuple[Floats, Floats] | None) -> None:
-        if marginals:
-            own, opposed = (
-                StrategySet(view, _fit(view, wanted, self._after(share)))
-                for view, wanted, share in zip(self._views, marginals, (0.4, 0.7), strict=True)
-            )
-            self._oracles.append(DoubleOracle(own, opposed))
+    def _offer(self, *offers: MixedStrategy | Floats) -> None:
+        """Keep each side's strategy, or one fitted to its marginals, if it is the best so far."""
+        for side, (view, offer) in enumerate(zip(self._views, offers, strict=True)):
+            base = _fit(view, offer, self._after(0.5)) if isinstance(offer, np.ndarray) else offer
+            if base and (new := StrategySet(view, base)).guarantee > self._best[side].guarantee:
+                self._best[side], self._oracle = new, None
+
+    def _add_replies(self, deadline: float, most_strategies: float = math.inf) -> None:
+        if not self._is_open:
+            return
+        if self._oracle is None:
+            self._best = [StrategySet(each.game, each.strategy()) for each in self._best]
+            self._oracle = DoubleOracle(*self._best)
+        self._oracle.run(TOLERANCE, deadline, most_strategies)
 
 
 def _fit(game: BlottoGame, marginals: Floats, deadline: float) -> ProductForm | None:
-    """A strategy that always spends the budget, with about these marginals per group."""
+    """A strategy that always spends the budget, with about these marginals."""
     played = np.where(marginals > 1e-11, marginals, 0.0)
     played = played[:, : np.flatnonzero(played.any(axis=0))[-1] + 1]
-    form = ProductForm.fitted(np.ascontiguousarray(played[game.groups.of]), game.cpus, deadline)
+    form = ProductForm.fitted(np.ascontiguousarray(played), game.cpus, deadline)
     usable = form.log_weight > -math.inf and np.isfinite(form.marginals).all()
     return form if usable else None
 
@@ -123,8 +149,15 @@ def exploitability(
 ) -> float:
     """How far below the game's value a strategy falls against the best reply to it.
 
-    `strategy` is one split, or marginals with a row per device. The game is solved unless its
-    `value` is given.
+    Args:
+        game: A `Contest` or `TableGame`, from the defender's side.
+        strategy: One split, or marginals with a row per device.
+        side: Who plays the strategy.
+        value: The game's value. Without it the game is solved.
+
+    Example:
+        >>> round(exploitability(Contest([1] * 10, 1000, 100), [100] * 10), 2)
+        0.08
     """
     if side not in ("defender", "attacker"):
         raise InputError(f"side must be 'defender' or 'attacker', not {side!r}.")

@@ -1,10 +1,57 @@
-"""Single splits of a budget, and the uniform distribution over all of them."""
+"""Single splits of a budget, and the simplest strategies."""
 
 import math
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
 from aptabm.arrays import Floats, Ints
+
+
+class MixedStrategy(Protocol):
+    """A distribution over splits."""
+
+    @property
+    def marginals(self) -> Floats:
+        """The chances of 0, 1, 2, … CPUs, a row per device."""
+
+    def sample(self, draws: np.random.Generator) -> Ints: ...
+
+
+class PureStrategy:
+    """Always the same split."""
+
+    def __init__(self, split: Ints) -> None:
+        self._split = split
+
+    @cached_property
+    def marginals(self) -> Floats:
+        return 1.0 * (self._split[:, None] == np.arange(self._split.max() + 1))
+
+    def sample(self, draws: np.random.Generator) -> Ints:
+        return self._split.copy()
+
+
+class UniformSplit:
+    """Every split of the budget is equally likely."""
+
+    def __init__(self, cpus: int, devices: int) -> None:
+        self._cpus, self._devices = cpus, devices
+
+    @cached_property
+    def marginals(self) -> Floats:
+        cpus, devices = self._cpus, self._devices
+        if devices == 1:
+            return PureStrategy(np.array([cpus])).marginals
+        left = np.arange(cpus, 0, -1)
+        ratios = np.append((devices - 1) / (cpus + devices - 1), left / (left + devices - 2))
+        return np.broadcast_to(np.cumprod(ratios), (devices, cpus + 1))
+
+    def sample(self, draws: np.random.Generator) -> Ints:
+        # A multinomial whose chances are drawn uniformly is uniform over all splits.
+        weights = draws.standard_exponential(self._devices)
+        return draws.multinomial(self._cpus, weights / weights.sum())
 
 
 def even_split(cpus: int, devices: int) -> Ints:
@@ -27,33 +74,11 @@ def proportional_split(cpus: int, data: Floats) -> Ints:
     return split
 
 
-def certain_marginals(split: Ints) -> Floats:
-    """The marginals of always playing this split."""
-    marginals = np.zeros((len(split), split.max() + 1))
-    marginals[np.arange(len(split)), split] = 1.0
-    return marginals
-
-
 def mean_cpus(marginals: Floats) -> Floats:
-    """By device."""
+    """The mean number of CPUs on each device."""
     return marginals @ np.arange(marginals.shape[1])
 
 
 def log_split_count(cpus: int, devices: int) -> float:
-    """ln |Δ|, Δ being all the ways to spend the budget."""
+    """The logarithm of the number of ways to spend the budget."""
     return max(0.0, math.lgamma(cpus + devices) - math.lgamma(cpus + 1) - math.lgamma(devices))
-
-
-def random_split(cpus: int, devices: int, draws: np.random.Generator) -> Ints:
-    """Uniform over all splits, as a multinomial with uniformly drawn chances is."""
-    gaps = draws.standard_exponential(devices)
-    return draws.multinomial(cpus, gaps / gaps.sum())
-
-
-def random_marginal(cpus: int, devices: int) -> Floats:
-    """The chances of 0 to `cpus` CPUs on any one device under `random_split`."""
-    if devices == 1:
-        return certain_marginals(np.array([cpus]))[0]
-    left = np.arange(cpus, 0, -1)
-    ratios = np.append((devices - 1) / (cpus + devices - 1), left / (left + devices - 2))
-    return np.cumprod(ratios)

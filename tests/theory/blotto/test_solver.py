@@ -1,10 +1,12 @@
 import itertools
 import json
+import math
 import os
 import signal
 import threading
 import time
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from scipy.optimize import linprog
 
 from aptabm.errors import InputError
 from aptabm.theory.blotto import Contest, TableGame, exploitability, solve_game, solver
+from aptabm.theory.blotto.exact import ExactSolver
 from aptabm.theory.blotto.oracle import DoubleOracle
 from aptabm.theory.blotto.relaxation import relaxed_marginals
 from aptabm.theory.blotto.scenarios import equilibrium_of
@@ -45,14 +48,26 @@ def small_game(draws):
     return data, *draws.integers(0, 9, 2)
 
 
+def relaxed(game):
+    return [side[game.groups.of] for side in relaxed_marginals(game, math.inf)]
+
+
+def exact_strategies(game, both_exact=True, start=None, deadline=math.inf):
+    return [*ExactSolver(game, *start or relaxed(game)).attempts(both_exact, 1e-7, deadline)][-1]
+
+
 def assert_solved(game, value):
     found = solve_game(game)
     assert found.certified
     assert found.lower - 1e-8 <= value <= found.upper + 1e-8
-    assert game.guarantee(found.defender.marginals) == pytest.approx(value, abs=1e-6)
-    assert game.swapped.guarantee(found.attacker.marginals) == pytest.approx(-value, abs=1e-6)
+    assert_optimal(game, value, found.defender, found.attacker)
+
+
+def assert_optimal(game, value, defender, attacker):
+    assert game.guarantee(defender.marginals) == pytest.approx(value, abs=1e-6)
+    assert game.swapped.guarantee(attacker.marginals) == pytest.approx(-value, abs=1e-6)
     draws = np.random.default_rng(0)
-    for strategy, cpus in ((found.defender, game.cpus), (found.attacker, game.opponent_cpus)):
+    for strategy, cpus in ((defender, game.cpus), (attacker, game.opponent_cpus)):
         samples = np.array([strategy.sample(draws) for _ in range(20)])
         assert (samples >= 0).all()
         assert (samples.sum(axis=1) == cpus).all()
@@ -69,7 +84,9 @@ def test_contests_agree_with_the_full_matrix(seed):
     data, cpus, opposed = small_game(np.random.default_rng(seed))
     signs = np.sign(np.arange(cpus + 1)[:, None] - np.arange(opposed + 1))
     value = full_matrix_value(data, np.tile(signs, (len(data), 1, 1)))
-    assert_solved(Contest(data, cpus, opposed), value)
+    game = Contest(data, cpus, opposed)
+    assert_solved(game, value)
+    assert_optimal(game, value, *exact_strategies(game))
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -80,7 +97,9 @@ def test_any_tables_agree_with_the_full_matrix(seed):
         draws.uniform(-1, 1, (2, cpus + 1, opposed + 1)),
         draws.integers(0, 2, len(data)),
     )
-    assert_solved(TableGame(data, tables, kinds), full_matrix_value(data, tables[kinds]))
+    game, value = TableGame(data, tables, kinds), full_matrix_value(data, tables[kinds])
+    assert_solved(game, value)
+    assert_optimal(game, value, *exact_strategies(game))
 
 
 @pytest.mark.parametrize(
@@ -88,7 +107,7 @@ def test_any_tables_agree_with_the_full_matrix(seed):
 )
 def test_samples_follow_the_marginals(game):
     found, draws, count = solve_game(game), np.random.default_rng(1), 4000
-    for strategy in (found.defender, found.attacker):
+    for strategy in (found.defender, found.attacker, *exact_strategies(game)):
         samples = np.array([strategy.sample(draws) for _ in range(count)])
         chances = strategy.marginals
         seen = (samples[:, :, None] == np.arange(chances.shape[1])).mean(axis=0)
@@ -99,16 +118,44 @@ def test_with_one_budget_exact_that_side_can_play_its_marginals():
     """Its relaxed marginals promise more than any mixture of splits can keep."""
     game = Contest([1, 1, 2, 3], 5, 14)
     value = solve_game(game).value
-    relaxed, exact = (
-        game.guarantee(relaxed_marginals(game, time.monotonic() + 60, exact)[0][game.groups.of])
-        for exact in (False, True)
-    )
-    assert relaxed > value + 1e-4
-    assert exact == pytest.approx(value, abs=1e-6)
+    assert game.guarantee(relaxed(game)[0]) > value + 1e-4
+    exact, _ = exact_strategies(game, both_exact=False)
+    assert game.guarantee(exact.marginals) == pytest.approx(value, abs=1e-6)
+
+
+@pytest.mark.parametrize("both_exact", [False, True])
+def test_the_tree_takes_in_the_levels_that_its_start_left_out(both_exact):
+    game = Contest([9, 1, 2, 1, 3, 1], 30, 42)
+    even = [np.tile(np.arange(8) == cpus // 6, (6, 1)) * 1.0 for cpus in (30, 42)]
+    exact, _ = exact_strategies(game, both_exact, start=even)
+    assert game.guarantee(exact.marginals) == pytest.approx(solve_game(game).value, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "game",
+    [
+        Contest([75, 12, 11, 2], 151, 99),  # neither side can keep to its relaxed marginals
+        Contest(1.2 ** np.arange(20), 201, 75),
+    ],
+)
+def test_unequal_devices_with_large_budgets_are_certified(game):
+    found = solve_game(game)
+    assert found.certified
+    assert_optimal(game, found.value, found.defender, found.attacker)
+
+
+def test_a_tree_cut_short_still_gives_a_strategy(monkeypatch):
+    game, clock = Contest([9, 6, 1, 1], 45, 60), itertools.count()
+    monkeypatch.setattr("aptabm.theory.blotto.exact.time", Mock(monotonic=clock.__next__))
+    own, opposed = exact_strategies(game, deadline=2)
+    assert game.guarantee(own.marginals) + game.swapped.guarantee(opposed.marginals) < -0.01
+    for view, strategy in ((game, own), (game.swapped, opposed)):
+        view.marginals_of(strategy.marginals)
+        assert strategy.sample(np.random.default_rng(0)).sum() == view.cpus
 
 
 @pytest.mark.parametrize("budgets", [(60, 12), (12, 60)])
-def test_the_flow_takes_over_from_a_slow_double_oracle(budgets, monkeypatch):
+def test_the_tree_takes_over_from_a_slow_double_oracle(budgets, monkeypatch):
     game = Contest(range(1, 8), *budgets)
     value = solve_game(game).value
     monkeypatch.setattr(DoubleOracle, "run", lambda *_: None)
