@@ -102,7 +102,9 @@ class Run(ABC):
             self.arcs.cumulative,
             setup.memberships[0],
             recorder.assets,
-            new_operations(setup.scenario, len(batch.replications)),
+            new_operations(setup.scenario, len(batch.replications))
+            if setup.has_operations
+            else None,
             setup.traced,
             new_aiming(setup.scenario, self.aimed) if self.aimed else None,
             log,

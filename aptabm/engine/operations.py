@@ -10,10 +10,8 @@ from aptabm.scenario.resolved import WorkPool
 from aptabm.scenario.scenario import Scenario
 
 
-def new_operations(scenario: Scenario, replications: int) -> state.Operations | None:
-    """With every queue empty. None if the scenario has no use for them."""
-    if not (scenario.has_pools or scenario.uses("scan_duration") or scenario.uses("scan_at")):
-        return None
+def new_operations(scenario: Scenario, replications: int) -> state.Operations:
+    """With every queue empty."""
     return idle_operations(scenario, replications)
 
 

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from hashlib import blake2b
 from heapq import merge
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from aptabm.arrays import Floats, Ints
+from aptabm.arrays import Ints
 from aptabm.engine.links import Arcs
 from aptabm.errors import InputError
 from aptabm.rules import requests
@@ -22,12 +22,13 @@ from aptabm.rules.random.sampling import packed
 from aptabm.rules.state import Neighbours
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.fields import FIELDS
-from aptabm.scenario.resolved import Step
+from aptabm.scenario.resolved import EVERY_SCAN, Step
 from aptabm.scenario.scenario import Scenario
 from aptabm.scenario.sizing.timescales import TimeScales
 from aptabm.strategies.players import Players
 from aptabm.strategies.view import neighbours
 
+Made = TypeVar("Made")
 MIN_BINS, MAX_BINS, MAX_BIN_CELLS = 100, 1024, 10_000_000
 _AGENT_BYTES, _MAX_MODEL_BYTES = 10_000, 4e9
 _ORDERS = {
@@ -82,17 +83,21 @@ class Setup:
         self.order = np.argsort(~self.coupled, kind="stable")
         self.place = np.empty_like(self.order)
         self.place[self.order] = np.arange(len(self.order))
+        self.may_lag = players.blind[0] and not players.couples
+        self.has_operations = scenario.has_pools or any(
+            map(scenario.uses, ("scan_duration", "scan_at"))
+        )
         self.run_key = keys_of([str(scenario.seed)])[0]
         self.bin_ticks = self._bin_ticks()
-        self._tables: dict[Distribution, Floats] = {}  # keeps alive what streams point to
-        self._addresses: dict[int, tuple[Ints, Floats]] = {}
-        self.blanks: dict[Any, Any] = {}  # see `table.new_table`
-        self._device_keys: dict[tuple[int, int], Any] = {}
-        self._changes: dict[tuple[int, int], list[tuple[int, Change]]] = {}
+        self._made: dict[Any, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Addresses mean nothing in another process, so it makes its own.
         return Setup, (self.scenario, self.players)
+
+    def once(self, key: Any, make: Callable[[], Made]) -> Made:
+        """What `make` gave when this key was first asked for, by whichever thread."""
+        return self._made[key] if key in self._made else self._made.setdefault(key, make())
 
     @cached_property
     def arcs(self) -> Arcs:
@@ -129,9 +134,10 @@ class Setup:
         for step in scenario.script:
             if "attack_wait" in step.set:
                 is_spared[step.devices] = False
-        is_apart = self.players.blind[0] and not self.players.couples
+        is_spared |= ~scenario.fleet.is_entry
         return {
-            "is_sheltered": (is_spared | ~scenario.fleet.is_entry) & self.coupled & is_apart,
+            "is_spared": is_spared,
+            "may_lag": (is_spared | (scenario.conditions.sees != EVERY_SCAN)) & self.may_lag,
             "is_staged": (scales.most("scan_duration", "mean") > 0) | scenario.has_pools,
             "has_restore": scenario.fleet.restore_downtime.mean > 0,
             "is_valued": scenario.fleet.breach_cost.mean > 0,
@@ -194,11 +200,8 @@ class Setup:
 
     def device_keys(self, batch: Batch) -> Any:
         """What sets each device's random streams apart: a hash of its id."""
-        part = batch.start, batch.stop
-        if part not in self._device_keys:
-            ids = self.scenario.fleet.id[self.order[batch.start : batch.stop]]
-            self._device_keys[part] = keys_of(ids.tolist())
-        return self._device_keys[part]
+        ids, part = self.scenario.fleet.id, self.order[batch.start : batch.stop]
+        return self.once(("keys", batch.start, batch.stop), lambda: keys_of(ids[part].tolist()))
 
     def ticks(self, times: Any) -> Any:
         ticks = np.minimum(times * float(self.scenario.ticks_per_unit) + 0.5, float(NEVER + 1))
@@ -210,22 +213,16 @@ class Setup:
         streams["kind"], streams["first"], streams["second"] = kind, first, column.second[rows]
         if not column.tables:
             return
-        if id(column) not in self._addresses:
-            self._addresses[id(column)] = (
-                np.array([self._address(table) for table in column.tables]),
-                np.array([len(table.values) for table in column.tables], float),
-            )
-        addresses, sizes = self._addresses[id(column)]
+        addresses, sizes = self.once(
+            ("tables", id(column)),
+            lambda: np.array([(self._address(each), len(each.values)) for each in column.tables]).T,
+        )
         tabled = kind >= Kind.DISCRETE
         which = first[tabled].astype(np.intp)
         streams["table"][tabled], streams["second"][tabled] = addresses[which], sizes[which]
 
     def _address(self, table: Distribution) -> int:
-        # setdefault, so that two threads end up with the same array
-        known = self._tables.get(table)
-        return (
-            self._tables.setdefault(table, packed(table)) if known is None else known
-        ).ctypes.data
+        return self.once(table, lambda: packed(table)).ctypes.data  # which keeps it alive
 
     @cached_property
     def _script(self) -> tuple[list[tuple[int, Change]], Ints]:
@@ -244,11 +241,9 @@ class Setup:
     def _changes_to(self, batch: Batch) -> list[tuple[int, Change]]:
         if not self.scenario.script:
             return []
-        if (part := (batch.start, batch.stop)) not in self._changes:
-            changes, (first, last) = self._script
-            reaching = np.flatnonzero((first < batch.stop) & (last >= batch.start))
-            self._changes[part] = [changes[position] for position in reaching.tolist()]
-        return self._changes[part]
+        changes, (first, last) = self._script
+        reaching = np.flatnonzero((first < batch.stop) & (last >= batch.start))
+        return [changes[position] for position in reaching.tolist()]
 
     def _bin_ticks(self) -> int:
         devices = len(self.order)

@@ -26,9 +26,9 @@ def new_table(setup: Setup, batch: Batch, arcs: Arcs) -> Any:
     if len(copies) == 1:
         table = blank = blank_table(setup, batch, arcs)
     else:
-        if (key := (batch.start, batch.stop, arcs is setup.arcs)) not in setup.blanks:
-            setup.blanks[key] = blank_table(setup, batch, arcs)
-        table, blank = np.empty(len(copies) * batch.width, DEVICE), setup.blanks[key]
+        key = "blank", batch.start, batch.stop, arcs is setup.arcs
+        blank = setup.once(key, lambda: blank_table(setup, batch, arcs))
+        table = np.empty(len(copies) * batch.width, DEVICE)
     numbers = (copies + batch.replications.start).astype(np.uint64)
     start_copies(table, blank, copies, setup.run_key, numbers, setup.device_keys(batch))
     if batch.timeline:

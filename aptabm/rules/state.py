@@ -85,7 +85,8 @@ class Device(Tally, Fields[Stream, int, float]):
     last_moment: int
     all_ticks_held: int
     held_before_bin: int
-    bin_edge: int  # the end of the bin under way
+    bin: int
+    bin_edge: int
     row: Place  # in the fleet
     slot: Place  # in the table of devices being run
     profile: Place  # of its present settings, in the strategies' tables
@@ -104,7 +105,8 @@ class Device(Tally, Fields[Stream, int, float]):
     logged: bool
     is_entry: bool
     has_equal_arcs: bool  # in their rates, so that a hop need not look those up
-    is_sheltered: bool  # see `engine/compiled/quiet.py`
+    is_spared: bool  # no launch will ever come from outside
+    may_lag: bool  # see `engine/compiled/quiet.py`
     is_staged: bool  # its scans take time, or need a pool
     is_paced: bool  # `scan_clock` counts an interval, which CPUs can hasten
     is_requested: bool  # its coming scan goes before routine ones

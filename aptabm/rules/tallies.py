@@ -56,14 +56,13 @@ def close_bins(device: Device, held_since: int, now: int, world: World) -> None:
     while device.bin_edge <= now:
         rarely()
         edge, width = device.bin_edge, world.bin_ticks
-        total, place = device.all_ticks_held + max(edge - held_since, 0), (edge - 1) // width
+        total = device.all_ticks_held + max(edge - held_since, 0)
         if total > device.held_before_bin:
-            world.held[device.slot, place] = (total - device.held_before_bin) / (
-                edge - place * width
-            )
-            device.held_before_bin = total
-        place = max(place + 1, held_since // width)
-        device.bin_edge = min((place + 1) * width, world.horizon) if edge < world.horizon else NEVER
+            share = float(total - device.held_before_bin) / (edge - device.bin * width)
+            world.held[device.slot, device.bin], device.held_before_bin = share, total
+        device.bin = device.bin + 1 if held_since < edge + width else held_since // width
+        following = min((device.bin + 1) * width, world.horizon)
+        device.bin_edge = following if edge < world.horizon else NEVER
 
 
 @rule

@@ -17,6 +17,9 @@ def random_keys(rng):
             "scan_downtime": rng.choice([0.25, 1]),
             "restore_downtime": 2,
             "detection": 0.5,
+            "attack_wait": rng.choice(
+                [7, {"discrete": {"values": [5, "never"], "probs": [0.5, 0.5]}}]
+            ),
         }
         return {key: value for key, value in options.items() if rng.random() < 0.3}
 
@@ -32,7 +35,8 @@ def random_keys(rng):
         "devices": [gateway, *({"id": name, **fields()} for name in "abcd")],
         "defaults": {"attack_wait": "never", "attack_duration": 0.1},
         "entry": rng.choice([None, {"devices": ["gateway", "a", "b", "c"]}]),
-        "network": {"generator": "path", "hop_rate": rng.choice([0.3, 2])},
+        "network": {"generator": "path", "hop_rate": rng.choice([0, 0.3, 2])},
+        "attacker": {"sees": rng.choice(["every_scan", "evictions", "last_scan", "nothing"])},
         "assets": [{"id": "pair", "devices": ["a", "d"]}],
         "defender": {"phase": rng.choice(["zero", "random"])},
         "script": [step() for _ in range(rng.randint(0, 3))],

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from aptabm.arrays import Ints
 from aptabm.engine.compiled.hops import Hops, is_in_vain, run_ahead, take_first
 from aptabm.engine.compiled.queue import Queue, coming_soon, queue_of, requeue
-from aptabm.engine.compiled.quiet import wake, wake_all
+from aptabm.engine.compiled.quiet import is_quiet, skip_cycles, wake, wake_all
 from aptabm.rules import aiming, interventions, operations, timing
 from aptabm.rules.clocks import NEVER
 from aptabm.rules.events import (
@@ -52,8 +52,12 @@ def advance_alone(devices: Any, world: World, done: int, stop: int, budget: int,
         device = devices[slots[done]]
         while budget > 0:
             # Trying the kinds in the order of a usual cycle leaves the processor little to guess.
-            events = _happens(device, LAUNCH, stop, world) + _happens(device, BREACH, stop, world)
-            events += _happens(device, SCAN, stop, world) + _happens(device, RETURN, stop, world)
+            events = _happens(device, LAUNCH, stop, world)
+            if not events and is_quiet(device):
+                events = skip_cycles(device, tick_of(stop), budget, world)
+            events += _happens(device, BREACH, stop, world) + _happens(device, SCAN, stop, world)
+            if device.offline:
+                events += _happens(device, RETURN, stop, world)
             if device.is_staged:
                 events += _steps(world.operations, device, stop, world)
             if not events:
@@ -72,7 +76,7 @@ def advance_coupled(
     stop: int,
     budget: int,
     queues: Queue,
-    sheltered: Ints | None,
+    lagging: Ints | None,
     hops: Hops | None,
 ) -> int:
     """Like `advance_alone`, for each replication's coupled devices, which go in time order."""
@@ -82,11 +86,11 @@ def advance_coupled(
         first, queue = done * width, queue_of(queues, done)
         events = 1
         while events:
-            events = next_in_queue(devices, world, first, width, stop, queue, sheltered, hops)
+            events = next_in_queue(devices, world, first, width, stop, queue, lagging, hops)
             budget -= events
             if budget <= 0:
                 return done
-        budget = wake_all(sheltered, devices[first:], stop, budget, world)
+        budget = wake_all(lagging, devices[first:], stop, budget, world)
         if budget <= 0:
             break
         done += 1
@@ -101,7 +105,7 @@ def next_in_queue(
     width: int,
     stop: int,
     queue: Queue,
-    sheltered: Ints | None,
+    lagging: Ints | None,
     hops: Hops | None,
 ) -> int:
     """Handle one replication's next event before `stop`, and what that sets off.
@@ -113,18 +117,19 @@ def next_in_queue(
     if when == stop:
         return 0
     device, now, kind, events = devices[first + place], tick_of(when), kind_of(when), 1
-    moved = place if target < 0 else -1
-    if kind != HOP:
-        operations.happen(device, kind, now, world)
-    else:
-        if target < 0:
-            target = place + world.arc_offset[timing.fire(device, now, world)]
-        if not is_in_vain(hops, first + target, when):
-            events += wake(sheltered, devices[first + target], when, NEVER, world)
-            if timing.land(device, devices[first + target], now, world):
-                if moved >= 0:
-                    requeue(queue, place, device)
-                moved = target
+    moved = place if target < 0 else -1  # whose deadlines have changed
+    if kind == HOP and target < 0:
+        target = place + world.arc_offset[timing.fire(device, now, world)]
+    reached = first + (target if kind == HOP else place)
+    if kind != HOP or not is_in_vain(hops, reached, when):
+        events += wake(lagging, devices[reached], when, NEVER, world)
+        if kind != HOP:
+            if kind != LAUNCH or device.launch_at == now:  # downtime may have put it off
+                operations.happen(device, kind, now, world)
+        elif timing.land(device, devices[reached], now, world):
+            if moved >= 0:
+                requeue(queue, place, device)
+            moved = target
     if moved >= 0:
         events += run_ahead(hops, devices[first + moved], first, stop, world)
         requeue(queue, moved, devices[first + moved])

@@ -7,12 +7,12 @@ import numpy as np
 from aptabm.arrays import Flags, Ints
 from aptabm.engine.compiled.quiet import is_quiet
 from aptabm.rules.clocks import NEVER
-from aptabm.rules.events import RETURN, moment
+from aptabm.rules.events import LAUNCH, RETURN, moment
 from aptabm.rules.jit import rule
 from aptabm.rules.state import Device
 from aptabm.rules.timing import next_event
 
-_IDLE = moment(NEVER, RETURN)
+_IDLE = moment(NEVER, LAUNCH)
 
 
 class Queue(NamedTuple):
@@ -22,18 +22,18 @@ class Queue(NamedTuple):
     winners: Ints  # whose that is
 
 
-def new_queues(replications: int, is_queued: Flags) -> Queue:
-    """A row for each replication, in which these devices are about to start."""
+def new_queue(is_queued: Flags) -> Queue:
+    """One in which these devices are about to start."""
     leaves = 1 << (len(is_queued) - 1).bit_length()
     moments, winners = np.full(2 * leaves, _IDLE), np.arange(-leaves, leaves)
     moments[leaves:][: len(is_queued)][is_queued] = moment(0, RETURN)
     level = leaves
     while level > 1:
-        left, right = moments[level : 2 * level : 2], moments[level + 1 : 2 * level : 2]
-        best = np.arange(level, 2 * level, 2) + (right < left)
+        best = np.arange(level, 2 * level, 2)
+        best += moments[best + 1] < moments[best]
         moments[level // 2 : level], winners[level // 2 : level] = moments[best], winners[best]
         level //= 2
-    return Queue(np.tile(moments, (replications, 1)), np.tile(winners, (replications, 1)))
+    return Queue(moments, winners)
 
 
 @rule
@@ -49,7 +49,7 @@ def requeue(queue: Queue, place: int, device: Device) -> None:
     # compiles without a branch, which the processor would mispredict half the time.
     node, one = np.uint64(len(moments) // 2 + place), np.uint64(1)
     now, kind = next_event(device)
-    best = _IDLE if is_quiet(device) else moment(now, kind)
+    best = moment(device.launch_at, LAUNCH) if is_quiet(device) else moment(now, kind)
     if moments[node] == best:
         return
     moments[node] = best

@@ -1,7 +1,7 @@
-"""Leave quiet devices out of the queue, and bring one up to date only when something reaches it.
+"""Leave a quiet device alone until its next launch, or until a hop or a script reaches it.
 
-A *sheltered* device falls only to a hop or a script, and its scans concern no other device. It is
-*quiet* while it is safe. Its events are the same whenever they are worked out.
+A device is *quiet* while it is safe, and its scans can move neither its next launch nor anything
+on another device. Its events are then the same whenever they are worked out.
 """
 
 from typing import Any
@@ -20,21 +20,21 @@ from aptabm.rules.tallies import count_cycles
 @rule
 def is_quiet(device: Device) -> bool:
     return (
-        device.is_sheltered
+        device.may_lag
         and device.state == SAFE
-        and device.launch_at == NEVER
+        and (device.launch_at < NEVER or device.is_spared)  # a drawn `never` ends at a scan
         and not (device.deferred or device.logged)  # the log has room only for a kernel's budget
     )
 
 
 @rule
-def wake(sheltered: Ints | None, device: Device, stop: int, budget: int, world: World) -> int:
+def wake(lagging: Ints | None, device: Device, stop: int, budget: int, world: World) -> int:
     """If a device is quiet, bring it up to the moment `stop`. Returns the number of events."""
-    if sheltered is None:
+    if lagging is None:
         return 0
     events = 0
     while events < budget and is_quiet(device):
-        events += _skip_cycles(device, tick_of(stop), budget, world)
+        events += skip_cycles(device, tick_of(stop), budget, world)
         now, kind = timing.next_event(device, False)
         if moment(now, kind) >= stop:
             break
@@ -49,23 +49,23 @@ def wake(sheltered: Ints | None, device: Device, stop: int, budget: int, world: 
 
 
 @rule
-def wake_all(sheltered: Ints | None, devices: Any, stop: int, budget: int, world: World) -> int:
+def wake_all(lagging: Ints | None, devices: Any, stop: int, budget: int, world: World) -> int:
     """The same for these places of one replication. Returns what is left of the budget."""
-    if sheltered is None:
+    if lagging is None:
         return budget
-    for place in sheltered:
-        budget -= wake(sheltered, devices[place], stop, budget, world)
+    for place in lagging:
+        budget -= wake(lagging, devices[place], stop, budget, world)
     return budget
 
 
 @rule
-def _skip_cycles(device: Device, stop: int, most: int, world: World) -> int:
-    """Add up the plain cycles that end before this tick, and on this side of the warm-up.
+def skip_cycles(device: Device, stop: int, most: int, world: World) -> int:
+    """Add up the plain cycles that end before this tick, the next launch and the warm-up.
 
     Only their intervals have to be drawn, and fixed ones not even that. Returns the draws.
     """
     start, due, downtime = device.cycle_start, device.scan_clock.due, device.scan_downtime
-    end = (stop if start >= world.warmup else min(stop, world.warmup)) - downtime
+    end = min(stop, device.launch_at, NEVER if start >= world.warmup else world.warmup) - downtime
     if not (start < due < end and _is_plain(device)):
         return 0
     intervals: Any = device.scan_interval
@@ -83,6 +83,7 @@ def _skip_cycles(device: Device, stop: int, most: int, world: World) -> int:
         device.scans += cycles
         device.ticks_offline += cycles * downtime
     device.cycle_start, device.scan_clock.due, device.cycle = start, due, device.cycle + cycles
+    device.launch_at = later(device.launch_at, cycles * downtime)
     return draws
 
 

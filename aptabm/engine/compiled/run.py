@@ -8,7 +8,7 @@ import numpy as np
 from aptabm.arrays import Ints
 from aptabm.engine.compiled import kernels
 from aptabm.engine.compiled.hops import new_hops
-from aptabm.engine.compiled.queue import new_queues
+from aptabm.engine.compiled.queue import Queue, new_queue
 from aptabm.engine.driver import Run
 from aptabm.engine.setup import Batch, Change, Setup
 from aptabm.rules.events import EVENT, tick_of
@@ -32,9 +32,11 @@ class CompiledRun(Run):
         self._coupled = setup.coupled_count if batch.start == 0 else 0
         slots = np.arange(len(self.devices), dtype=np.uint32).reshape(-1, batch.width)
         self._alone = slots[:, self._coupled :].ravel()
-        is_sheltered = setup.flags["is_sheltered"][setup.order[: self._coupled]]
-        self._sheltered = np.flatnonzero(is_sheltered)
-        self._queues = new_queues(len(batch.replications), ~is_sheltered | self.recorder.logging)
+        rows, logging = setup.order[: self._coupled], self.recorder.logging
+        self._lagging = np.flatnonzero(setup.flags["may_lag"][rows])
+        is_queued = ~(setup.flags["may_lag"][rows] & setup.flags["is_spared"][rows]) | logging
+        queue = setup.once(("queue", len(rows), logging), lambda: new_queue(is_queued))
+        self._queues = Queue(*(np.tile(each, (len(batch.replications), 1)) for each in queue))
         self._hops = None
         if self._coupled and not setup.players.couples:
             rate = self.arcs.total.sum() / setup.scenario.ticks_per_unit
@@ -86,10 +88,10 @@ class CompiledRun(Run):
         if self.setup.scenario.is_contest:
             return
         if self._coupled:
-            places = change.places[change.places < self._coupled] if change else self._sheltered
-            sheltered = places if len(self._sheltered) else None
+            places = change.places[change.places < self._coupled] if change else self._lagging
+            lagging = places if self.setup.may_lag else None
             count = len(self.batch.replications)
-            self._exhaust(kernels.advance_coupled, stop, count, self._queues, sheltered, self._hops)
+            self._exhaust(kernels.advance_coupled, stop, count, self._queues, lagging, self._hops)
         slots = self._slots(change)[0] if change else None
         alone = self._alone if slots is None else slots[~self.devices["coupled"][slots]]
         if len(alone):
