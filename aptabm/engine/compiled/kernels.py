@@ -25,7 +25,7 @@ from aptabm.rules.jit import kernel, prefetch, rarely, rule, subroutine, tuple_m
 from aptabm.rules.random.streams import look_ahead
 from aptabm.rules.state import Device, World
 
-_CACHED_DEVICES = 2000  # about as many records as stay in a processor's own cache
+_CACHED_DEVICES = 50  # about as many records as stay in the fastest cache
 
 
 class EventBuffer(NamedTuple):
