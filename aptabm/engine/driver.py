@@ -90,7 +90,7 @@ class Run(ABC):
         rows = setup.order[batch.start : batch.stop]
         return new_table(setup, batch, self.arcs), World(
             *setup.players.build(rows, len(batch.replications), is_compiled),
-            *setup.players.blind,
+            *(None if is_blind else True for is_blind in setup.players.blind),
             float(setup.scenario.ticks_per_unit),
             setup.warmup,
             # Leaving out the cycles at both ends would favour short ones, and miss the long run.

@@ -157,13 +157,13 @@ class Aiming(NamedTuple):
 
 
 class World(NamedTuple):
-    """What the devices of one table share."""
+    """What the devices of one table share. A kernel leaves out the rules for whatever is None."""
 
     defender: Any
     attacker: Any
     requests: Requests
-    blind_defender: bool  # it is `scheduled`, which never reads an observation, so none is made
-    blind_attacker: bool
+    defender_looks: bool | None  # at what it sees, which `scheduled` never does
+    attacker_looks: bool | None
     ticks_per_unit: float
     warmup: int
     scored_from: int  # the earliest start of a cycle that is scored; below 0, even if shortened

@@ -90,7 +90,7 @@ def score_cycle(device: Device, length: int, held: int, world: World) -> None:
         count_cycles(device, 1, length)
         device.cycle_launches += device.launches_this_cycle
         device.loss += loss
-    if world.curve_stride:
+    if world.defender_looks and world.curve_stride:
         place = device.cycle if world.curve_stride == 1 else device.cycle // world.curve_stride
         if place < len(world.curve):
             gain = length / world.ticks_per_unit * device.interval_gain

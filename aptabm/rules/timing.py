@@ -53,7 +53,7 @@ def next_event(device: Device, may_hop: bool = True) -> tuple[int, int]:
         ):
             return device.scan_clock.due, RESPOND
         return device.back_at, RETURN
-    tick, kind = device.scan_clock.due, device.step + 0
+    tick, kind = device.scan_clock.due, device.step & 7  # shows a kernel that it is no later kind
     if device.launch_at < tick:
         tick, kind = device.launch_at, LAUNCH
     if device.attack_clock.due < tick:
@@ -78,7 +78,7 @@ def scan(device: Device, now: int, world: World) -> None:
             caught, breach_at = ATTACKED, device.attack_clock.due
 
     device.scanned_at, device.last_interval, device.caught = now, device.interval, caught
-    if not world.blind_defender:
+    if world.defender_looks:
         device.elapsed = now - device.cycle_start
         device.breach_after = NEVER if breach_at == NEVER else breach_at - device.cycle_start
     score_cycle(device, now - device.cycle_start, held, world)
@@ -87,7 +87,7 @@ def scan(device: Device, now: int, world: World) -> None:
         device.scans += 1
 
     downtime, is_case = device.scan_downtime, False
-    if device.is_staged:
+    if world.operations and device.is_staged:
         is_case = _give_verdict(world.operations, device, now, caught, world)
     if caught == HELD:
         _trace(world.traced, device, world)
@@ -99,7 +99,7 @@ def scan(device: Device, now: int, world: World) -> None:
             evict(device)
         restart_wait(device, caught != SAFE)
 
-    if downtime or device.is_isolated:
+    if downtime or (is_case and device.is_isolated):
         rarely()
         device.back_at = now
         stay_offline(device, later(now, min(downtime, NEVER)), world)
@@ -203,7 +203,7 @@ def finish(device: Device, world: World) -> None:
 @rule
 def plan_scan(device: Device, now: int, world: World) -> None:
     """Ask the defender for the next interval."""
-    seen = NO_SCAN_SEEN if world.blind_defender else defender_sees(device, now, world)
+    seen = defender_sees(device, now, world) if world.defender_looks else NO_SCAN_SEEN
     set_scan(device, now, world.defender.next_interval(seen, draws_of(device.scan_interval)), world)
 
 
@@ -216,7 +216,7 @@ def set_scan(device: Device, now: int, interval: float, world: World) -> None:
     if device.scan_phase < 1.0 and interval < math.inf:
         rarely()
         interval = _first_gap(
-            device.scan_interval, interval, device.scan_phase, world.blind_defender
+            device.scan_interval, interval, device.scan_phase, world.defender_looks
         )
         device.shortened, device.scan_phase = interval != device.interval, 1.0
     start(device.scan_clock, now, interval_ticks(interval, world))
@@ -238,7 +238,7 @@ def plan_launch(device: Device, now: int, since: int, world: World) -> None:
         device.wait_due = False
         return
     seen = NO_WAIT_SEEN
-    if not world.blind_attacker:
+    if world.attacker_looks:
         if device.sees == EVICTIONS:
             device.scan_seen = device.cycle_start
         seen = attacker_sees(device, now, world)
@@ -253,7 +253,7 @@ def set_launch(device: Device, now: int, since: int, wait: float, world: World) 
     device.wait = wait
     if device.launch_phase < 1.0 and wait < math.inf:
         rarely()
-        wait = _first_gap(device.attack_wait, wait, device.launch_phase, world.blind_attacker)
+        wait = _first_gap(device.attack_wait, wait, device.launch_phase, world.attacker_looks)
         device.launch_phase = 1.0
     ticks = to_ticks(wait, world.ticks_per_unit)
     due = later(since if since + ticks > now else now, ticks)
@@ -265,9 +265,9 @@ def set_launch(device: Device, now: int, since: int, wait: float, world: World) 
 
 
 @rule
-def _first_gap(stream: Any, gap: float, phase: float, is_scheduled: bool) -> float:
+def _first_gap(stream: Any, gap: float, phase: float, looks: bool | None) -> float:
     """What is left of the gap under way, for a player with a random phase."""
-    return remainder(stream, gap, phase) if is_scheduled else gap * phase
+    return gap * phase if looks else remainder(stream, gap, phase)
 
 
 @rule
@@ -314,7 +314,7 @@ def _resume(device: Device, now: int, world: World) -> None:
     if device.is_valued and device.state == HELD:
         rarely()
         count_for_assets(device, now, True, world)
-    if device.step != RESPOND:
+    if not world.operations or device.step != RESPOND:
         device.cycle_start, device.launches_this_cycle = now, 0
         plan_scan(device, now, world)
         if device.wait_due:

@@ -58,7 +58,7 @@ def advance_alone(devices: Any, world: World, done: int, stop: int, budget: int,
             events += _happens(device, BREACH, stop, world) + _happens(device, SCAN, stop, world)
             if device.offline:
                 events += _happens(device, RETURN, stop, world)
-            if device.is_staged:
+            if world.operations and device.is_staged:
                 events += _steps(world.operations, device, stop, world)
             if not events:
                 break

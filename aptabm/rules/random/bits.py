@@ -54,22 +54,19 @@ _WIDTHS = np.array(
         _layers(_NORMAL_EDGE, math.sqrt(math.pi / 2) * math.erfc(_NORMAL_EDGE / math.sqrt(2)), 2),
     ]
 )
+_HEIGHTS = np.exp([-_WIDTHS[0], -(_WIDTHS[1] ** 2) / 2])
+# A point along a layer is a 53-bit integer. Below `_INNER`, it lies under the next layer too.
+_STEPS, _INNER = _WIDTHS / 2**53, (_WIDTHS[:, 1:] / _WIDTHS[:, :-1] * 2**53).astype(np.int64) - 2
 
 
 @rule
 def _ziggurat(bits: Any, is_normal: bool) -> float:
     """Pick a layer and a point along it. Nearly always that lies plainly under the curve."""
-    layer, x = _point(bits, is_normal)
-    if x < _WIDTHS[int(is_normal), layer + 1]:
-        return x
+    layer, along = np.int64(bits & np.uint64(255)), np.int64(bits >> np.uint64(11))
+    if along < _INNER[int(is_normal), layer]:
+        return along * _STEPS[int(is_normal), layer]
     rarely()
     return _at_the_edge(bits, is_normal)
-
-
-@rule
-def _point(bits: Any, is_normal: bool) -> tuple[Any, float]:
-    layer = np.int64(bits & np.uint64(255))
-    return layer, np.int64(bits >> np.uint64(11)) * 2.0**-53 * _WIDTHS[int(is_normal), layer]
 
 
 @subroutine
@@ -78,22 +75,18 @@ def _at_the_edge(bits: Any, is_normal: bool) -> float:
     keep_out_of_line()
     side = bits
     while True:
-        layer, x = _point(bits, is_normal)
-        outer, inner = _WIDTHS[int(is_normal), layer], _WIDTHS[int(is_normal), layer + 1]
+        layer = np.int64(bits & np.uint64(255))
+        x = np.int64(bits >> np.uint64(11)) * _STEPS[int(is_normal), layer]
+        inner = _WIDTHS[int(is_normal), layer + 1]
         side += STEP + STEP
         if x < inner:
             return x
         if layer == 0:
             return _normal_tail(side) if is_normal else inner - math.log(uniform(side))
-        low, high = _curve(outer, is_normal), _curve(inner, is_normal)
-        if low + uniform(side) * (high - low) < _curve(x, is_normal):
+        low, high = _HEIGHTS[int(is_normal), layer], _HEIGHTS[int(is_normal), layer + 1]
+        if low + uniform(side) * (high - low) < math.exp(-x * x / 2 if is_normal else -x):
             return x
         bits = mix(side + STEP)
-
-
-@rule
-def _curve(x: float, is_normal: bool) -> float:
-    return math.exp(-x * x / 2 if is_normal else -x)
 
 
 @rule
