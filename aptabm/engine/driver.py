@@ -87,29 +87,32 @@ class Run(ABC):
     def begin(self, log: Any, is_compiled: bool) -> tuple[Any, World]:
         """The devices as they stand at time 0, and their world, with a fresh pair of players."""
         setup, batch, recorder = self.setup, self.batch, self.recorder
-        rows = setup.order[batch.start : batch.stop]
+        scenario = setup.scenario
+        rows, copies = setup.order[batch.start : batch.stop], len(batch.replications)
+        defender, attacker, requests = setup.players.build(rows, copies, is_compiled)
         return new_table(setup, batch, self.arcs), World(
-            *setup.players.build(rows, len(batch.replications), is_compiled),
-            *(None if is_blind else True for is_blind in setup.players.blind),
-            float(setup.scenario.ticks_per_unit),
-            setup.warmup,
+            defender=defender,
+            attacker=attacker,
+            requests=requests,
+            defender_looks=None if setup.players.blind[0] else True,
+            attacker_looks=None if setup.players.blind[1] else True,
+            ticks_per_unit=float(scenario.ticks_per_unit),
+            warmup=setup.warmup,
             # Leaving out the cycles at both ends would favour short ones, and miss the long run.
-            0 if setup.scenario.settling_time else setup.warmup,
-            (setup.warmup + setup.horizon) // 2,
-            setup.horizon,
-            setup.place,
-            self.arcs.offset,
-            self.arcs.cumulative,
-            setup.memberships[0],
-            recorder.assets,
-            new_operations(setup.scenario, len(batch.replications))
-            if setup.has_operations
-            else None,
-            setup.traced,
-            new_aiming(setup.scenario, self.aimed) if self.aimed else None,
-            log,
-            recorder.held,
-            setup.bin_ticks,
-            recorder.curve,
-            recorder.curve_stride,
+            scored_from=0 if scenario.settling_time else setup.warmup,
+            halfway=(setup.warmup + setup.horizon) // 2,
+            horizon=setup.horizon,
+            place=setup.place,
+            arc_offset=self.arcs.offset,
+            arc_cumulative=self.arcs.cumulative,
+            asset_of=setup.memberships[0],
+            assets=recorder.assets,
+            operations=new_operations(scenario, copies) if setup.has_operations else None,
+            traced=setup.traced,
+            aiming=new_aiming(scenario, self.aimed) if self.aimed else None,
+            log=log,
+            held=recorder.held,
+            bin_ticks=setup.bin_ticks,
+            curve=recorder.curve,
+            curve_stride=recorder.curve_stride,
         )
