@@ -155,7 +155,7 @@ def test_playing_in_chromium(address, tmp_path, monkeypatch):
     if chromium is None:
         pytest.skip("Chromium is not on PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
         tab = Tab(browser, address)
         tab.press("Click to breach")
         tab.click_between(2, 2)

@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -41,22 +42,29 @@ def report_of(timeline):
 
 
 class Reader:
-    """A reader of one report, who notes the page's errors, warnings and requests."""
+    """A reader of reports, who notes the pages' errors, warnings and requests."""
 
-    def __init__(self, browser, path, width):
-        screen = {"viewport": {"width": width, "height": 1200}, "has_touch": width < 600}
-        self.page = page = browser.new_page(offline=True, **screen)
-        self.problems = []
+    def __init__(self, browser, has_touch):
+        self.page = page = browser.new_page(offline=True, has_touch=has_touch)
+        self.problems, self.url = [], None
         page.set_default_timeout(20_000)
         page.on("console", lambda line: line.type != "log" and self.problems.append(line.text))
         page.on("pageerror", lambda error: self.problems.append(error))
         page.on("dialog", lambda dialog: (self.problems.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda r: r.url != path.as_uri() and self.problems.append(r.url))
-        page.goto(path.as_uri())
-        page.evaluate(f"() => {{ window.model = {MODEL} }}")
-        if page.locator("#timeline").count():
+        page.on("request", lambda r: r.url != self.url and self.problems.append(r.url))
+        page.add_init_script(f"window.model = {MODEL}")
+
+    def open(self, path, width):
+        self.problems, self.url = [], path.as_uri()
+        self.page.goto("about:blank")
+        self.page.emulate_media(media="null")
+        self.page.set_viewport_size({"width": width, "height": 1200})
+        self.page.mouse.move(0, 0)
+        self.page.goto(self.url)
+        if self.page.locator("#timeline").count():
             self.until("Bokeh.documents.length == 2 && Bokeh.documents.every(d => d.is_idle)")
             self.until("document.getElementById('moment').textContent")
+        return self
 
     def rows(self, where="main"):
         cells = "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
@@ -92,27 +100,27 @@ class Reader:
 
 
 @pytest.fixture(scope="module")
-def browser():
+def reader_with():
+    """A tab with touch and one without. They are kept, because a new one takes seconds."""
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if chromium is None:
         pytest.skip("Chromium is not on PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+        yield cache(partial(Reader, browser))
 
 
 @pytest.fixture
-def read(browser, tmp_path):
+def read(reader_with, tmp_path):
     readers = []
 
     def open_report(html, width=1200):
         (tmp_path / "report.html").write_text(html, encoding="utf-8")
-        readers.append(Reader(browser, tmp_path / "report.html", width))
+        readers.append(reader_with(has_touch=width < 600).open(tmp_path / "report.html", width))
         return readers[-1]
 
     yield open_report
-    for reader in readers:
-        reader.page.close()
-        assert reader.problems == []
+    assert [problem for reader in readers for problem in reader.problems] == []
 
 
 def test_hover_and_the_slider_work_and_names_stay_text(read):
