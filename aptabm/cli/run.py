@@ -34,7 +34,7 @@ def run(options: Refining, max_events: MaxEvents = None) -> None:
 
 def _print_result(result: "Result") -> None:
     from aptabm.errors import counted
-    from aptabm.viz.findings import exposed_table
+    from aptabm.viz.tables import exposed_table
 
     scenario = result.scenario
     print(

@@ -65,10 +65,6 @@ class Timeline:
     replication: int = 0
     rounds: RoundHistory | None = None  # where it has this replication's splits
 
-    @property
-    def caption(self) -> str:
-        return f"Replication {self.replication}" if self.replication else "First replication"
-
     def event_frame(self) -> pd.DataFrame:
         """A row per event: `time`, `device`, `event`, `state`, `caught` and `source`."""
         import pandas as pd

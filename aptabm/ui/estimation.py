@@ -12,13 +12,14 @@ from aptabm.studies.run.study import run
 
 
 class Estimation(Thread):
-    """It starts at once, and gives up when it is no longer wanted."""
+    """Estimates a scenario's risk. It starts at once, and gives up once `is_wanted` is False."""
 
     def __init__(self, scenario: Scenario) -> None:
         super().__init__(daemon=True)
         self.scenario, self.is_wanted = scenario, True
         self.estimate, self.words = Estimate(), "Simulating…"
-        # Numba loads one kernel at a time, so play would stall if its own came after this run's.
+        # Load the samplers that play needs first: Numba loads one kernel at a time, and this
+        # run's would hold them up.
         stream = Stream(int(Kind.EXPONENTIAL), 1.0, 0.0, 0, 0, 0)
         stream.remainder(stream.draw(), 0.5)
         self.start()

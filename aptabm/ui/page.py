@@ -22,7 +22,7 @@ from aptabm.ui.playback import Playback
 from aptabm.ui.session import SPEEDS, Session
 from aptabm.ui.sliders import FACTORS
 from aptabm.viz import palette
-from aptabm.viz.wording import axis_unit, one_line, share_words
+from aptabm.viz.wording import axis_unit, interval_words, one_line, share_words
 
 _ORDERS = ("scan", "breach")
 _SLIDER_REST = 0.25  # seconds for which a slider must be still before it counts
@@ -120,6 +120,7 @@ class Page:
         return self._session.values.get(key, self._session.sliders[key].value)
 
     def _is_new(self, part: str, *state: Any) -> bool:
+        """Whether what this part of the page shows has changed since it was last asked."""
         is_new, self._shown[part] = self._shown.get(part) != state, state
         return is_new
 
@@ -201,8 +202,6 @@ def _status(session: Session) -> str:
 def _numbers(label: str, estimate: Estimate) -> str:
     if estimate.mean is None:
         return f"{label}: …"
-    words = f"{label}: {share_words(estimate.mean)}"
-    if estimate.ci_low is not None and estimate.ci_high is not None:
-        words += f" ({share_words(estimate.ci_low)} to {share_words(estimate.ci_high)})"
+    words = interval_words(estimate.mean, estimate.ci_low, estimate.ci_high)
     theory = "no closed form" if estimate.theory is None else f"◇ {share_words(estimate.theory)}"
-    return f"{words}, {theory}"
+    return f"{label}: {words}, {theory}"

@@ -29,7 +29,7 @@ class Playback(Controls):
         self.events: Any = np.empty(0, EVENT)
         self.states = np.full(count, SAFE, np.uint8)
         self.has_lanes = count <= MOST_NAMES
-        # Few of the hops that the count allows for take a device, but trying them takes time.
+        # `job.events` counts every hop that is tried. Few succeed, so they barely fill the window.
         hops = scenario.horizon * scenario.links.arcs()[2].sum()
         share = _EVENTS_IN_WINDOW * count / max(job.events - hops, job.events / 30)
         window = scenario.horizon * (share if share < 0.5 else 1)
@@ -52,14 +52,14 @@ class Playback(Controls):
 
     @property
     def edges(self) -> Floats:
-        """Of the columns that are kept."""
+        """The times at the edges of the columns that are kept."""
         shown = min(self.steps, len(self.data_held))
         ticks = np.arange(self.steps - shown, self.steps + 1) * float(self.step_ticks)
         return np.minimum(ticks / self.scenario.ticks_per_unit, self.scenario.horizon)
 
     @property
     def hop_rates(self) -> Floats:
-        """Each link's at this instant."""
+        """Each link's hop rate at this instant."""
         return self._run.arcs.rate[self._arcs]
 
     @property
@@ -68,7 +68,7 @@ class Playback(Controls):
         return self.edges[-_HOP_STEPS - 1 :][0]
 
     def timeline(self) -> Timeline:
-        """It is true only of the time that is kept."""
+        """The events that are kept. It is right only from `edges[0]` on."""
         no_bins = np.empty((len(self.states), 0), np.float32)
         return Timeline(self.scenario, self.events, no_bins, 1, self.replication)
 

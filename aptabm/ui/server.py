@@ -21,7 +21,7 @@ ADDRESS = "127.0.0.1"
 
 
 class _Guarded(BokehTornado):
-    """Bokeh checks only a WebSocket's origin. A site can also give this address its own name."""
+    """Refuses other sites' requests, and DNS rebinding. Bokeh checks only a WebSocket's origin."""
 
     def find_handler(self, request: Any, **options: Any) -> Any:
         headers = request.headers

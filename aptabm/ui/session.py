@@ -131,7 +131,7 @@ class Session:
         self._estimate(keep=1)
 
     def _steer(self, new: Scenario, values: Mapping[str, float], closed: frozenset[int]) -> None:
-        """Bring the run in line. What the script has set meanwhile stays, as in the estimate."""
+        """Apply the changes to the run under way, except where its script has set a value."""
         playback, ids, links = self.playback, new.fleet.id, new.links
         past = [step for step in self.written.script if new.ticks(step.at) <= playback.env.tick]
         for field in self.sliders.keys() & {"scan_interval", "detection"}:

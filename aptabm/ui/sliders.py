@@ -26,7 +26,7 @@ FACTORS = ("scan_interval", "hop_rate")  # their sliders hold the factor's logar
 
 
 def sliders_for(scenario: Scenario) -> dict[str, Slider]:
-    """Those that can change something, by their keys."""
+    """The sliders that can change something in this scenario, by the keys that they set."""
     sliders = {}
     if not scenario.is_contest:
         if not scenario.fleet.scan_at.all():
@@ -41,7 +41,7 @@ def sliders_for(scenario: Scenario) -> dict[str, Slider]:
         for side in ("defender", "attacker"):
             cpus = getattr(blotto, side).cpus
             sliders[f"blotto.{side}.cpus"] = Slider(f"The {side}'s CPUs", cpus, 0, most, 1)
-    return {key: slider for key, slider in sliders.items() if _counts(scenario, key)}
+    return {key: slider for key, slider in sliders.items() if _has_effect(scenario, key)}
 
 
 def adjusted(written: Scenario, values: Mapping[str, float], closed: Set[int]) -> Scenario:
@@ -81,7 +81,7 @@ def hop_rates(
     return rates
 
 
-def _counts(scenario: Scenario, key: str) -> bool:
+def _has_effect(scenario: Scenario, key: str) -> bool:
     with suppress(InputError):
         refuse_idle([scenario], [key])
         return True
@@ -89,14 +89,14 @@ def _counts(scenario: Scenario, key: str) -> bool:
 
 
 def _with_field(scenario: Scenario, field: str, by_id: Mapping[str, Any]) -> Scenario:
-    """In one line where `defaults` can say it, and otherwise device by device."""
+    """Set a field of each device: under `defaults` if that is enough, or else in `overrides`."""
     first = next(iter(by_id.values()))
     if all(value == first for value in by_id.values()):
-        brief = scenario.with_settings({f"defaults.{field}": first})
-        column = getattr(brief.fleet, field)
+        by_default = scenario.with_settings({f"defaults.{field}": first})
+        column = getattr(by_default.fleet, field)
         is_alike = all(column[row] == column[0] for row in range(len(column)))
-        if is_alike and f"defaults.{field}" not in brief.overridden:
-            return brief
+        if is_alike and f"defaults.{field}" not in by_default.overridden:
+            return by_default
     overrides = {
         name: {key: value for key, value in fields.items() if key != field}
         for name, fields in scenario.overrides.items()

@@ -10,9 +10,9 @@ AGREEMENT_SIZE = 7, 5.6
 _COLORS = [color for color in SERIES if color != ATTACKER]  # that one marks a disagreement
 
 
-def plot_agreement(checks: pd.DataFrame, total: int, ax: Axes | None = None) -> Axes:
-    """A point for each of these checks, out of `total`, with bars of two standard errors."""
-    ax = axes_for(ax, AGREEMENT_SIZE)
+def plot_agreement(every: pd.DataFrame, metrics: set[str], ax: Axes | None = None) -> Axes:
+    """A point for each check of these metrics, with bars of two standard errors."""
+    ax, checks = axes_for(ax, AGREEMENT_SIZE), every[every["metric"].isin(metrics)]
     values = checks[["theory", "simulated"]].to_numpy()
     margin = max(0.06 * (values.max() - values.min()), 0.02)
     limits = values.min() - margin, values.max() + margin
@@ -25,7 +25,9 @@ def plot_agreement(checks: pd.DataFrame, total: int, ax: Axes | None = None) -> 
     if len(failed):
         ax.plot(failed["theory"], failed["simulated"], "x", c=ATTACKER, ms=11, label="disagrees")
     ax.set(xlim=limits, ylim=limits, xlabel="Closed form", ylabel="Simulated")
-    verdict = f"{len(failed):,} of these {len(checks):,} checks disagree with theory"
-    title = verdict if len(failed) else f"All of these {len(checks):,} checks agree with theory"
-    add_title(ax, title + f" (the table has all {total:,})" * (total > len(checks)))
+    total, wrong = len(every), (~every["agrees"]).sum()
+    title = (
+        f"{wrong:,} of the {total:,} checks disagree" if wrong else f"All {total:,} checks agree"
+    )
+    add_title(ax, f"{title} with theory" + f" ({len(checks):,} are drawn)" * (total > len(checks)))
     return ax

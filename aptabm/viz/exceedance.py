@@ -7,19 +7,22 @@ from matplotlib.ticker import PercentFormatter
 from aptabm.arrays import Floats
 from aptabm.results.outcomes import chance_interval
 from aptabm.results.timeline import Timeline
+from aptabm.scenario.scenario import Scenario
 from aptabm.viz import palette, style
 from aptabm.viz.view import whole_view
-from aptabm.viz.wording import run_words
+from aptabm.viz.wording import duration_words, run_words
 
 _MOST_POINTS = 400
 _LABELS = {
-    "data_at_risk": "Data held, on average over a run",
-    "data_reached": "Data reached in a run",
-    "damage": "Damage in a run",
+    "data_at_risk": "Data held, on average over {}",
+    "data_reached": "Data reached in {}",
+    "damage": "Damage in {}",
 }
 
 
-def plot_exceedance(values: Floats, metric: str, is_share: bool, ax: Axes | None = None) -> Axes:
+def plot_exceedance(
+    values: Floats, metric: str, is_share: bool, scenario: Scenario, ax: Axes | None = None
+) -> Axes:
     """The chance that a replication's metric exceeds each value, with its 95% band."""
     ax = style.axes_for(ax, (8, 4))
     ordered = np.sort(values[~np.isnan(values)])
@@ -37,8 +40,9 @@ def plot_exceedance(values: Floats, metric: str, is_share: bool, ax: Axes | None
     ax.yaxis.set_minor_formatter("")
     ax.xaxis.set_major_formatter(PercentFormatter(1) if is_share else "{x:,.12g}")
     ax.locator_params(axis="x", nbins=4 if style.is_narrow(ax) else 6)
-    ax.set_xlabel(_LABELS.get(metric) or style.plain(metric, 60))
-    ax.set_ylabel("Chance of more (log scale)")
+    span = duration_words(scenario.horizon - scenario.warmup, scenario.time_unit)
+    ax.set_xlabel(_LABELS[metric].format(span) if metric in _LABELS else style.plain(metric, 60))
+    ax.set_ylabel("Chance of more" + " (log scale)" * (not style.is_narrow(ax)))
     style.grid(ax)
     ax.margins(x=0.01)
     style.add_title(ax, f"How bad can it be? {runs:,} replications, with a 95% band")

@@ -1,32 +1,16 @@
-"""A run's outcome in plain words and small tables, for the report and for notebooks."""
-
-from __future__ import annotations
+"""A run's outcome in plain words."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from aptabm.arrays import Floats
 from aptabm.errors import counted
 from aptabm.results.outcomes import BadRuns, chance_interval
+from aptabm.results.rounds import RoundHistory
 from aptabm.results.statistics import Estimate
 from aptabm.scenario.scenario import Scenario
-from aptabm.viz.wording import (
-    MOST_ROWS,
-    device_words,
-    duration_words,
-    moment_words,
-    number_words,
-    one_line,
-    share_words,
-    step_words,
-)
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from aptabm.results.rounds import RoundHistory
+from aptabm.viz.wording import duration_words, interval_words, number_words, one_line, share_words
 
 Estimates = Mapping[str, Estimate]
 
@@ -34,7 +18,7 @@ _MOST_NAMED = 3
 
 
 def finding(scenario: Scenario, estimates: Estimates, shares: Floats, bad: BadRuns | None) -> str:
-    """The mean or, where bad runs carry it, their chance and size. Then what is at risk."""
+    """The mean risk, after the chance and size of any bad runs. Then the devices and assets."""
     span = duration_words(scenario.horizon - scenario.warmup, scenario.time_unit)
     if scenario.warmup < scenario.settling_time:
         start = duration_words(scenario.warmup, scenario.time_unit)
@@ -52,7 +36,7 @@ def finding(scenario: Scenario, estimates: Estimates, shares: Floats, bad: BadRu
         size = f"at least {share_words(bad.size).replace('.0%', '%')} of the data"
         size = size if bad.size < 1 else "all of the data"
         loss = f"{size} is {'reached' if bad.metric == 'data_reached' else 'held on average'}"
-        chance = _with_interval(bad.hits / bad.trials, *chance_interval(bad.hits, bad.trials))
+        chance = interval_words(bad.hits / bad.trials, *chance_interval(bad.hits, bad.trials))
         chance = f"{'an' if chance.startswith(('8', '11.', '18.')) else 'a'} {chance}"
         lead = f"there is {chance} chance that {loss}. Counting the quiet runs too, {lead}"
     return " ".join(
@@ -102,70 +86,6 @@ def provenance(scenario: Scenario, replications: int, engine: str) -> str:
     )
 
 
-def exposed_table(
-    scenario: Scenario, columns: Mapping[str, Floats], most: int = 10
-) -> pd.DataFrame:
-    """The devices that carry the most risk. `columns` are a result's, by device."""
-    import pandas as pd
-
-    fleet, shares = scenario.fleet, columns["time_compromised"]
-    at_risk = fleet.data * shares
-    rows = np.lexsort((-shares, -at_risk))[:most]
-    intervals = None  # a contest has no scans
-    if "mean_interval" in columns:
-        intervals = [
-            "no scans" if np.isnan(mean) else duration_words(mean, scenario.time_unit)
-            for mean in columns["mean_interval"][rows]
-        ]
-    return pd.DataFrame(
-        {
-            "Device": fleet.name[rows],
-            "Type": [kind or None for kind in fleet.type[rows]],
-            "Data": fleet.data[rows],
-            "Mean interval": intervals,
-            "Time held": [share_words(share) for share in shares[rows]],
-            "Part of all data at risk": [
-                share_words(part) for part in at_risk[rows] / (at_risk.sum() or 1)
-            ],
-        }
-    ).dropna(axis="columns", how="all")
-
-
-def assets_table(scenario: Scenario, estimates: Estimates) -> pd.DataFrame:
-    import pandas as pd
-
-    def figure(metric: str) -> str:
-        found = estimates[metric]
-        return _with_interval(found.mean or 0, found.ci_low, found.ci_high)
-
-    rows = [
-        {
-            "Asset": asset.id,
-            "Falls with": f"{asset.needs:,} of {counted(len(asset.devices), 'device')}",
-            "Chance that it falls": None
-            if scenario.settling_time
-            else figure(f"{asset.id}.chance_held"),
-            "Time held": figure(f"{asset.id}.time_held"),
-        }
-        for asset in scenario.assets
-    ]
-    return pd.DataFrame(rows).dropna(axis="columns")
-
-
-def script_table(scenario: Scenario) -> pd.DataFrame:
-    import pandas as pd
-
-    rows = [
-        (
-            moment_words(step.at, scenario),
-            step_words(step, scenario),
-            device_words(scenario, step.devices),
-        )
-        for step in scenario.script[:MOST_ROWS]
-    ]
-    return pd.DataFrame(rows, columns=["At", "Step", "On"])
-
-
 def rounds_words(scenario: Scenario, rounds: RoundHistory) -> Iterator[str]:
     """Each side's budget and strategy, and who won the rounds."""
     assert scenario.blotto
@@ -183,24 +103,6 @@ def rounds_words(scenario: Scenario, rounds: RoundHistory) -> Iterator[str]:
             f"data in {(lead > 0).sum():,}, the attacker in {(lead < 0).sum():,}, and neither in "
             f"{(lead == 0).sum():,}."
         )
-
-
-def rounds_table(scenario: Scenario, rounds: RoundHistory) -> pd.DataFrame:
-    """A row per device: each side's mean CPUs, and the rounds in which it had more."""
-    import pandas as pd
-
-    ours, theirs = rounds.defender, rounds.attacker
-    verb = "wins" if scenario.is_contest else "has more"
-    return pd.DataFrame(
-        {
-            "Device": scenario.fleet.name,
-            "Defender's mean CPUs": ours.mean(axis=0),
-            "Attacker's mean CPUs": theirs.mean(axis=0),
-            f"Rounds that the defender {verb}": (ours > theirs).sum(axis=0),
-            "Ties": (ours == theirs).sum(axis=0),
-            f"Rounds that the attacker {verb}": (ours < theirs).sum(axis=0),
-        }
-    )
 
 
 def _damage(scenario: Scenario, damage: Estimate, replications: int) -> list[str]:
@@ -222,20 +124,21 @@ def _damage(scenario: Scenario, damage: Estimate, replications: int) -> list[str
 
 
 def _carriers(scenario: Scenario, shares: Floats) -> Iterator[str]:
-    """The few devices, or else the type, that carry half of the risk and more than their number."""
-    import pandas as pd
-
+    """Names the few devices, or else the type, that carry half of the risk, if there are such."""
     fleet = scenario.fleet
     if len(fleet) < 2 or not (risk := fleet.data * shares).any():
         return
     risk /= risk.sum()
     top = np.argsort(-risk, kind="stable")[: min(_MOST_NAMED, len(fleet) - 1)]
     top = top[: np.searchsorted(risk[top].cumsum(), 0.5) + 1]
+    # They must carry clearly more than an even share would give them.
     if (part := risk[top].sum()) >= 0.5 and part > 1.2 * len(top) / len(fleet):
         *others, last = (one_line(name, 60) for name in fleet.name[top])
         names = f"{', '.join(others)} and {last} carry" if others else f"{last} carries"
         yield f"Of that risk, {names} {share_words(part)}."
         return
+    import pandas as pd
+
     codes, types = pd.factorize(fleet.type)
     by_type = np.bincount(codes, risk)
     if len(types) > 1 and by_type.max() >= 0.5 and (kind := types[by_type.argmax()]):
@@ -250,7 +153,7 @@ def _assets(scenario: Scenario, estimates: Estimates) -> Iterator[str]:
     found = {asset.id: estimates[f"{asset.id}.{metric}"] for asset in scenario.assets}
     ranked = sorted(found, key=lambda name: -(found[name].mean or 0))
     for name in ranked[:_MOST_NAMED]:
-        figure = _with_interval(found[name].mean or 0, found[name].ci_low, found[name].ci_high)
+        figure = interval_words(found[name].mean or 0, found[name].ci_low, found[name].ci_high)
         if scenario.settling_time:
             yield f"The attacker holds {one_line(name, 60)} for {figure} of the time."
         elif found[name].ci_low is None:  # a single replication
@@ -260,12 +163,6 @@ def _assets(scenario: Scenario, estimates: Estimates) -> Iterator[str]:
             yield f"The chance that the attacker takes {one_line(name, 60)} is {figure}."
     if len(ranked) > _MOST_NAMED:
         yield f"The table of metrics has {counted(len(ranked) - _MOST_NAMED, 'safer asset')}."
-
-
-def _with_interval(share: float, low: float | None, high: float | None) -> str:
-    if low is None or high is None or low == high:
-        return share_words(share)
-    return f"{share_words(share)} ({share_words(low)} to {share_words(high)})"
 
 
 def _headline(estimates: Estimates) -> tuple[Estimate, str]:

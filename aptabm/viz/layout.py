@@ -96,7 +96,7 @@ def _untangle(distance: Floats) -> Floats:
     count = len(distance)
     if count <= 2:
         return np.column_stack([np.arange(count), np.zeros(count)])
-    # Classical scaling against a few pivots finds the overall shape; noise parts the twins.
+    # Classical scaling against a few pivots finds the overall shape; noise splits equal points.
     random = np.random.default_rng(0)
     squares = distance[:, random.permutation(count)[:50]] ** 2
     squares -= squares.mean(axis=0)
@@ -113,7 +113,7 @@ def _untangle(distance: Floats) -> Floats:
         x, y = points.T
         push = closeness / np.sqrt((x[:, None] - x) ** 2 + (y[:, None] - y) ** 2 + 1e-6)
         wanted = ((weight - push) @ points + push.sum(axis=1, keepdims=True) * points) / total
-        points += 0.9 * (wanted - points)  # a full step can swing for ever
+        points += 0.9 * (wanted - points)  # full steps can oscillate
     if count <= MOST_NAMES:
         points = _spread(points)
     points -= points.mean(axis=0)

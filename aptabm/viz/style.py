@@ -54,14 +54,14 @@ _WIDER_FONTS = (
 
 @contextmanager
 def _without_font_warnings() -> Iterator[None]:
-    """A character that no font has shows as a box, which says as much as the warning."""
+    """A character that no font has is drawn as a box, so the warning adds nothing."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         yield
 
 
 def setting(key: Any, ours: Any) -> Any:
-    """The user's value of a Matplotlib setting, if they changed it."""
+    """The user's value of a Matplotlib setting if they changed it, and otherwise ours."""
     return ours if rcParams[key] == rcParamsDefault[key] else rcParams[key]
 
 
@@ -274,7 +274,7 @@ def is_narrow(ax: Axes) -> bool:
 
 
 def name_width(ax: Axes, most: int = 30) -> int:
-    """The letters of a name that leave two thirds of the room to the data."""
+    """How many letters a name may have, to leave two thirds of the width to the data."""
     return int(np.clip(38 * inches(ax)[0] / points(0.9), 8, most))
 
 

@@ -55,6 +55,13 @@ def share_words(share: float) -> str:
     return np.format_float_positional(100 * share, 2, fractional=False, trim="-") + "%"
 
 
+def interval_words(share: float, low: float | None, high: float | None) -> str:
+    """Such as "3.5% (2.4% to 4.8%)"."""
+    if low is None or high is None or low == high:
+        return share_words(share)
+    return f"{share_words(share)} ({share_words(low)} to {share_words(high)})"
+
+
 def metric_words(metric: str) -> str:
     """Such as "The chance of losing ledger". Names that are plain enough stay."""
     asset, _, name = metric.rpartition(".")

@@ -20,7 +20,9 @@ PLOTS = {
     "lanes": lambda ax: plot_timeline(story(name=NAME, script=[{"at": 4, "do": "scan"}]), ax),
     "heat": lambda ax: plot_timeline(daily(100, 20, name=NAME), ax),
     "graph": lambda ax: plot_graph(story(name=NAME), at=5, ax=ax),
-    "exceedance": lambda ax: plot_exceedance(story().exposure(0, 10), "data_at_risk", True, ax),
+    "exceedance": lambda ax: plot_exceedance(
+        story().exposure(0, 10), "data_at_risk", True, story().scenario, ax
+    ),
     "allocations": lambda ax: plot_allocations(rounds(40, ["a", "b"]), ax),
     **{
         kind: lambda ax, kind=kind: aptabm.load_result(STORED / kind).plot(ax=ax)

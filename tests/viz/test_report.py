@@ -323,4 +323,4 @@ def test_a_plans_report_lists_every_device_and_says_where_its_figures_come_from(
 def test_the_picture_of_a_validation_says_which_of_the_checks_it_shows():
     validation = aptabm.load_result(STORED / "validate")
     title = validation.plot(style.axes_for(None)).get_title("left")
-    assert title.startswith("All of these") and f"all {len(validation.checks)})" in title
+    assert title.startswith(f"All {len(validation.checks)} checks agree") and "are drawn" in title

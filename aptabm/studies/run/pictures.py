@@ -116,7 +116,7 @@ class RunPictures(RunValues):
         from aptabm.viz.exceedance import plot_exceedance
 
         is_share = self._metric(metric).bounds == (0, 1)
-        return plot_exceedance(self.outcome_columns[metric], metric, is_share, ax)
+        return plot_exceedance(self.outcome_columns[metric], metric, is_share, self.scenario, ax)
 
     def _played_rounds(self) -> RoundHistory:
         if self.rounds is None:
@@ -148,23 +148,25 @@ class RunPictures(RunValues):
         return self.device_columns["time_compromised"] if self.replications > 1 else None
 
     def _report_tables(self) -> dict[str, pd.DataFrame]:
+        from aptabm.viz.tables import assets_table, exposed_table, rounds_table, script_table
+
         scenario, tables = self.scenario, {}
         means = f"mean of {counted(self.replications, 'replication')}"
         if scenario.assets:
-            tables["Assets, with 95% intervals"] = findings.assets_table(scenario, self.estimates)
+            tables["Assets, with 95% intervals"] = assets_table(scenario, self.estimates)
         if 1 < len(set(scenario.fleet.type)) < len(scenario.fleet):
             tables[f"The risk by type, {means}"] = in_file(self.by("type"), "devices.csv")
-        devices = findings.exposed_table(scenario, self.device_columns, MOST_ROWS)
+        devices = exposed_table(scenario, self.device_columns, MOST_ROWS)
         if "data" not in scenario.written:
             devices = devices.drop(columns="Data")
         tables[f"Devices by risk, {means}"] = in_file(devices, "devices.csv", len(scenario.fleet))
         if self.rounds and self.allocations is not None:
-            rounds = findings.rounds_table(scenario, self.rounds)
+            rounds = rounds_table(scenario, self.rounds)
             tables["Rounds won in the first replication"] = in_file(rounds, "allocations.csv")
             tables["Its CPUs, round by round"] = in_file(self.allocations, "allocations.csv")
         if scenario.script:
             tables["The script"] = in_file(
-                findings.script_table(scenario), "scenario.yaml", len(scenario.script)
+                script_table(scenario), "scenario.yaml", len(scenario.script)
             )
         tail = {"p95": "1 run in 20 above"}
         return tables | {"Metrics": self.overviews()["Metrics"].rename(columns=tail)}

@@ -28,8 +28,7 @@ _TIMES = {*TIME_FIELDS, "horizon", "warmup", "at", "round"}
 
 def read_input(key: str, given: Any, time_unit: float) -> Distribution:
     """From `LOW:HIGH`, a pair or a distribution. Times come out in time units."""
-    *path, last = key.split(".")
-    is_time = _TIMES & {*path, last} and last not in ("shape", "sigma")
+    last, is_time = key.split(".")[-1], _is_time(key)
     read: Callable[[Any], float] = reader_of(last, time_unit)
     if is_time:
         read = partial(quantities.duration, time_unit=time_unit)
@@ -49,6 +48,17 @@ def read_input(key: str, given: Any, time_unit: float) -> Distribution:
     except Invalid as problem:
         raise InputError(f"{'.'.join(map(str, (key, *problem.path)))}: {problem.cause}") from None
     return law
+
+
+def unit_words(key: str, time_unit: float) -> str:
+    """What follows a key on an axis, such as " (days)". Its values are in time units."""
+    unit = "day" if time_unit == quantities.DAY else "time unit"
+    return f" (per {unit})" if key.endswith("hop_rate") else f" ({unit}s)" * _is_time(key)
+
+
+def _is_time(key: str) -> bool:
+    *path, last = key.split(".")
+    return bool(_TIMES & {*path, last}) and last not in ("shape", "sigma")
 
 
 def _with_rates(given: Any, read: Callable[[Any], float]) -> Any:

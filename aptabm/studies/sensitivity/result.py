@@ -12,6 +12,7 @@ from aptabm.arrays import Floats
 from aptabm.results.store import Tables
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.base import Json, Picture, StudyResult
+from aptabm.studies.sensitivity.inputs import unit_words
 from aptabm.viz.wording import metric_words, value_words
 
 if TYPE_CHECKING:
@@ -138,5 +139,6 @@ class Sensitivity(StudyResult):
 
         yield Picture("effects", "What to measure next", plot_effects(self.effects, self.metric))
         key = self.effects["key"][0]
-        ax = plot_points(key, self.values[key], self.metric, self.runs["mean"], self.range)
+        label = key + unit_words(key, self.scenario.time_unit)
+        ax = plot_points(label, self.values[key], self.metric, self.runs["mean"], self.range)
         yield Picture("points", "The simulated points", ax)

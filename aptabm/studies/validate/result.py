@@ -107,7 +107,7 @@ class Validation(StudyResult):
     def _draw(self, ax: Axes | None) -> Axes:
         from aptabm.viz.agreement import plot_agreement
 
-        return plot_agreement(self.checks[self.checks["metric"].isin(SHARES)], len(self.checks), ax)
+        return plot_agreement(self.checks, SHARES, ax)
 
     def _json(self) -> dict[str, Any]:
         return {
