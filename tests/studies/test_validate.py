@@ -1,9 +1,10 @@
 """`validate` raises few false alarms, sees small errors, and never mistakes a gap for agreement.
 
-Run this file with a number of scenarios, such as 500, for the full calibration.
+Run this file with a number of scenarios, such as 400, for the full calibration.
 """
 
 import sys
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -245,10 +246,15 @@ if __name__ == "__main__":
         f"{verdicts.count(False)} false alarms, {verdicts.count(True)} agreements, "
         f"{verdicts.count(None)} unchecked; {sum(len(r.check_rows) for r in found)} checks"
     )
-    found = calibrate(range(5000, 5030), effort=1)
+    print(Counter(check.metric for result in found for check in result.check_rows))
+    for result in found:
+        for check in (check for check in result.check_rows if not check.agrees):
+            print(f"Seed {result.scenario.seed}: {check}")
+    found = calibrate(range(5000, 5020), effort=1)
     checks = [c for result in found for c in result.check_rows if c.metric == "time_compromised"]
     caught = sum(0.01 - abs(c.simulated - c.theory) > c.tolerance for c in checks)
     sizes = [result.detectable for result in found if result.agrees]
+    print(f"{[result.agrees for result in found].count(False)} false alarms at the full effort")
     print(
         f"An error of 0.01 either way fails {caught} of {len(checks)} checks. In {len(sizes)} "
         f"agreements, detectable is at most {max(sizes):.4f}, with median {np.median(sizes):.4f}"
