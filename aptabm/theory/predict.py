@@ -56,7 +56,7 @@ def predict(scenario: Scenario, split: tuple[Ints, Ints] | None = None) -> Predi
     obstacles = scenario_obstacles(scenario, group)
     if scenario.blotto and (scenario.is_contest or split is None):
         obstacles[:] = Obstacle.CONTEST if scenario.is_contest else Obstacle.SPLIT
-    play = play_of(scenario, as_written=bool(obstacles.all()))
+    play = play_of(scenario, wanted=obstacles == 0)
     play = play if split is None else paced(play, *split)
     if has_links := spreads.any():
         spreads = spreads & anywhere_in(group, play.is_attacked)

@@ -144,8 +144,8 @@ def test_simulated_speeds_are_those_of_changed_scenarios(spread):
     faster = {"defaults.attack_duration": {"exponential": {"mean": 10 / 3}}}
     count = spread.side_replications
     changed = spread.scenario.with_settings(faster | {"replications": count})
-    risk = aptabm.run(changed).estimates["data_at_risk"].mean
-    assert spread.sensitivity["plan"][0] == pytest.approx(risk)
+    risk, row = aptabm.run(changed).estimates["data_at_risk"], spread.sensitivity.iloc[0]
+    assert (row["plan"], row["plan_high"]) == pytest.approx((risk.mean, risk.ci_high))
 
 
 def test_the_search_and_the_report_share_no_replication(monkeypatch):

@@ -7,6 +7,7 @@ from aptabm import Scenario
 from aptabm.errors import InputError
 from aptabm.theory import batching
 from aptabm.theory.blotto.scenarios import game_of
+from aptabm.theory.game import replies
 from aptabm.theory.predict import predict
 from aptabm.theory.renewal.obstacles import Obstacle
 from aptabm.theory.renewal.race import race_kinds, race_tables
@@ -181,3 +182,21 @@ def test_breaches_too_rare_to_measure_have_no_dwell_time():
 def test_a_tie_that_a_race_rounds_away_is_withheld(cpus, obstacle):
     scenario = racing({"attacker": "scheduled"}, attack_duration=3, early_detection=0)
     assert predict(scenario, (np.array([cpus]), np.array([cpus]))).obstacles.tolist() == [obstacle]
+
+
+def test_no_game_is_solved_for_most_of_a_network_that_has_no_closed_form(monkeypatch):
+    solved, solve = [], replies.subjective_waits
+    monkeypatch.setattr(
+        replies, "subjective_waits", lambda f, *a: solved.append(len(f)) or solve(f, *a)
+    )
+    scenario = Scenario(
+        devices=[{"id": "n", "count": 5000}, {"id": "alone"}],
+        defaults={"attack_duration": 0.25, "attack_cost": 0.5},
+        network={"edges": [[f"n-{n}", f"n-{n + 1}"] for n in range(1, 5000)], "hop_rate": 1},
+        attacker="subjective",
+        horizon=10,
+    )
+    held = predict(scenario).devices["time_compromised"]
+    assert np.isnan(held[:-1]).all() and held[-1] == pytest.approx(0.75) and sum(solved) < 600
+    deterred = scenario.with_settings({"defaults.attack_cost": 0.8})
+    assert predict(deterred).fleet["time_compromised"] == 0

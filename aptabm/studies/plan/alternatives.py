@@ -84,6 +84,8 @@ def by_simulation(
     speed_points = _named(_SPEED_COLUMNS, [[risks[each].mean for each in row] for row in speeds])
     # Planning again may keep the plan.
     speed_points["replanned"] = np.minimum(speed_points["replanned"], speed_points["plan"])
+    # A rare breach may not have come up, and the mean alone would then pass for safety.
+    speed_points["plan_high"] = np.array([risks[row[0]].ci_high for row in speeds], float)
     return _named(_CURVE_COLUMNS, curve_points), speed_points, count
 
 

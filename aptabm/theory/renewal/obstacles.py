@@ -9,9 +9,10 @@ from aptabm.scenario.fields import FIELDS
 from aptabm.scenario.resolved import EVICTIONS, LAST_SCAN
 from aptabm.scenario.scenario import Scenario
 from aptabm.theory.distributions.laws import TIE, Law, limits_allowed
-from aptabm.theory.renewal.play import Play, is_steady, plays_equilibrium
+from aptabm.theory.renewal.play import Play, is_steady, play_of, plays_equilibrium, works_out_moves
 
 LARGEST_GROUP = 12  # linked devices, whose chain has 2ⁿ states
+_SAMPLE = 500  # devices
 _ACCURACY = 1e-6
 _SCALES = 10.0 ** np.arange(6)  # in ticks; rounding moves a longer time by `_ACCURACY` at most
 # The fields that the closed forms allow for. Any other that is in use withholds them.
@@ -80,12 +81,22 @@ def scenario_obstacles(scenario: Scenario, group: Ints) -> Ints:
         found[:] = Obstacle.OPERATIONS
     elif scenario.uses("scan_duration") or scenario.uses("scan_at"):
         found[anywhere_in(group, _scans_unevenly(scenario))] = Obstacle.OPERATIONS
+    if works_out_moves(scenario) and scenario.conditions.linked.any():
+        found[_in_large_attacked_group(scenario, group) & (found == 0)] = Obstacle.LARGE_GROUP
     if scenario.script:
         scripted = np.zeros(len(group), bool)
         for step in scenario.script:
             scripted[step.devices] = True
         found[anywhere_in(group, scripted)] = Obstacle.SCRIPT
     return found
+
+
+def _in_large_attacked_group(scenario: Scenario, group: Ints) -> Flags:
+    """As far as a sample of devices shows. That spares solving the game on all the others."""
+    rows = np.flatnonzero((np.bincount(group)[group] > LARGEST_GROUP) & scenario.fleet.is_entry)
+    sampled = np.zeros(len(group), bool)
+    sampled[rows[:: len(rows) // _SAMPLE + 1]] = True
+    return anywhere_in(group, sampled & play_of(scenario, sampled).is_attacked)
 
 
 def _scans_unevenly(scenario: Scenario) -> Flags:

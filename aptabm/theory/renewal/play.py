@@ -10,7 +10,7 @@ import numpy as np
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.clock import BASE_TICKS
 from aptabm.scenario.distributions import Distributions
-from aptabm.scenario.resolved import EVERY_SCAN, EVICTIONS, LAST_SCAN, NOTHING
+from aptabm.scenario.resolved import EVERY_SCAN, EVICTIONS, LAST_SCAN, NOTHING, Fleet
 from aptabm.scenario.scenario import Scenario
 from aptabm.theory.batching import distinct
 from aptabm.theory.distributions.laws import TIE, Law, limits_allowed
@@ -104,31 +104,27 @@ _COLUMNS = [column.name for column in fields(Play)]
 
 
 @limits_allowed
-def play_of(scenario: Scenario, as_written: bool = False) -> Play:
+def play_of(scenario: Scenario, wanted: Flags | None = None) -> Play:
     """The play of a scenario. A race's must still be `paced`.
 
-    `equilibrium` and `subjective` players are replaced by what they play, unless `as_written`.
+    `equilibrium` and `subjective` players are replaced by what they play. That takes time, so it
+    can be limited to the `wanted` devices; the others' rows then mean nothing.
     """
-    fleet, defender, attacker = scenario.fleet, scenario.defender, scenario.attacker
-    intervals: Distributions = fleet.scan_interval
-    waits: Distributions = fleet.attack_wait
+    fleet = scenario.fleet
+    intervals, waits = fleet.scan_interval, fleet.attack_wait
     odds: Floats = np.broadcast_to(-np.inf, len(fleet))
-    is_replaced = is_steady(scenario) and not as_written
-    if is_replaced and plays_equilibrium(scenario) and not scenario.blotto:
-        from aptabm.theory.game.equilibria import equilibrium_play
+    if is_steady(scenario) and scenario.blotto and scenario.attacker.traits.replies:
+        from aptabm.theory.game.replies import deterring_intervals
 
-        scans, launches = equilibrium_play(fleet, defender, attacker, scenario.conditions.sees)
-        intervals = scans if defender.traits.equilibrium else intervals
-        waits = launches if attacker.traits.equilibrium else waits
-    if is_replaced and attacker.traits.replies:
-        from aptabm.theory.game.replies import deterring_intervals, subjective_waits
-
-        if scenario.blotto:
-            deterring = deterring_intervals(fleet, attacker)
-            odds = np.where(deterring < np.inf, deterring / intervals.first, np.inf)
-            waits = Distributions.fixed(np.zeros(len(fleet)))
-        else:
-            waits = Distributions.fixed(subjective_waits(fleet, attacker, intervals))
+        deterring = deterring_intervals(fleet, scenario.attacker)
+        odds = np.where(deterring < np.inf, deterring / intervals.first, np.inf)
+        waits = Distributions.fixed(np.zeros(len(fleet)))
+    elif works_out_moves(scenario):
+        if wanted is None or wanted.all():
+            intervals, waits = _moves(scenario, fleet, scenario.conditions.sees)
+        elif len(rows := wanted.nonzero()[0]):
+            scans, launches = _moves(scenario, fleet.take(rows), scenario.conditions.sees[rows])
+            intervals, waits = intervals.put(rows, scans), waits.put(rows, launches)
     if (extra := fleet.scan_duration.mean).any():  # the scans end that much further apart
         intervals = replace(intervals, first=intervals.first + extra * Law.of(intervals).fixed)
     conditions, per_unit = scenario.conditions, scenario.ticks_per_unit
@@ -147,6 +143,23 @@ def play_of(scenario: Scenario, as_written: bool = False) -> Play:
     )
 
 
+def _moves(scenario: Scenario, fleet: Fleet, sees: Ints) -> tuple[Distributions, Distributions]:
+    """The intervals and waits that the scenario's players choose on these devices."""
+    defender, attacker = scenario.defender, scenario.attacker
+    intervals, waits = fleet.scan_interval, fleet.attack_wait
+    if plays_equilibrium(scenario):
+        from aptabm.theory.game.equilibria import equilibrium_play
+
+        scans, launches = equilibrium_play(fleet, defender, attacker, sees)
+        intervals = scans if defender.traits.equilibrium else intervals
+        waits = launches if attacker.traits.equilibrium else waits
+    if attacker.traits.replies:
+        from aptabm.theory.game.replies import subjective_waits
+
+        waits = Distributions.fixed(subjective_waits(fleet, attacker, intervals))
+    return intervals, waits
+
+
 @limits_allowed
 def paced(play: Play, defender_cpus: Ints, attacker_cpus: Ints) -> Play:
     """Scans run M times as fast and attacks N times; without a CPU they never finish."""
@@ -161,6 +174,12 @@ def paced(play: Play, defender_cpus: Ints, attacker_cpus: Ints) -> Play:
         wait=play.wait.fixed_where(odds <= play.deterring_odds, np.inf),
         duration=hurried(play.duration, attacker_cpus),
     )
+
+
+def works_out_moves(scenario: Scenario) -> bool:
+    """Whether, outside a race, a steady player's moves come from solving the game."""
+    solves = plays_equilibrium(scenario) or scenario.attacker.traits.replies
+    return solves and is_steady(scenario) and not scenario.blotto
 
 
 def plays_equilibrium(scenario: Scenario) -> bool:
