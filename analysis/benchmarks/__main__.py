@@ -6,7 +6,18 @@ from importlib import import_module
 
 from analysis.benchmarks.measure import Row
 
-SUITES = ("engines", "blotto", "studies", "planning", "inputs", "scale", "live", "rl", "calls")
+SUITES = (
+    "engines",
+    "spread",
+    "blotto",
+    "studies",
+    "planning",
+    "inputs",
+    "scale",
+    "live",
+    "rl",
+    "calls",
+)
 
 
 def main() -> None:
