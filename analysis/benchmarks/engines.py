@@ -66,6 +66,9 @@ def rows() -> Iterator[Row]:
     live, share = _ours(fleet.scenario(300), engine="simpy")
     plain = _peer(fleet, 300, lambda: with_simpy.fleet(fleet, 300), share)
     yield _row("Fleet, SimPy engine, against plain SimPy", live, plain)
+    seconds, result = timed(lambda: aptabm.Simulation(fleet.scenario(300)).run())
+    whole = result.counts["scans"] / seconds
+    yield _row("The same as one `Simulation`, which never splits the fleet", whole, plain)
 
     for name, fields in VARIATIONS.items():
         varied, _ = _ours(fleet.scenario(10_000, fields))

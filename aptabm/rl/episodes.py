@@ -1,6 +1,7 @@
 """Episodes on either engine. Each `step` leaves the outcome in the agent's `turns`."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numba
@@ -12,14 +13,17 @@ from aptabm.engine.compiled.kernels import kernel_for
 from aptabm.engine.compiled.run import CompiledRun
 from aptabm.engine.setup import Batch, Change, Setup
 from aptabm.engine.table import blank_table, start_copies
+from aptabm.errors import StrategyError
 from aptabm.rules.events import END, moment
+from aptabm.strategies.compiler.values import Fault
 
 # Rewards cover every cycle from time 0.
 _NO_WARMUP: Any = {"warmup": 0, "scored_from": -1}
+_TRIAL_STEPS, _TRIAL_DEVICES = 1000, 50_000  # with more devices, SimPy would take long to start
 
 
 def needs_simpy(setup: Setup) -> str | None:
-    """What the scenario has that compiled copies, each at its own time, could not share."""
+    """What, if anything, compiled copies cannot play. They share their links and rounds."""
     if setup.scenario.blotto:
         return "a `blotto` race"
     return "a `script` that changes links" if setup.changes_links else None
@@ -104,6 +108,26 @@ class SimPyEpisode:
         if not turn["is_open"]:
             run.advance(moment(self.setup.horizon, END))
         turns.pay(agent, turn, run.devices, 0, run.world)
+
+
+def compare_engines(setup: Setup, side: str, actions: int) -> None:
+    """Before relying on a user's compiled strategy, see that some steps equal Python's."""
+    if len(setup.order) > _TRIAL_DEVICES:
+        return
+    episodes = CompiledEpisodes(setup, side, 1), SimPyEpisode(setup, side)
+    for episode in episodes:
+        episode.restart(np.arange(1), setup.run_key, np.zeros(1, np.uint64))
+    with suppress(Fault):  # the copies will get there too, and report it
+        for step in range(_TRIAL_STEPS + len(setup.order)):
+            for episode in episodes:
+                episode.actions[0] = step % actions
+                episode.step()
+            moves = (episode.agent.turns[["row", "now", "reward"]].item() for episode in episodes)
+            if len(set(moves)) > 1:
+                cause = "A short run of the compiled strategy differed from Python's"
+                raise StrategyError(f'{cause}. Use the mode "sync".')
+            if episodes[0].agent.turns["is_over"][0]:
+                return
 
 
 def _arrays(parts: Any) -> Iterator[Any]:

@@ -96,12 +96,12 @@ class TimingEnv(gymnasium.Env[Observation, np.int64]):
         """Draws nothing, as a `render_mode` of None asks."""
 
     def _advance(self) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        moved = self._moves[self._row] if self._is_open else []
         self._episode.step()
-        agent = self._episode.agent
+        agent, played_row, has_played = self._episode.agent, self._row, self._is_open
         turn = agent.turns.item()
         self._row, gap, reward, self._is_open, self._is_over = _PROGRESS(turn)
-        moved.append(gap)
+        if has_played:
+            self._moves[played_row].append(gap)
         info = {"device": self._ids[self._row]}
         for name, place in self._info:
             if (value := turn[place]) == value:  # NaN is what the attacker cannot see
@@ -120,6 +120,11 @@ class DefenderEnv(TimingEnv):
     Args:
         scenario: A `Scenario`, a path, or the name of a bundled one.
         render_mode: None, since nothing is drawn. `result()` has an episode's pictures.
+
+    Example:
+        >>> env = DefenderEnv("learning-defender")
+        >>> observation, info = env.reset(seed=0)
+        >>> observation, reward, terminated, truncated, info = env.step(9)
     """
 
     side = "defender"
@@ -136,6 +141,11 @@ class AttackerEnv(TimingEnv):
     Args:
         scenario: A `Scenario`, a path, or the name of a bundled one.
         render_mode: None, since nothing is drawn. `result()` has an episode's pictures.
+
+    Example:
+        >>> env = AttackerEnv("flipit")
+        >>> observation, info = env.reset(seed=0)
+        >>> observation, reward, terminated, truncated, info = env.step(9)
     """
 
     side = "attacker"

@@ -11,13 +11,12 @@ from gymnasium.vector.utils import batch_space
 from aptabm.engine.compiled.turns import HIDEABLE, INFO, TURN
 from aptabm.engine.setup import keys_of
 from aptabm.errors import InputError, StrategyError
-from aptabm.rl.episodes import CompiledEpisodes, needs_simpy
+from aptabm.rl.episodes import CompiledEpisodes, compare_engines, needs_simpy
 from aptabm.rl.game import bad_action, read_game, set_up
 from aptabm.rules.state import DEVICE
 from aptabm.scenario.scenario import Source
 from aptabm.strategies.compiler.values import Fault
 from aptabm.strategies.timing.context import MAX_TABLE_BYTES
-from aptabm.studies.execution import Job
 
 
 class TimingVectorEnv(VectorEnv[Any, Any, Any]):
@@ -27,6 +26,9 @@ class TimingVectorEnv(VectorEnv[Any, Any, Any]):
         num_envs: How many copies.
         scenario: A `Scenario`, a path, or the name of a bundled one.
         render_mode: None, since nothing is drawn.
+
+    Example:
+        >>> envs = gymnasium.make_vec("aptabm/Defender-v0", 256, scenario="learning-defender")
     """
 
     side: ClassVar[str]
@@ -47,7 +49,7 @@ class TimingVectorEnv(VectorEnv[Any, Any, Any]):
             limit = f"past the limit of {MAX_TABLE_BYTES / 1e9:g} GB"
             raise InputError(f"{num_envs:,} copies would need {size / 1e9:.3g} GB, {limit}.")
         if len(players.own) > 1:  # the opponent is a user's
-            Job(setup.scenario, "compiled").choice.try_out(0)
+            compare_engines(setup, self.side, int(actions.n))
 
         self.num_envs, self._actions = num_envs, int(actions.n)
         self.single_action_space, self.single_observation_space = actions, observations

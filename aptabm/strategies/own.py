@@ -15,8 +15,9 @@ from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.protocol import fresh_copy
 from aptabm.strategies.view import REQUESTS, Draws, ScanObservation, WaitObservation, neighbours
 
-# The pace is judged over laps of at least `LAP` moves. `MAX_MOVES` would take Python a day.
-LAP, MAX_MOVES = 20_000, 1e10
+# A strategy is stopped if, at the pace of its last `PACE_MOVES` or more, it would need over
+# `MAX_MOVES` to reach the horizon. That would take Python a day.
+PACE_MOVES, MAX_MOVES = 20_000, 1e10
 UNDECLARED_AIM = "to call `request_launch` from outside its methods, declare `aims = True`"
 _NUMBERS: Any = (float, Real)  # the first is the usual case, and far quicker to test
 
@@ -29,7 +30,7 @@ class Own:
 
     @cached_property
     def facts(self) -> list[tuple[Any, ...]]:
-        """Each row's `FACTS`."""
+        """Each device's id, type, data and neighbours."""
         fleet = self.scenario.fleet
         rows, bounds = neighbours(self.scenario.links, len(fleet))
         ids = fleet.id[rows].tolist()
@@ -54,8 +55,8 @@ class OwnStrategy:
         )
         # Any other attacker waits for scans, so it cannot launch faster than they come.
         self._sets_own_pace = (scenario.conditions.sees[rows] >= LAST_SCAN).tolist()
-        self._horizon, self._lap = scenario.horizon, LAP + 10 * len(rows)
-        self._lap_start, self._moves = 0.0, 0
+        self._horizon, self._moves_judged = scenario.horizon, PACE_MOVES + 10 * len(rows)
+        self._counted_since, self._moves = 0.0, 0
 
     def next_interval(self, seen: ScanSeen, stream: Any) -> float:
         shown = ScanObservation._make((*self._facts[seen.row], *self._after_scans, *seen[HIDDEN:]))
@@ -94,14 +95,14 @@ class OwnStrategy:
         return float(gap) if gap < 1e300 else math.inf
 
     def _check_pace(self, seen: Any, gap: float) -> None:
-        """Stop a strategy whose latest lap of moves brought the horizon hardly any nearer."""
+        """Stop a strategy whose latest moves brought the horizon hardly any nearer."""
         self._moves += 1
-        if self._moves < self._lap:
+        if self._moves < self._moves_judged:
             return
-        advance, remaining = seen.now - self._lap_start, self._horizon - seen.now
+        advance, remaining = seen.now - self._counted_since, self._horizon - seen.now
         if advance * MAX_MOVES >= remaining * self._moves:
-            self._lap_start, self._moves = seen.now, 0
-        elif gap * MAX_MOVES < remaining * self._lap:  # otherwise another device is to blame
+            self._counted_since, self._moves = seen.now, 0
+        elif gap * MAX_MOVES < remaining * self._moves_judged:  # or another device is to blame
             raise self._error(
                 seen,
                 f"returned {gap:.3g}, and its last {self._moves:,} moves took {advance:.3g} time "

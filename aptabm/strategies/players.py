@@ -22,15 +22,16 @@ class Players:
     def __init__(self, scenario: Scenario) -> None:
         self.scenario, self._players = scenario, (scenario.defender, scenario.attacker)
         context = TimingContext(scenario)
-        self.own: dict[str, Own] = {}
+        self.own: dict[str, Own] = {}  # the user's strategies, by side
         self._defender = self._prepare(scenario.defender, context)
         self._attacker = self._prepare(scenario.attacker, context, self._defender)
-        self._programs: dict[str, Any] = {}
-        self.refusal = self._translate() if self.own else None  # why they cannot be compiled
-        memory = sum(program.memory.nbytes for program in self._programs.values())
+        self._translations: dict[str, Any] = {}
+        self.refusal = self._translate() if self.own else None  # why those cannot be compiled
+        memory = sum(each.memory.nbytes for each in self._translations.values())
         self.bytes_per_device = self._defender.bytes_per_device + memory // len(scenario.fleet)
 
         self.blind = scenario.defender.traits.scheduled, scenario.attacker.traits.scheduled
+        # Profiles are worked out only if a strategy has asked for them.
         self.profiles = context.profiles.by_step if "profiles" in vars(context) else {}
         self.curve_cycles = 0
         if not self.blind[0]:
@@ -81,9 +82,13 @@ class Players:
     @property
     def couples(self) -> bool:
         """Whether a strategy or a pool may carry anything over from one device to another."""
-        is_shared = self.scenario.has_pools or self.scenario.defender.traits.traces
-        is_shared |= self.hears_or_aims
-        return is_shared or bool(self.refusal) or any(p.couples for p in self._programs.values())
+        return bool(
+            self.scenario.has_pools
+            or self.scenario.defender.traits.traces
+            or self.hears_or_aims
+            or self.refusal
+            or any(each.couples for each in self._translations.values())
+        )
 
     def check_unscripted(self, step: Step) -> None:
         """Refuse a change that a strategy cannot follow, having worked out its moves before."""
@@ -99,7 +104,7 @@ class Players:
         """A fresh defender and attacker for some replications of these rows of the fleet."""
         requests = new_requests(len(self.scenario.fleet) * (self.couples or not is_compiled))
         own = {
-            side: self._programs[METHODS[side]].player(self.scenario, rows, replications, requests)
+            side: self._translations[side].player(self.scenario, rows, replications, requests)
             if is_compiled
             else OwnStrategy(each, rows, requests)
             for side, each in self.own.items()
@@ -111,9 +116,12 @@ class Players:
     def explain(self, fault: Exception) -> str:
         """What made a kernel stop, and at which of the user's lines."""
         method, number = fault.args
-        own = next(each for side, each in self.own.items() if METHODS[side] == method)
-        cause = self._programs[method].faults[number]
-        return f"{type(own.strategy).__name__} stopped on the compiled engine at {cause}"
+        side = next(side for side in self.own if METHODS[side] == method)
+        name, cause = (
+            type(self.own[side].strategy).__name__,
+            self._translations[side].faults[number],
+        )
+        return f"{name} stopped on the compiled engine at {cause}"
 
     def _translate(self) -> str | None:
         from aptabm.strategies.compiler.program import Refusal, translate
@@ -124,9 +132,7 @@ class Players:
             try:
                 if not all(each.traits.is_built_in for each in allocators):
                     raise Refusal("your allocator runs in Python, and could change what it reads")
-                self._programs[METHODS[side]] = translate(
-                    own.strategy, METHODS[side], self.scenario
-                )
+                self._translations[side] = translate(own.strategy, METHODS[side], self.scenario)
             except Refusal as refusal:
                 return f"{type(own.strategy).__name__} cannot be compiled: {refusal}"
         return None

@@ -11,6 +11,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 import aptabm
 from aptabm import InputError, Scenario, StrategyError
 from aptabm.rl import AttackerEnv, DefenderEnv
+from aptabm.strategies.own import OwnStrategy
 
 PAPER = aptabm.load("learning-defender").replace(horizon=30, replications=1, defender=None)
 BUSY = Scenario(
@@ -336,6 +337,12 @@ def test_an_opponent_that_fails_is_named():
     with pytest.raises(StrategyError, match="Cautious"):
         for _ in range(3000):
             copies.step([9, 9, 9])
+
+
+def test_a_compiled_opponent_that_differs_from_python_is_refused(monkeypatch):
+    monkeypatch.setattr(OwnStrategy, "next_wait", lambda *_: 0.123)
+    with pytest.raises(StrategyError, match="differed from Python's"):
+        make_vec("defender", STAFFED)
 
 
 class Printing:

@@ -52,12 +52,12 @@ def advance_alone(devices: Any, world: World, done: int, stop: int, budget: int,
         device = devices[slots[done]]
         while budget > 0:
             # Trying the kinds in the order of a usual cycle leaves the processor little to guess.
-            events = _happens(device, LAUNCH, stop, world)
+            events = happens(device, LAUNCH, stop, world)
             if not events and is_quiet(device):
                 events = skip_cycles(device, tick_of(stop), budget, world)
-            events += _happens(device, BREACH, stop, world) + _happens(device, SCAN, stop, world)
+            events += happens(device, BREACH, stop, world) + happens(device, SCAN, stop, world)
             if device.offline:
-                events += _happens(device, RETURN, stop, world)
+                events += happens(device, RETURN, stop, world)
             if world.operations and device.is_staged:
                 events += _steps(world.operations, device, stop, world)
             if not events:
@@ -185,7 +185,7 @@ def kernel_for(function: Any, defender: Any, attacker: Any) -> Any:
 
 
 @rule
-def _happens(device: Device, kind: int, stop: int, world: World) -> int:
+def happens(device: Device, kind: int, stop: int, world: World) -> int:
     """Let the device's next event happen, if it is of this kind and comes before `stop`."""
     now, next_kind = timing.next_event(device, False)
     if next_kind != kind or moment(now, kind) >= stop:

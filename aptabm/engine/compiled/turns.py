@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aptabm.arrays import Flags, Floats, Ints
-from aptabm.engine.compiled.kernels import _happens, next_in_queue
+from aptabm.engine.compiled.kernels import happens, next_in_queue
 from aptabm.engine.compiled.queue import Queue, queue_of, requeue
 from aptabm.rules import timing
 from aptabm.rules.events import BREACH, LAUNCH, SCAN
@@ -142,9 +142,9 @@ def _run_ahead(agent: Agent, device: Device, stop: int, world: World) -> None:
     """While a lone device is in the cache, handle its next events that cannot open a turn."""
     moves_at_scans = agent.is_defender or device.sees < LAST_SCAN
     if moves_at_scans:
-        _happens(device, LAUNCH, stop, world)
-    _happens(device, BREACH, stop, world)
-    while not moves_at_scans and _happens(device, SCAN, stop, world):
+        happens(device, LAUNCH, stop, world)
+    happens(device, BREACH, stop, world)
+    while not moves_at_scans and happens(device, SCAN, stop, world):
         pass
 
 

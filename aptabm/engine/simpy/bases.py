@@ -1,12 +1,12 @@
-"""What ties the agents to the rules: whatever is read from one is true, and set on one is done."""
-
-from __future__ import annotations
+"""The agents' attributes and actions, which read and change the records that the rules use."""
 
 from typing import Any, ClassVar, NoReturn
 
 import mesa
+import simpy
 from mesa.discrete_space import Cell
 
+from aptabm.engine.simpy.environment import Deadline
 from aptabm.engine.simpy.run import SimPyRun
 from aptabm.errors import InputError
 from aptabm.rules import timing
@@ -14,8 +14,7 @@ from aptabm.rules.events import ATTACKED, BREACH, CAUGHT_NAMES, LAUNCH, OFFLINE,
 from aptabm.rules.operations import take_step
 from aptabm.rules.requests import DO_LAUNCH, DO_SCAN
 from aptabm.scenario.fields import FIELDS
-
-_SIDES = ("defender", "attacker")
+from aptabm.strategies.own import OwnStrategy
 
 
 class _Permanent(mesa.Agent):
@@ -30,15 +29,11 @@ class _Permanent(mesa.Agent):
 
 
 class DeviceAgent(_Permanent):
-    """Has each device field as an attribute. Setting one is the same as `model.set`.
-
-    `until(*kinds)` is an event for the device's next deadline of one of these kinds.
-    """
+    """Has each device field as an attribute. Setting one is the same as `model.set`."""
 
     def __init__(self, model: mesa.Model, run: SimPyRun, slot: int) -> None:
         super().__init__(model, run)
         self._record, self._alarm = run.devices[slot], run.alarms[slot]
-        self.until = self._alarm.until
 
     @property
     def row(self) -> int:
@@ -47,18 +42,16 @@ class DeviceAgent(_Permanent):
 
     @property
     def id(self) -> str:
-        return self._run.setup.scenario.fleet.id[self.row]
+        return self.model.description.fleet.id[self.row]
 
     @property
     def type(self) -> str:
-        return self._run.setup.scenario.fleet.type[self.row]
+        return self.model.description.fleet.type[self.row]
 
     @property
     def extra(self) -> dict[str, str]:
         """Its cells in the inventory's other columns."""
-        return {
-            name: cells[self.row] for name, cells in self._run.setup.scenario.fleet.extra.items()
-        }
+        return {name: cells[self.row] for name, cells in self.model.description.fleet.extra.items()}
 
     @property
     def cell(self) -> Cell:
@@ -88,11 +81,23 @@ class DeviceAgent(_Permanent):
 
     @property
     def defender_cpus(self) -> int | None:
-        return self._cpus(0)
+        """Those on it in the last Blotto round."""
+        return int(self._run.rounds.splits[0][self.row]) if self._run.rounds else None
 
     @property
     def attacker_cpus(self) -> int | None:
-        return self._cpus(1)
+        return int(self._run.rounds.splits[1][self.row]) if self._run.rounds else None
+
+    def until(self, *kinds: int) -> simpy.Event:
+        """An event for its next deadline of one of these kinds, such as `SCAN`."""
+        deadline = self._alarm.awaited[kinds[0]]
+        if deadline is None:
+            deadline = Deadline(self._run.env)
+            for kind in kinds:
+                self._alarm.awaited[kind] = deadline
+        elif deadline.callbacks is None:  # a new event each time would be slower
+            deadline.callbacks = []
+        return deadline
 
     def scan(self) -> None:
         """Scan it now, or as soon as it can be scanned."""
@@ -134,6 +139,7 @@ class DeviceAgent(_Permanent):
             run.settle(self._alarm)
 
     def hop(self) -> None:
+        """Try one of its links, if a hop has fallen due."""
         record, run = self._record, self._run
         if record.hop_at <= (now := run.env.tick):
             target = record.slot + run.world.arc_offset[timing.fire(record, now, run.world)]
@@ -141,11 +147,10 @@ class DeviceAgent(_Permanent):
                 run.alarms[target].move()
             run.settle(self._alarm)
 
-    def _cpus(self, side: int) -> int | None:
-        return int(self._run.rounds.splits[side][self.row]) if self._run.rounds else None
-
 
 def _field(name: str) -> property:
+    """A device field, such as `detection`, as an attribute."""
+
     def write(device: DeviceAgent, value: Any) -> None:
         device.model.set(device.id, **{name: value})
 
@@ -162,8 +167,8 @@ class PlayerAgent(_Permanent):
     @property
     def strategy(self) -> Any:
         """The object that times its moves, with what it has learnt."""
-        playing = getattr(self._run.world, self.side)
-        return getattr(playing, "strategy", playing)
+        player = getattr(self._run.world, self.side)
+        return player.strategy if isinstance(player, OwnStrategy) else player
 
     @strategy.setter
     def strategy(self, _: Any) -> None:
@@ -174,11 +179,11 @@ class PlayerAgent(_Permanent):
     @property
     def allocator(self) -> Any:
         """The object that splits its CPUs; None without Blotto rounds."""
-        return self._run.rounds.allocators[_SIDES.index(self.side)] if self._run.rounds else None
+        return self._run.rounds.allocators[self.side == "attacker"] if self._run.rounds else None
 
     @allocator.setter
     def allocator(self, allocator: Any) -> None:
         if not self._run.rounds:
             raise InputError("The scenario has no `blotto`, so there are no CPUs to split.")
-        self._run.rounds.allocators[_SIDES.index(self.side)] = allocator
+        self._run.rounds.allocators[self.side == "attacker"] = allocator
         self._run.steer()

@@ -15,7 +15,7 @@ _OF_THE_MODEL = ("request_scan", "breach", "launch", "set", "set_link", "observe
 
 
 class Controls:
-    """One replication, as a study's `setup` gets it.
+    """One replication, as a study passes it to the user's `setup` function.
 
     It also has the model's `request_scan`, `breach`, `launch`, `set`, `set_link`, `observe` and
     `record`, and as `rng` a NumPy generator of this replication's own.
@@ -32,6 +32,7 @@ class Controls:
 
     @property
     def now(self) -> float:
+        """The time, in time units."""
         return self.env.now
 
     def timeout(self, duration: float | str) -> simpy.Timeout:
@@ -39,6 +40,7 @@ class Controls:
         return self.env.timeout(duration)
 
     def process(self, generator: Generator[simpy.Event, Any, Any]) -> simpy.Process:
+        """Start a SimPy process, as in `simulation.process(audit())`."""
         if not isinstance(generator, Generator):
             raise InputError("process takes a generator: write process(audit()) and use `yield`.")
         return self.env.process(generator)

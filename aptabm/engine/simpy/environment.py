@@ -64,27 +64,16 @@ class Alarm:
     Moving an alarm is far cheaper than interrupting a process, and cannot hit the wrong wait.
     """
 
-    __slots__ = ("_awaited", "_bell", "_callbacks", "_device", "_env", "_horizon", "_turn", "due")
+    __slots__ = ("_bell", "_callbacks", "_device", "_env", "_horizon", "_turn", "awaited", "due")
 
     def __init__(self, env: Environment, device: Device, horizon: int) -> None:
         self._env, self._device, self._horizon = env, device, horizon
         self._turn = _FIRST_TURN + device.row
-        self._awaited: list[Any] = [None] * len(EVENT_NAMES)  # what processes yield, by kind
+        self.awaited: list[Any] = [None] * len(EVENT_NAMES)  # what processes yield, by kind
         self._bell: Any = Deadline(env)  # what is in the schedule
         self._callbacks = self._ring, self._set
         self.due: Any = None  # the bell's tick and kind; None while it rings
         self._set(self._bell)
-
-    def until(self, *kinds: int) -> simpy.Event:
-        """An event for the device's next deadline of one of these kinds."""
-        deadline = self._awaited[kinds[0]]
-        if deadline is None:
-            deadline = Deadline(self._env)
-            for kind in kinds:
-                self._awaited[kind] = deadline
-        elif deadline.callbacks is None:  # a new event each time would be slower
-            deadline.callbacks = []
-        return deadline
 
     def move(self) -> None:
         """Follow a change to the device's deadlines. A ringing alarm will do so afterwards."""
@@ -101,7 +90,7 @@ class Alarm:
 
     def _ring(self, _: simpy.Event) -> None:
         kind, self.due = self.due[1], None
-        deadline = self._awaited[kind]
+        deadline = self.awaited[kind]
         if deadline and (callbacks := deadline.callbacks):
             deadline.callbacks = None
             for callback in callbacks:

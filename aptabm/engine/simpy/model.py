@@ -83,26 +83,18 @@ class FleetModel(mesa.Model):
         super().__init__(rng=int(key.generate_state(1, np.uint64)[0]))
         if step_length is not None:
             self.step_length = step_length
-        with _collector_paused():
+        with _no_garbage_collection():
             self._run = run = SimPyRun(setup, batch)
             self.env = run.env
             self.defender = self.defender_class(self, run)
             self.attacker = self.attacker_class(self, run)
             slots = np.argsort(setup.order[batch.start : batch.stop]).tolist()
             self.devices = tuple(self.device_class(self, run, slot) for slot in slots)
-            for device, slot in zip(self.devices, slots, strict=True):
-                run.start(self.defender.watch(device))
-                run.start(self.attacker.campaign(device))
-                if run.devices[slot].last_arc > run.devices[slot].first_arc:
-                    run.start(self.attacker.spread(device))
-                if run.devices[slot].is_staged:
-                    run.start(self.defender.operate(device))
-                if self.description.responders:
-                    run.start(self.defender.respond(device))
-                run.start(device.run())
+            for device in self.devices:
+                self._start_processes(device)
         if self.device_class is not StorageDevice:
             run.listen(self._call_hooks)
-        self.datacollector = self._collector()
+        self.datacollector = self._new_datacollector()
 
     def step(self) -> None:
         """Run for `step_length`, up to just before whatever is due then, and collect data."""
@@ -139,13 +131,11 @@ class FleetModel(mesa.Model):
     @property
     def data_at_risk(self) -> float:
         """The mean of `data_held` since the warm-up. At the horizon it is the run's metric."""
-        run, now = self._run, min(self.env.tick, self._run.setup.horizon)
-        held = [ticks_held_by(run.devices[place], now, run.world) for place in run.setup.place]
-        return (
-            self._share_of_data(held) / (now - run.setup.warmup)
-            if now > run.setup.warmup
-            else math.nan
-        )
+        setup, devices, world = self._run.setup, self._run.devices, self._run.world
+        if (now := min(self.env.tick, setup.horizon)) <= setup.warmup:
+            return math.nan
+        held = [ticks_held_by(devices[place], now, world) for place in setup.place]
+        return self._share_of_data(held) / (now - setup.warmup)
 
     @property
     def protection_level(self) -> float | None:
@@ -165,22 +155,25 @@ class FleetModel(mesa.Model):
         self._order(id, DO_LAUNCH)
 
     def set(self, id: str, /, **fields: Any) -> None:
-        """Change a device's fields from their next use, as a script's `set` does."""
-        run, step = self._run, self.description.step_for(id, fields)
+        """Change a device's fields from their next use, as a script's `set` does.
+
+        Example:
+            >>> model.set("orders", detection=0.9, scan_interval="6h")
+        """
+        run, step, device = self._run, self.description.step_for(id, fields), self.device(id)
         self._refuse_in_contest()
         run.setup.players.check_unscripted(step)
         run.steer()
-        record = run.devices[run.setup.place[step.devices[0]]]
         takes_time = step.set.get("scan_duration", _INSTANT) != _INSTANT
         if takes_time or step.set.get("scan_at"):
             run.world.operations = run.world.operations or idle_operations(self.description, 1)
-        if takes_time and not record.is_staged:
-            record.is_staged, record.step = True, events.DUE
-            run.start(self.defender.operate(self.device(id)))
+        if takes_time and not device._record.is_staged:
+            device._record.is_staged, device._record.step = True, events.DUE
+            run.start(self.defender.operate(device))
         run.apply(run.setup.change(step), self.env.tick)
 
     def set_link(self, a: str, b: str, /, *, hop_rate: float | str) -> None:
-        """Change the rate of a link of the scenario. 0 closes it."""
+        """Change the rate of the scenario's link from device `a` to `b`. 0 closes it."""
         try:
             rate = quantities.rate(hop_rate, self.description.time_unit)
         except Invalid as problem:
@@ -190,7 +183,7 @@ class FleetModel(mesa.Model):
             self._set_arc(b, a, rate)
 
     def observe(self, observer: Callable[[Event], None]) -> None:
-        """Call `observer` just after every event from now on."""
+        """From now on, call `observer` with an `Event` just after each one."""
         self._run.listen(lambda *record: observer(self._event(*record)))
 
     def record(self, name: str, value: float) -> None:
@@ -201,6 +194,18 @@ class FleetModel(mesa.Model):
             raise InputError(f"The metric {name!r} needs a finite number, not {value!r:.60}.")
         self._run.recorded[name] = float(value)
 
+    def _start_processes(self, device: StorageDevice) -> None:
+        record, start = device._record, self._run.start
+        start(self.defender.watch(device))
+        start(self.attacker.campaign(device))
+        if record.last_arc > record.first_arc:
+            start(self.attacker.spread(device))
+        if record.is_staged:
+            start(self.defender.operate(device))
+        if self.description.responders:
+            start(self.defender.respond(device))
+        start(device.run())
+
     def _order(self, id: str, orders: int) -> None:
         self._refuse_in_contest()
         self._run.order(self.description.row(id), orders)
@@ -210,11 +215,7 @@ class FleetModel(mesa.Model):
             raise InputError("A Blotto contest has no scans, attacks or hops. Use `mode: race`.")
 
     def _set_arc(self, source: str, target: str, rate: float) -> None:
-        grid, run, rows = (
-            self.grid,
-            self._run,
-            np.array([*map(self.description.row, (source, target))]),
-        )
+        run, rows = self._run, np.array([self.description.row(id) for id in (source, target)])
         if not run.arcs.has(*run.setup.place[rows]):
             raise InputError(
                 f"No link leads from {source!r} to {target!r}. To open one during a run, write it "
@@ -222,7 +223,7 @@ class FleetModel(mesa.Model):
             )
         run.steer()
         run.set_rate(rows[:1], rows[1:], rate, self.env.tick)
-        grid.show_rate(str(source), str(target), rate)
+        self.grid.show_rate(str(source), str(target), rate)
 
     def _share_of_data(self, amounts: list[Any]) -> float:
         data = self.description.fleet.data
@@ -245,7 +246,7 @@ class FleetModel(mesa.Model):
             ids[detail] if kind == events.HOP else None,
         )
 
-    def _collector(self) -> mesa.DataCollector:
+    def _new_datacollector(self) -> mesa.DataCollector:
         has_rounds = bool(self.description.blotto)
         fleet = ["data_held", "data_at_risk", *["protection_level"] * has_rounds]
         device = ["id", "state", *["defender_cpus", "attacker_cpus"] * has_rounds]
@@ -282,9 +283,10 @@ def build_model(
 def _prepare(
     source: Source, replication: int | None, rng: Any, settings: dict[str, Any]
 ) -> tuple[Setup, Batch]:
+    """The batch that a study has handed over, or else the one that these arguments describe."""
     scenario = as_scenario(source)
     if prepared := _PREPARED.get():
-        _PREPARED.set(None)
+        _PREPARED.set(None)  # any model that this one makes is its own
         if scenario is not prepared[0].scenario or settings:
             raise InputError("In a study, a model must pass on the scenario that it is given.")
         return prepared
@@ -298,7 +300,7 @@ def _prepare(
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def _no_garbage_collection() -> Iterator[None]:
     """Every object that a model makes lasts the whole run, so a search for garbage is wasted."""
     was_enabled = gc.isenabled()
     gc.disable()

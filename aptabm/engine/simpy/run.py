@@ -34,23 +34,23 @@ _PARTS = [{CLOCK: Clock, STREAM: Stream}.get(DEVICE[name]) for name in DEVICE.na
 
 
 class SimPyRun(Run):
-    """It keeps the state and the script. The agents' processes make the devices move."""
+    """Keeps the devices' records, and follows the script. The agents' processes do the rest."""
 
     def __init__(self, setup: Setup, batch: Batch) -> None:
         super().__init__(setup, batch, setup.all_arcs.copy())
         self.env = Environment(setup.scenario)
-        self.is_steered = False  # from outside, in a way that no closed form knows of
+        self.is_steered = False  # by the user's code, so that no closed form applies
         self.recorded: dict[str, float] = {}  # the user's own metrics
         self._log: list[int] = []  # flat, since a tuple per event keeps the collector busy
         table, world = self.begin(self._log, is_compiled=False)
         self.world = _World(*world)
         self.devices = [_as_object(record) for record in table.tolist()]
         self.alarms = [Alarm(self.env, device, setup.horizon) for device in self.devices]
-        self._changed: dict[tuple[int, str], Any] = {}
+        self._changed: dict[tuple[int, str], Any] = {}  # fields that were set, by row and name
         self._listeners: list[Listener] = []
         self._unheard: deque[tuple[int, int, int, int, int]] = deque()
         self._may_request, self._is_telling = setup.players.couples, False
-        self._failure: BaseException | None = None
+        self._failure: BaseException | None = None  # why it cannot go on
         self.start(self._follow_agenda())
 
     def start(self, generator: Generator[simpy.Event, Any, None]) -> None:
@@ -62,7 +62,7 @@ class SimPyRun(Run):
             raise self._failure
         if tick_of(until) < self.env.tick:
             return
-        # An exception would leave the stop of `env.run` in the queue, to cut a later run short.
+        # After an exception, `env.run` would leave its stop queued, and cut a later run short.
         stop, step = self.env.at(until), self.env.step
         while not stop.processed:
             try:
@@ -136,7 +136,7 @@ class SimPyRun(Run):
         return value.item() if isinstance(value, np.generic) else value
 
     def listen(self, listener: Listener) -> None:
-        """Tell it of each event from now on, as soon as that is over."""
+        """From now on, call the listener after each event."""
         self._listeners.append(listener)
         self.world.log = SimpleNamespace(extend=self._hear)
         for device in self.devices:
@@ -156,14 +156,14 @@ class SimPyRun(Run):
             self._tell()
 
     def _tell(self) -> None:
-        self._is_telling = True  # what a listener causes is told once this has been
+        self._is_telling = True  # events that a listener causes wait their turn
         try:
             while self._unheard:
                 event = self._unheard.popleft()
                 for listener in self._listeners:
                     try:
                         listener(*event)
-                    except Exception as error:  # raised by the environment, which spares the model
+                    except Exception as error:  # the environment raises it, so no agent dies
                         self.env.event().fail(error)
         finally:
             self._is_telling = False

@@ -18,10 +18,10 @@ from aptabm.strategies.compiler.values import (
     NUMBERS,
     TRUE,
     Refusal,
-    Source,
     Value,
     scalar,
 )
+from aptabm.strategies.compiler.writer import Writer
 
 # CPython takes these from the C library, as Numba does. NumPy has its own, which round otherwise.
 _LIBM = "exp expm1 log log1p log2 log10 sqrt sin cos tan atan tanh erf erfc"
@@ -58,61 +58,63 @@ _SAFE: dict[Any, str] = {
 _CODE = _MAY_FAIL | _DIVISIONS | _MAY_GROW | _ROUNDINGS | _SAFE
 
 
-def number(source: Source, value: Value) -> Value:
+def number(writer: Writer, value: Value) -> Value:
+    """The value, with a check that it is a number."""
     if value.kind != "scalar" or str in value.types:
         what = "text" if value.kind == "scalar" else f"a whole {value.kind}"
         raise Refusal(f"a number is needed here, not {what}")
     if NoneType in value.types:
-        source.stop_if(f"{value} == {NONE}", "None is used as a number")
+        writer.stop_if(f"{value} == {NONE}", "None is used as a number")
     return scalar(value.code, value.types - {NoneType}, value.known)
 
 
-def apply(function: Any, source: Source, *values: Value) -> Value:
+def apply(function: Any, writer: Writer, *values: Value) -> Value:
+    """Write a function of `_CODE`, with the checks that its group needs."""
     if len(values) != _CODE[function].count("{}"):
         raise Refusal(f"{function.__name__} does not compile with these arguments")
-    values = tuple(number(source, value) for value in values)
+    values = tuple(number(writer, value) for value in values)
     types = _result_types(function, values)
     is_power = function in (op.pow, pow)
     if function in _DIVISIONS:
-        source.stop_if(f"{values[1]} == 0", "division by zero")
+        writer.stop_if(f"{values[1]} == 0", "division by zero")
     if is_power and np.int64 in types:
-        source.stop_if(f"{values[1]} < 0", "NumPy's whole numbers have no negative powers")
-    result = source.let(_CODE[function].format(*values), types | {float} if is_power else types)
+        writer.stop_if(f"{values[1]} < 0", "NumPy's whole numbers have no negative powers")
+    result = writer.let(_CODE[function].format(*values), types | {float} if is_power else types)
     if function in _MAY_FAIL:
         finite = " & ".join(f"math.isfinite({value})" for value in values)
         failed = f"math.isnan({result}) | (math.isinf({result}) & {finite})"
-        source.stop_if(failed, f"{function.__name__} has no finite, real result")
+        writer.stop_if(failed, f"{function.__name__} has no finite, real result")
     if types & INTS and (is_power or function in _MAY_GROW or function in _ROUNDINGS):
         too_large = f"(not abs({result}) < {LARGEST_INT})"
         if types & FLOATS:  # then an operand that is already so large must be a float
             too_large += "".join(f" & (abs({value}) < {LARGEST_INT})" for value in values)
-        source.stop_if(too_large, "a whole number is not finite, or passes 2**53")
+        writer.stop_if(too_large, "a whole number is not finite, or passes 2**53")
     return result
 
 
-def equals(function: Any, source: Source, left: Value, right: Value) -> Value:
+def equals(function: Any, writer: Writer, left: Value, right: Value) -> Value:
     types = left.types | right.types
     if {left.kind, right.kind} != {"scalar"} or (str in types and types & NUMBERS):
         raise Refusal("only numbers can be compared with numbers, and texts with texts")
     sign = "==" if function is op.eq else "!="
-    return source.flag(f"{left} {sign} {right}", _result_types(function, (left, right)))
+    return writer.flag(f"{left} {sign} {right}", _result_types(function, (left, right)))
 
 
-def is_none(is_wanted: bool, source: Source, left: Value, right: Value) -> Value:
+def is_none(is_wanted: bool, writer: Writer, left: Value, right: Value) -> Value:
     if right.types != {NoneType}:
         raise Refusal("`is` compiles only as `is None` or `is not None`")
     if NoneType in left.types and len(left.types) > 1:
-        return source.flag(f"{left} {'==' if is_wanted else '!='} {NONE}")
+        return writer.flag(f"{left} {'==' if is_wanted else '!='} {NONE}")
     return TRUE if (NoneType in left.types) == is_wanted else FALSE
 
 
-def extreme(sign: str, source: Source, *values: Value) -> Value:
+def extreme(sign: str, writer: Writer, *values: Value) -> Value:
     """Python's `min` or `max`: the first stays unless another beats it, also where one is NaN."""
 
     def better(best: Value, other: Value) -> Value:
-        return source.let(f"{other} if {other} {sign} {best} else {best}", best.types | other.types)
+        return writer.let(f"{other} if {other} {sign} {best} else {best}", best.types | other.types)
 
-    return reduce(better, [number(source, value) for value in values])
+    return reduce(better, [number(writer, value) for value in values])
 
 
 def _result_types(function: Any, values: tuple[Value, ...]) -> set[type]:

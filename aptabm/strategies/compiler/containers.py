@@ -1,4 +1,4 @@
-"""Reading and writing sequences, dicts, sets and attributes."""
+"""Reading and writing sequences, dicts and sets, and looping over sequences."""
 
 import operator as op
 from functools import partial, reduce
@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from aptabm.strategies.compiler.arithmetic import apply, extreme, number
-from aptabm.strategies.compiler.storage import Storage, Table
 from aptabm.strategies.compiler.values import (
     ABSENT,
     BOOLS,
@@ -22,42 +21,14 @@ from aptabm.strategies.compiler.values import (
     UNREACHED,
     ZERO,
     Refusal,
-    Source,
     Value,
     merge,
     scalar,
 )
+from aptabm.strategies.compiler.writer import Writer
 
 SEQUENCES = ("array", "tuple", "list", "range")
 LOOPS = ("enumerate", "zip", "reversed")
-
-
-class Writer(Source):
-    """The source, with the storage that it reads."""
-
-    def __init__(self, method: str, storage: Storage) -> None:
-        super().__init__(method)
-        self.storage = storage
-
-    def constant(self, thing: Any) -> Value:
-        return self.storage.value(thing, self.method, self.next_place())
-
-    def read(self, table: Table, position: Any, if_absent: str = "") -> Value:
-        value = self.let(table.at(position), table.types)
-        if if_absent:
-            self.stop_if(f"{value} == {ABSENT}", if_absent)
-        return value
-
-    def write(self, table: Table, position: Any, value: Value) -> None:
-        if not table.is_own:
-            raise Refusal("only the object's own lists, arrays, dicts and attributes can change")
-        if self.storage.is_shared(table):
-            raise Refusal("this list or array overlaps another, or holds one list twice")
-        if value.kind != "scalar":
-            raise Refusal(f"only numbers and texts can be stored, not a whole {value.kind}")
-        table.is_written = True
-        table.types |= value.types
-        self.lines.append(f"{table.at(position)} = {value}")
 
 
 def truth(writer: Writer, value: Value = FALSE) -> Value:
@@ -94,7 +65,7 @@ def length(writer: Writer, sequence: Value) -> Value:
 
 def make_range(writer: Writer, first: Value, stop: Any = None, step: Value = ONE) -> Value:
     start, stop = (ZERO, first) if stop is None else (first, stop)
-    start, stop, step = (_whole(writer, each, {bool}) for each in (start, stop, step))
+    start, stop, step = (_integer(writer, each, {bool}) for each in (start, stop, step))
     count = stop if start.code == ZERO.code else apply(op.sub, writer, stop, start)
     if step.code != ONE.code:
         count = apply(
@@ -104,7 +75,7 @@ def make_range(writer: Writer, first: Value, stop: Any = None, step: Value = ONE
 
 
 def make_loop(kind: str, writer: Writer, *sequences: Value, strict: Value = FALSE) -> Value:
-    lengths = [(length if kind == "reversed" else _laps)(writer, each) for each in sequences]
+    lengths = [(length if kind == "reversed" else _loop_length)(writer, each) for each in sequences]
     if not lengths or (kind != "zip" and (len(lengths) > 1 or strict is not FALSE)):
         raise Refusal(f"{kind} does not compile with these arguments")
     if strict is not FALSE:
@@ -114,17 +85,17 @@ def make_loop(kind: str, writer: Writer, *sequences: Value, strict: Value = FALS
 
 
 def start_loop(writer: Writer, value: Value) -> Value:
-    writer.carried.add(position := writer.let("0.0", {int}).code)
+    writer.declared.add(position := writer.let("0.0", {int}).code)
     return Value("iterator", position, (value,))
 
 
 def next_item(writer: Writer, iterator: Value) -> Value:
     """The next item, and whether there is one."""
-    (whole,) = iterator.items
-    has_item = writer.flag(f"{iterator.known} < {_laps(writer, whole)}")
+    (container,) = iterator.items
+    has_item = writer.flag(f"{iterator.known} < {_loop_length(writer, container)}")
     index = writer.let(f"{iterator.known} * {has_item}", {int})
     writer.lines.append(f"{iterator.known} += 1.0")
-    return Value("tuple", None, (_item(writer, whole, index), has_item))
+    return Value("tuple", None, (_item(writer, container, index), has_item))
 
 
 def unpack(writer: Writer, sequence: Value, count: int) -> Value:
@@ -135,64 +106,66 @@ def unpack(writer: Writer, sequence: Value, count: int) -> Value:
     return Value("tuple", None, tuple(_item(writer, sequence, index) for index in indices))
 
 
-def get_item(writer: Writer, whole: Value, index: Value) -> Value:
-    if whole.kind == "dict":
-        table = whole.known
-        if not isinstance(table.source, dict):
+def get_item(writer: Writer, container: Value, index: Value) -> Value:
+    if container.kind == "dict":
+        region = container.known
+        if not isinstance(region.source, dict):
             raise Refusal("a set has no items to look up")
-        if not table.is_written and _is_constant(index) and index.known in table.source:
-            return writer.constant(table.source[index.known])  # which may be of any kind
-        return writer.read(table, _entry(writer, whole, index), "the key is not in the dict")
-    if index.kind == "tuple" and _is_numpy(whole):
-        return reduce(partial(get_item, writer), index.items, whole)
-    if whole.kind == "tuple" and type(index.known) is int and 0 <= index.known < len(whole.items):
-        return whole.items[index.known]
-    return _item(writer, whole, _index(writer, whole, index))
+        if not region.is_written and _is_constant(index) and index.known in region.source:
+            return writer.constant(region.source[index.known])  # which may be of any kind
+        return writer.read(region, _entry(writer, container, index), "the key is not in the dict")
+    if index.kind == "tuple" and _is_numpy(container):
+        return reduce(partial(get_item, writer), index.items, container)
+    is_literal = container.kind == "tuple" and type(index.known) is int
+    if is_literal and 0 <= index.known < len(container.items):
+        return container.items[index.known]
+    return _item(writer, container, _index(writer, container, index))
 
 
-def set_item(writer: Writer, whole: Value, index: Value, value: Value) -> Value:
-    if whole.kind == "dict" and isinstance(whole.known.source, dict):
-        writer.write(whole.known, _entry(writer, whole, index), value)
+def set_item(writer: Writer, container: Value, index: Value, value: Value) -> Value:
+    if container.kind == "dict" and isinstance(container.known.source, dict):
+        writer.write(container.known, _entry(writer, container, index), value)
         return NOTHING
-    if index.kind == "tuple" and index.items and _is_numpy(whole):
-        whole = reduce(partial(get_item, writer), index.items[:-1], whole)
+    if index.kind == "tuple" and index.items and _is_numpy(container):
+        container = reduce(partial(get_item, writer), index.items[:-1], container)
         index = index.items[-1]
-    if whole.kind != "array" or len(whole.items) != 2:
+    if container.kind != "array" or len(container.items) != 2:
         raise Refusal("only single items of the object's lists, arrays and dicts can be set")
-    if _is_numpy(whole):
-        kind = whole.known.source.dtype.type
+    if _is_numpy(container):
+        kind = container.known.source.dtype.type
         if kind not in NUMBERS:
             raise Refusal("an array of texts or objects cannot change")
         value = number(writer, value)
         value = truth(writer, value) if kind is np.bool_ else apply(kind, writer, value)
         value = scalar(value.code, {kind})
-    writer.write(whole.known, f"{whole.items[0]} + {_index(writer, whole, index)}", value)
+    position = f"{container.items[0]} + {_index(writer, container, index)}"
+    writer.write(container.known, position, value)
     return NOTHING
 
 
-def has_key(writer: Writer, whole: Value, key: Value) -> Value:
-    position = _entry(writer, whole, key)
-    return writer.flag(f"{whole.known.at(position)} != {ABSENT}")
+def has_key(writer: Writer, container: Value, key: Value) -> Value:
+    position = _entry(writer, container, key)
+    return writer.flag(f"{container.known.at(position)} != {ABSENT}")
 
 
-def mark(code: Any, writer: Writer, whole: Value, key: Value) -> Value:
+def set_entry(code: Any, writer: Writer, container: Value, key: Value) -> Value:
     """Add a key to a set, or take one from a set or a dict."""
-    if whole.kind != "dict" or isinstance(whole.known.source, frozenset):
+    if container.kind != "dict" or isinstance(container.known.source, frozenset):
         raise Refusal("only the object's dicts and sets can gain or lose items")
-    writer.write(whole.known, _entry(writer, whole, key), scalar(repr(code), ()))
+    writer.write(container.known, _entry(writer, container, key), scalar(repr(code), ()))
     return NOTHING
 
 
-def _laps(writer: Writer, whole: Value) -> Value:
-    if whole.kind not in LOOPS:
-        return length(writer, whole)
-    return extreme("<", writer, *(_laps(writer, each) for each in whole.items))
+def _loop_length(writer: Writer, container: Value) -> Value:
+    if container.kind not in LOOPS:
+        return length(writer, container)
+    return extreme("<", writer, *(_loop_length(writer, each) for each in container.items))
 
 
 def _item(writer: Writer, sequence: Value, index: Value) -> Value:
     """The item at an index that is known to be in range."""
     if sequence.kind == "reversed":
-        index = writer.let(f"max({_laps(writer, sequence)} - 1 - {index}, 0.0)", {int})
+        index = writer.let(f"max({_loop_length(writer, sequence)} - 1 - {index}, 0.0)", {int})
         return _item(writer, sequence.items[0], index)
     if sequence.kind in LOOPS:
         items = tuple(_item(writer, each, index) for each in sequence.items)
@@ -215,27 +188,28 @@ def _item(writer: Writer, sequence: Value, index: Value) -> Value:
 
 def _index(writer: Writer, sequence: Value, index: Value) -> Value:
     count = length(writer, sequence)
-    index = _whole(writer, index, set() if _is_numpy(sequence) else {bool})
+    index = _integer(writer, index, set() if _is_numpy(sequence) else {bool})
     writer.stop_if(f"({index} < -{count}) | ({index} >= {count})", "the index is out of range")
     return writer.let(f"{index} + {count} * ({index} < 0)", {int})
 
 
-def _entry(writer: Writer, whole: Value, key: Value) -> str:
+def _entry(writer: Writer, container: Value, key: Value) -> str:
+    """The position of a key's value. A dict has room for every key that it could get."""
     if key.kind != "scalar":
         raise Refusal("a key must be one text or one whole number")
     if str in key.types:
         if key.types & NUMBERS:
             raise Refusal("this key may be a text or a number")
-        writer.storage.use_key(whole.known, str)
+        writer.storage.use_key(container.known, str)
         if NoneType in key.types:
             writer.stop_if(f"{key} == {NONE}", "None is used as a key")
-    elif (key := _whole(writer, key, {bool})).types:
-        count = writer.storage.use_key(whole.known, int)
+    elif (key := _integer(writer, key, {bool})).types:
+        count = writer.storage.use_key(container.known, int)
         writer.stop_if(f"({key} < 0) | ({key} >= {count})", "a whole number as a key is no row")
-    return f"data[{whole.known.slot}] + {key}"
+    return f"data[{container.known.slot}] + {key}"
 
 
-def _whole(writer: Writer, value: Value, others: set[type]) -> Value:
+def _integer(writer: Writer, value: Value, others: set[type]) -> Value:
     if value.kind != "scalar" or value.types - INTS - others - {NoneType}:
         raise Refusal("one whole number is needed here. Convert with int()")
     return number(writer, value)
@@ -257,7 +231,7 @@ FUNCTIONS: dict[Any, Any] = {
     **{function: partial(make_loop, function.__name__) for function in (enumerate, zip, reversed)},
     dict.__getitem__: get_item,
     dict.__contains__: has_key,
-    dict.__delitem__: partial(mark, ABSENT),
-    set.add: partial(mark, 1.0),
-    set.discard: partial(mark, ABSENT),
+    dict.__delitem__: partial(set_entry, ABSENT),
+    set.add: partial(set_entry, 1.0),
+    set.discard: partial(set_entry, ABSENT),
 }

@@ -18,9 +18,9 @@ from aptabm.scenario.resolved import LAST_SCAN
 from aptabm.scenario.scenario import Scenario
 from aptabm.strategies.compiler.arithmetic import number
 from aptabm.strategies.compiler.storage import Storage
-from aptabm.strategies.compiler.translator import Given, Translator
+from aptabm.strategies.compiler.translator import Primitive, Translator
 from aptabm.strategies.compiler.values import BOOLS, NOTHING, Fault, Refusal, Value, scalar
-from aptabm.strategies.own import LAP, MAX_MOVES, UNDECLARED_AIM
+from aptabm.strategies.own import MAX_MOVES, PACE_MOVES, UNDECLARED_AIM
 from aptabm.strategies.view import REQUESTS, Draws, neighbours
 
 # What each method is shown, and how its answer must compare with 0.
@@ -30,7 +30,7 @@ _METHODS: dict[str, tuple[Any, str]] = {
 }
 _METHOD = """def {method}(self, seen, draws):
     data, memory = self.data, self.memory[seen.slot // self.width]
-    {carried} = 0.0
+    {declared} = 0.0
     {body}
 """
 _RETURN = """    if {gap} < self.shortest:
@@ -40,58 +40,61 @@ _RETURN = """    if {gap} < self.shortest:
 """
 
 
-class Player(NamedTuple):
-    """What a kernel holds. Each program adds its methods in a subclass."""
+class CompiledPlayer(NamedTuple):
+    """What a kernel holds. Each translation adds its methods in a subclass."""
 
     data: Floats
     memory: Floats  # by replication
     width: int  # devices in a replication
     requests: Requests
     shortest: float  # gaps that stay below it would never reach the horizon
-    laps: Floats  # by slot: how many such gaps there have been, and since when
+    short_gaps: Floats  # by slot: how many such gaps there have been, and since when
 
     def on_breach(self, seen: Any, draws: Any) -> None:
         pass
 
 
 @dataclass(frozen=True)
-class Program:
+class Translation:
     source: str
     data: Floats
     memory: Floats  # as each replication starts
     faults: list[str]  # what each `Fault` means, and at which of the user's lines
     couples: bool  # whether it keeps a memory or makes requests
 
-    def player(self, scenario: Scenario, rows: Ints, count: int, requests: Requests) -> Player:
+    def player(
+        self, scenario: Scenario, rows: Ints, count: int, requests: Requests
+    ) -> CompiledPlayer:
         """For `count` replications of these rows."""
-        laps = np.zeros((count, len(rows), 2))
-        if self.source.startswith("def next_wait"):  # others cannot outpace the scans
-            laps[:, scenario.conditions.sees[rows] < LAST_SCAN, 0] = -math.inf
+        short_gaps = np.zeros((count, len(rows), 2))
+        if self.source.startswith("def next_wait"):  # an attacker who waits for scans cannot stall
+            short_gaps[:, scenario.conditions.sees[rows] < LAST_SCAN, 0] = -math.inf
         memory, shortest = np.tile(self.memory, (count, 1)), 10 * scenario.horizon / MAX_MOVES
         return player_class(self.source)(
-            self.data, memory, len(rows), requests, shortest, laps.reshape(-1, 2)
+            self.data, memory, len(rows), requests, shortest, short_gaps.reshape(-1, 2)
         )
 
 
-def translate(strategy: Any, method: str, scenario: Scenario) -> Program:
+def translate(strategy: Any, method: str, scenario: Scenario) -> Translation:
     """Raises `Refusal`, with the user's line, unless the result would be exactly Python's."""
     copies: dict[int, Any] = {}
     strategy = deepcopy(strategy, copies)
     storage = Storage(scenario.fleet.id, set(map(id, copies.values())))
     kind, sign = _METHODS[method]
     seen, draws = _seen(kind, scenario), _draws()
-    findings = None
+    knowledge = None
 
     def write(name: str, on_return: Any) -> tuple[str, Value]:
         writer.location, writer.lines = f"{type(strategy).__name__}.{name}", []
         function = writer.attribute(Value("object", strategy), name)
         result = writer.call(function, seen, draws, on_return=on_return)
-        carried, body = " = ".join(sorted(writer.carried)), "\n    ".join(writer.lines)
-        return _METHOD.format(method=name, carried=carried, body=body), result
+        declared, body = " = ".join(sorted(writer.declared)), "\n    ".join(writer.lines)
+        return _METHOD.format(method=name, declared=declared, body=body), result
 
     try:
-        while findings != storage.findings():
-            findings, writer = storage.findings(), Translator(method, storage)
+        # A later line may set what an earlier one reads, so repeat until nothing new is learnt.
+        while knowledge != storage.knowledge():
+            knowledge, writer = storage.knowledge(), Translator(method, storage)
             source, gap = write(method, partial(_check_move, sign))
             stuck = writer.fault("its gaps are so short that the run would never finish")
             source += _RETURN.format(gap=gap, stuck=stuck)
@@ -102,7 +105,9 @@ def translate(strategy: Any, method: str, scenario: Scenario) -> Program:
         cause = error if isinstance(error, Refusal) else "this does not compile"
         raise Refusal(f"{writer.location}: {cause}") from error
     data, memory = storage.lay_out()
-    return Program(source, data, memory, writer.faults, len(memory) > 1 or ".requests" in source)
+    return Translation(
+        source, data, memory, writer.faults, len(memory) > 1 or ".requests" in source
+    )
 
 
 @cache
@@ -112,18 +117,18 @@ def player_class(source: str) -> Any:
     members = {"__module__": __name__, "__slots__": ()}
     exec(source, _GLOBALS, members)
     # Numba's cache finds the class by this name. Two threads must end up with the same one.
-    return globals().setdefault(name, type(name, (Player,), members))
+    return globals().setdefault(name, type(name, (CompiledPlayer,), members))
 
 
 @rule
-def is_stuck(player: Player, seen: Any) -> bool:
-    """Count a very short gap. True if a whole lap of them took hardly any time."""
-    lap = player.laps[seen.slot]
-    lap[0] += 1
-    if lap[0] < LAP:
+def is_stuck(player: CompiledPlayer, seen: Any) -> bool:
+    """Count a very short gap. True if the last `PACE_MOVES` of them took hardly any time."""
+    count, since = player.short_gaps[seen.slot, 0] + 1, player.short_gaps[seen.slot, 1]
+    if count < PACE_MOVES:
+        player.short_gaps[seen.slot, 0] = count
         return False
-    took, lap[0], lap[1] = seen.now - lap[1], 0, seen.now
-    return took < LAP * player.shortest
+    player.short_gaps[seen.slot, 0], player.short_gaps[seen.slot, 1] = 0, seen.now
+    return seen.now - since < PACE_MOVES * player.shortest
 
 
 _GLOBALS = {"math": math, "np": np, "Fault": Fault, "is_stuck": is_stuck, "rarely": rarely}
@@ -139,17 +144,18 @@ def _check_move(sign: str, writer: Translator, gap: Value) -> Value:
 
 
 def _seen(kind: Any, scenario: Scenario) -> Value:
+    """The `seen` that a user's method gets, in terms of the kernel's `ScanSeen` or `WaitSeen`."""
     fleet, row = scenario.fleet, scalar("float(seen.row)", {int})
     linked = cache(lambda: neighbours(scenario.links, len(fleet)))
-    # Views, which no strategy holds, so that their tables can have types of their own.
+    # Views, which no strategy holds, so that their regions can have types of their own.
     types, amounts = fleet.type.view(), fleet.data.view()
 
     def field(name: str, writer: Translator) -> Value:
         return writer.let(f"1.0 * seen.{name}", {kind.__annotations__[name]})
 
     def column(values: Any, holds: type, writer: Translator) -> Value:
-        table = writer.constant(values).known
-        return writer.let(table.at(f"data[{table.slot}] + {row}"), {holds})
+        region = writer.constant(values).known
+        return writer.let(region.at(f"data[{region.slot}] + {row}"), {holds})
 
     def near(writer: Translator) -> Value:
         rows, bounds = (writer.constant(each).known for each in linked())
@@ -170,16 +176,16 @@ def _seen(kind: Any, scenario: Scenario) -> Value:
 
     attributes: dict[str, Any] = {name: partial(field, name) for name in shown(kind)}
     for name, order in REQUESTS[kind].items():
-        attributes[name] = partial(Translator.constant, thing=Given(partial(request, order)))
+        attributes[name] = partial(Translator.constant, thing=Primitive(partial(request, order)))
     attributes["device"] = lambda writer: writer.let(row.code, {str})
     attributes["type"] = partial(column, types, str)
     attributes["data"] = partial(column, amounts, float)
-    return Value("object", Given(attributes | {"neighbours": near}))
+    return Value("object", Primitive(attributes | {"neighbours": near}))
 
 
 def _draws() -> Value:
     def take(name: str, writer: Translator) -> Value:
         return writer.let(f"draws.{name}()", {float})
 
-    stream = SimpleNamespace(**{name: Given(partial(take, name)) for name in Draws.__slots__})
+    stream = SimpleNamespace(**{name: Primitive(partial(take, name)) for name in Draws.__slots__})
     return Value("object", Draws(stream))

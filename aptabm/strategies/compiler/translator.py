@@ -1,4 +1,4 @@
-"""Follows a method's control flow, and writes it out with every call inlined.
+"""Translates a method statement by statement, with every call inlined.
 
 It reads Numba's untyped form of the live functions, never their source text, which may be
 missing or out of date.
@@ -9,8 +9,8 @@ import inspect
 import math
 import operator as op
 import sysconfig
-from collections import Counter, namedtuple
-from collections.abc import Callable, Hashable, Iterator
+from collections import namedtuple
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any, NamedTuple
@@ -20,28 +20,15 @@ from numba.core import ir
 from numba.core.compiler import run_frontend
 
 from aptabm.strategies.compiler import arithmetic, containers, library
+from aptabm.strategies.compiler.flow import END, Block, Flow, Variables
 from aptabm.strategies.compiler.storage import MISSING, Storage
-from aptabm.strategies.compiler.values import (
-    ABSENT,
-    CONFLICT,
-    FALSE,
-    SCALARS,
-    TRUE,
-    UNREACHED,
-    Refusal,
-    Value,
-    assignments,
-    merge,
-)
+from aptabm.strategies.compiler.values import ABSENT, CONFLICT, FALSE, SCALARS, TRUE, Refusal, Value
+from aptabm.strategies.compiler.writer import Writer
 
-Variables = dict[str, Value]
-
-_MAX_LAPS = 10**8  # of all the loops in one decision
-_END = -1  # the label that `return` jumps to
 _FUNCTIONS = arithmetic.FUNCTIONS | containers.FUNCTIONS
 _LIBRARIES = (str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib", "purelib")))
-_FIELD = type(namedtuple("Pair", "first").first)  # type: ignore[attr-defined]
-_PLAIN = (FunctionType, staticmethod, classmethod, MemberDescriptorType, _FIELD)
+_TUPLE_FIELD = type(namedtuple("Pair", "first").first)  # type: ignore[attr-defined]
+_PLAIN_DESCRIPTORS = (FunctionType, staticmethod, classmethod, MemberDescriptorType, _TUPLE_FIELD)
 _REFUSED = {
     "changing a global": ("STORE_GLOBAL", "DELETE_GLOBAL"),
     "changing an enclosing function's variable": ("STORE_DEREF", "DELETE_DEREF"),
@@ -57,19 +44,13 @@ _REFUSED = {
 }
 
 
-class Given(NamedTuple):
+class Primitive(NamedTuple):
     """Something that the engine provides: a function, or an object's attributes by name."""
 
     write: Any  # takes the translator and any arguments, and returns a Value
 
 
-class Block(NamedTuple):
-    lines: list[str]
-    condition: Value
-    exits: list[tuple[int, Variables]]  # two if it branches on the condition; none if it raises
-
-
-class Translator(containers.Writer):
+class Translator(Writer):
     def __init__(self, method: str, storage: Storage) -> None:
         super().__init__(method, storage)
         self._calls: list[Any] = []
@@ -77,15 +58,16 @@ class Translator(containers.Writer):
     def call(
         self, callee: Value, *values: Value, on_return: Any = None, named: Any = None
     ) -> Value:
+        """Write a call. `on_return` takes the writer and a returned value, and may replace it."""
         function, values, named = callee.known, (*callee.items, *values), named or {}
         if callee.kind != "object":
             raise Refusal(f"a {callee.kind} cannot be called")
         name = getattr(function, "__name__", type(function).__name__)
-        if isinstance(function, Hashable) and not isinstance(function, Given):
+        if isinstance(function, Hashable) and not isinstance(function, Primitive):
             for count in (len(values), None):
                 function = library.RESTATED.get((function, count), function)
-            function = Given(_FUNCTIONS[function]) if function in _FUNCTIONS else function
-        if isinstance(function, Given):
+            function = Primitive(_FUNCTIONS[function]) if function in _FUNCTIONS else function
+        if isinstance(function, Primitive):
             _bind(function.write, name, (self, *values), named)
             return function.write(self, *values, **named)
         if not isinstance(function, FunctionType):
@@ -101,15 +83,10 @@ class Translator(containers.Writer):
             key: value if isinstance(value, Value) else self.constant(value)
             for key, value in bound.arguments.items()
         }
-        path, lines, location = self.next_place(), self.lines, self.location
-        self._calls.append(function.__code__)
-        result, body = self._inline(self._read(function), path, arguments, on_return)
-        self._calls.pop()
-        self.place, self.lines = path, lines + body
-        self.location = location if self._calls else self.location
-        return result
+        return self._inline(function, arguments, on_return)
 
     def attribute(self, owner: Value, name: str) -> Value:
+        """Read `owner.name`: from memory if the method ever sets it, or else as a constant."""
         thing = owner.known
         if owner.kind in ("array", "dict"):
             kind = type(thing.source)
@@ -121,7 +98,7 @@ class Translator(containers.Writer):
                 return Value("object", getattr(kind, name), (owner,))
         if owner.kind != "object" or owner.items:
             raise Refusal(f"`.{name}` does not compile here")
-        if isinstance(thing, Given):
+        if isinstance(thing, Primitive):
             if not isinstance(thing.write, dict) or name not in thing.write:
                 raise Refusal(f"there is no `.{name}`")
             return thing.write[name](self)
@@ -130,25 +107,25 @@ class Translator(containers.Writer):
             return self.call(Value("object", found.fget), owner)
         value = _plain_attribute(thing, name)
         if value is MISSING or type(value) in SCALARS:
-            table = self.storage.attribute(thing, name, value)
-            if value is MISSING and not table.is_own:
+            region = self.storage.attribute(thing, name, value)
+            if value is MISSING and not region.is_own:
                 raise Refusal(f"there is no `.{name}`")
-            if value is MISSING or table.is_written:
+            if value is MISSING or region.is_written:
                 absent = f"`.{name}` is not set" if value is MISSING else ""
-                return self.read(table, f"data[{table.slot}]", absent)
+                return self.read(region, f"data[{region.slot}]", absent)
         return self.constant(value)
 
     def _set_attribute(self, owner: Value, name: str, value: Value) -> None:
         thing = owner.known
-        if owner.kind != "object" or isinstance(type(thing).__setattr__, FunctionType):
+        is_slot = isinstance(inspect.getattr_static(thing, name, None), MemberDescriptorType)
+        is_intercepted = isinstance(type(thing).__setattr__, FunctionType)
+        if owner.kind != "object" or is_intercepted or not (is_slot or hasattr(thing, "__dict__")):
             raise Refusal(f"`.{name}` cannot be set")
-        found = inspect.getattr_static(thing, name, None)
-        if not isinstance(found, MemberDescriptorType) and not hasattr(thing, "__dict__"):
-            raise Refusal(f"`.{name}` cannot be set")
-        table = self.storage.attribute(thing, name, _plain_attribute(thing, name))
-        self.write(table, f"data[{table.slot}]", value)
+        region = self.storage.attribute(thing, name, _plain_attribute(thing, name))
+        self.write(region, f"data[{region.slot}]", value)
 
     def _read(self, function: Any) -> Any:
+        """The function as Numba's graph of blocks."""
         code = function.__code__
         self._locate(code.co_firstlineno)
         if code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
@@ -166,75 +143,28 @@ class Translator(containers.Writer):
             raise Refusal(f"{code.co_name}() uses syntax that does not compile") from error
 
     def _locate(self, line: int | None) -> None:
-        """Keep to the user's own line while in a library."""
+        """Note the line for messages, unless it is in a library that the user's code called."""
         file = self._calls[-1].co_filename
         if line and (file == self._calls[0].co_filename or not file.startswith(_LIBRARIES)):
             self.location = f"{Path(file).name}, line {line}"
 
-    def _inline(
-        self, function: Any, path: Any, arguments: Variables, on_return: Any
-    ) -> tuple[Value, list[str]]:
-        """Translate blocks until what is known at their starts stops growing."""
-        targets = {label: each.terminator.get_targets() for label, each in function.blocks.items()}
-        order = [*reversed([*_postorder(targets, min(targets), set())]), _END]
-        live = function.variable_lifetime.livemap | {_END: {"return"}}
-        ways_in = Counter(label for labels in targets.values() for label in labels)
-        starts: dict[int, Variables] = {order[0]: {}}
-        blocks: dict[int, Block] = {}
-        waiting = {order[0]}
-        while waiting := waiting - {_END}:
-            waiting.remove(label := min(waiting, key=order.index))
-            statements, variables = function.blocks[label].body, dict(starts[label])
-            blocks[label] = self._block(statements, (*path, label), variables, arguments, on_return)
-            for target, variables in blocks[label].exits:
-                start = {name: variables.get(name, CONFLICT) for name in sorted(live[target])}
-                before = starts.get(target)
-                if before is not None and ways_in[target] != 1:
-                    for name, value in start.items():
-                        key = (*path, target, name)
-                        start[name] = merge((before[name], value), self._merged_name, *key)
-                if before is None or _outline(before) != _outline(start):
-                    waiting.add(target)
-                starts[target] = start
+    def _inline(self, function: FunctionType, arguments: Variables, on_return: Any) -> Value:
+        path, lines, location = self.next_place(), self.lines, self.location
+        self._calls.append(function.__code__)
+        graph = self._read(function)
 
-        joins = [label for label in order if label in blocks and ways_in[label] > 1]
-        for label in (*joins, _END):
-            codes = (leaf[1] for leaf in _outline(starts.get(label, {})))
-            self.carried |= {code for code in codes if code.startswith("v")}
-        numbers = {label: number for number, label in enumerate([_END, *joins])}
-        at = self.name(*path, "at")
+        def translate(label: int, variables: Variables) -> Block:
+            statements = graph.blocks[label].body
+            return self._block(statements, (*path, label), variables, arguments, on_return)
 
-        def written(label: int) -> Iterator[str]:
-            lines, condition, exits = blocks[label]
-            yield from lines
-            for heading, (target, variables) in zip(("if {}:", "else:"), exits, strict=False):
-                body = [*(written(target) if target not in numbers else jump(target, variables))]
-                yield from _under(heading.format(condition), body) if len(exits) > 1 else body
-
-        def jump(target: int, variables: Variables) -> Iterator[str]:
-            pairs = [
-                pair
-                for name, value in starts[target].items()
-                for pair in assignments(value, variables.get(name, CONFLICT))
-            ]
-            if pairs:
-                yield " = ".join(", ".join(side) for side in zip(*pairs, strict=True))
-            if joins:
-                yield f"{at} = {numbers[target]}"
-
-        lines = [line for j in joins for line in _under(f"if {at} == {numbers[j]}:", [*written(j)])]
-        edges = ((label, target) for label, block in blocks.items() for target, _ in block.exits)
-        if heads := [to for start, to in edges if order.index(to) <= order.index(start)]:
-            self._locate(function.blocks[heads[0]].loc.line)
-            endless = self.fault(f"a loop goes round over {_MAX_LAPS:,} times")
-            lines = _under(
-                f"while {at}:", ["laps += 1", f"if laps > {_MAX_LAPS}: {endless}", *lines]
-            )
-        result = starts[_END]["return"] if _END in starts else UNREACHED
-        return result, [*written(order[0]), *lines]
-
-    def _merged_name(self, _: list[str], *key: Any) -> str:
-        return self.name(*key)
+        flow = Flow(graph, self, translate)
+        if flow.loop_heads:  # an endless loop is reported at this line
+            self._locate(graph.blocks[flow.loop_heads[0]].loc.line)
+        self.place, self.lines = path, lines + flow.lines()
+        self._calls.pop()
+        if self._calls:
+            self.location = location
+        return flow.result
 
     def _block(
         self, statements: Any, path: Any, variables: Variables, arguments: Variables, on_return: Any
@@ -262,16 +192,16 @@ class Translator(containers.Writer):
                     value = variables[target.name] = self._evaluate(expression, load)
                     if value.kind in containers.LOOPS and not target.is_temp:
                         raise Refusal(f"{value.kind}() compiles only at the head of a `for`")
-                case ir.SetItem(target=whole, index=index, value=value):
-                    containers.set_item(self, load(whole), load(index), load(value))
-                case ir.DelItem(target=whole, index=key):
-                    containers.get_item(self, load(whole), load(key))
-                    containers.mark(ABSENT, self, load(whole), load(key))
+                case ir.SetItem(target=container, index=index, value=value):
+                    containers.set_item(self, load(container), load(index), load(value))
+                case ir.DelItem(target=container, index=key):
+                    containers.get_item(self, load(container), load(key))
+                    containers.set_entry(ABSENT, self, load(container), load(key))
                 case ir.SetAttr(target=owner, attr=name, value=value):
                     self._set_attribute(load(owner), name, load(value))
                 case ir.Return(value=value):
                     result = on_return(self, load(value)) if on_return else load(value)
-                    return Block(self.lines, TRUE, [(_END, {"return": result})])
+                    return Block(self.lines, TRUE, [(END, {"return": result})])
                 case ir.Jump(target=target):
                     return Block(self.lines, TRUE, [(target, variables)])
                 case ir.Branch(cond=condition, truebr=yes, falsebr=no):
@@ -307,20 +237,22 @@ class Translator(containers.Writer):
             case "unary":
                 return self.call(Value("object", node.fn), load(node.value))
             case "binop" if node.fn is op.contains:
-                whole = load(node.lhs)
-                whole = Value("tuple", None, whole.items) if whole.kind == "set" else whole
-                test = dict.__contains__ if whole.kind == "dict" else library.contains
-                return self.call(Value("object", test), whole, load(node.rhs))
+                container = load(node.lhs)
+                if container.kind == "set":  # written in the code, and not a stored one
+                    container = Value("tuple", None, container.items)
+                test = dict.__contains__ if container.kind == "dict" else library.contains
+                return self.call(Value("object", test), container, load(node.rhs))
             case "binop" | "inplace_binop":
                 function = node.fn if node.op == "binop" else node.immutable_fn
                 return self.call(Value("object", function), load(node.lhs), load(node.rhs))
             case "build_tuple" | "build_list" | "build_set":
                 return Value(node.op.removeprefix("build_"), None, tuple(map(load, node.items)))
             case "getitem":
-                whole, index = load(node.value), load(node.index)
-                if whole.kind == "dict" and (kind := type(whole.known.source)) in library.LOOK_UP:
-                    return self.call(Value("object", library.LOOK_UP[kind]), whole, index)
-                return containers.get_item(self, whole, index)
+                container, index = load(node.value), load(node.index)
+                kind = type(container.known.source) if container.kind == "dict" else None
+                if kind in library.LOOK_UP:
+                    return self.call(Value("object", library.LOOK_UP[kind]), container, index)
+                return containers.get_item(self, container, index)
             case "exhaust_iter":
                 return containers.unpack(self, load(node.value), node.count)
             case "static_getitem":
@@ -338,19 +270,13 @@ def _plain_attribute(thing: Any, name: str) -> Any:
     """An attribute that can be read without running the user's code."""
     found, kind = inspect.getattr_static(thing, name, MISSING), type(thing)
     is_stored = isinstance(thing, ModuleType) or getattr(thing, "__dict__", {}).get(name) is found
-    is_computed = hasattr(found, "__get__") and not isinstance(found, _PLAIN) and not is_stored
+    is_computed = (
+        hasattr(found, "__get__") and not isinstance(found, _PLAIN_DESCRIPTORS) and not is_stored
+    )
     is_computed |= found is MISSING and hasattr(kind, "__getattr__")
     if is_computed or isinstance(kind.__getattribute__, FunctionType):
         raise Refusal(f"`.{name}` of {getattr(thing, '__name__', kind.__name__)} does not compile")
     return getattr(thing, name, MISSING)
-
-
-def _postorder(targets: dict[int, list[int]], label: int, seen: set[int]) -> Iterator[int]:
-    seen.add(label)
-    for target in reversed(targets[label]):
-        if target not in seen:
-            yield from _postorder(targets, target, seen)
-    yield label
 
 
 def _bind(function: Any, name: str, values: Any, named: Any) -> inspect.BoundArguments:
@@ -358,11 +284,3 @@ def _bind(function: Any, name: str, values: Any, named: Any) -> inspect.BoundArg
         return inspect.signature(function, follow_wrapped=False).bind(*values, **named)
     except TypeError as error:
         raise Refusal(f"{name}() does not compile with these arguments") from error
-
-
-def _outline(variables: Variables) -> list[tuple[Any, ...]]:
-    return [leaf for value in variables.values() for leaf in value.leaves()]
-
-
-def _under(heading: str, lines: list[str]) -> list[str]:
-    return [heading, *(f"    {line}" for line in lines or ["pass"])]

@@ -1,4 +1,4 @@
-"""What the translator knows about a variable, and the source that it is writing."""
+"""What the translator knows about a variable."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -28,17 +28,19 @@ class Fault(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Value:
-    """A `scalar` has code and types. Every other kind is built from scalars, or is `known`.
+    """Only a scalar has `code` and `types`. The other kinds exist only while translating.
 
     | kind                     | known                   | items                   |
+    |--------------------------|-------------------------|-------------------------|
     | scalar                   | its value, if constant  |                         |
     | object                   | the object              | a method's `self`       |
     | tuple, list, set         |                         | as written in the code  |
-    | array                    | its table               | its start and its shape |
-    | dict                     | its table               |                         |
+    | array (any stored list)  | its region              | its start and its shape |
+    | dict (any stored set)    | its region              |                         |
     | range                    |                         | start, step and length  |
     | enumerate, zip, reversed |                         | what they go through    |
     | iterator                 | its position's variable | what it goes through    |
+    | conflict (see `merge`)   |                         |                         |
     """
 
     kind: str
@@ -63,12 +65,16 @@ def scalar(code: str, types: Iterable[type], constant: Any = None) -> Value:
 TRUE, FALSE = scalar("1.0", {bool}), scalar("0.0", {bool})
 ZERO, ONE = scalar("0.0", {int}), scalar("1.0", {int})
 NOTHING = scalar(repr(NONE), {NoneType})
-UNREACHED = scalar("0.0", ())
+UNREACHED = scalar("0.0", ())  # the result of code that always raises
 CONFLICT = Value("conflict")
 
 
 def merge(values: Sequence[Value], choose: Callable[..., str], *path: Any) -> Value:
-    """A value that may be any of these. `choose` gives the code where theirs differ."""
+    """A value that may be any of these, or CONFLICT if they differ in kind.
+
+    Where scalars differ in their code, `choose` is given those codes and `path`, and returns one.
+    """
+    # An empty tuple can stand for an empty array, as in `neighbours if breached else ()`.
     if array := next((each for each in values if each.kind == "array"), None):
         empty = Value("array", array.known, (ZERO, ZERO))
         values = [empty if each.kind == "tuple" and not each.items else each for each in values]
@@ -93,37 +99,3 @@ def assignments(merged: Value, value: Value) -> Iterator[tuple[str, str]]:
     if merged.items:
         for pair in zip_longest(merged.items, value.items, fillvalue=ZERO):
             yield from assignments(*pair)
-
-
-class Source:
-    """Collects lines. A loop is translated several times, so names depend on the place alone."""
-
-    def __init__(self, method: str) -> None:
-        self.method = method
-        self.lines: list[str] = []
-        self.location = ""  # the user's file and line
-        self.place: tuple[Any, ...] = (0,)  # the calls, the statement, and a count within it
-        self.carried = {"laps"}  # variables that Numba cannot tell are set before they are used
-        self.faults: list[str] = []  # what went wrong and where, by the number that is raised
-        self._names: dict[Any, str] = {}
-
-    def next_place(self) -> tuple[Any, ...]:
-        self.place = (*self.place[:-1], self.place[-1] + 1)
-        return self.place
-
-    def name(self, *key: Any) -> str:
-        return self._names.setdefault(key or self.next_place(), f"v{len(self._names)}")
-
-    def let(self, code: str, types: Iterable[type]) -> Value:
-        self.lines.append(f"{(name := self.name())} = {code}")
-        return scalar(name, types)
-
-    def flag(self, condition: str, types: Iterable[type] = (bool,)) -> Value:
-        return self.let(f"1.0 * ({condition})", types)
-
-    def fault(self, cause: str) -> str:
-        self.faults.append(f"{self.location}: {cause}")
-        return f"raise Fault({self.method!r}, {len(self.faults) - 1})"
-
-    def stop_if(self, condition: str, cause: str) -> None:
-        self.lines.append(f"if {condition}: {self.fault(cause)}")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aptabm.arrays import Floats, Ints
-from aptabm.rules.jit import rule
+from aptabm.rules.jit import rarely, rule
 from aptabm.rules.random.sampling import pick
 from aptabm.scenario.resolved import DEFAULT_GRID
 from aptabm.strategies.timing.context import MAX_TABLE_BYTES, Prepared, TimingContext
@@ -40,7 +40,9 @@ def play(actions: Actions, action: int, seen: Any, draws: Any) -> float:
 @rule
 def hindsight(seen: Any, interval: float) -> float:
     """The utility that this interval would have had in the last cycle: equation (3)."""
-    interval /= max(seen.cpus, 1)
+    if seen.cpus > 1:
+        rarely()
+        interval /= seen.cpus
     return min(seen.breach_time / interval, 1.0) + seen.interval_gain * interval
 
 

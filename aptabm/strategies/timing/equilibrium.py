@@ -11,7 +11,7 @@ from aptabm.scenario.distributions import Distributions, Kind
 from aptabm.strategies.timing.context import Prepared, TimingContext
 
 
-class Equilibrium(NamedTuple):
+class EquilibriumPlayer(NamedTuple):
     """Each profile draws from its own span of `gaps`; a pure equilibrium's has one entry."""
 
     start: Ints
@@ -27,7 +27,7 @@ class Equilibrium(NamedTuple):
 
 
 @rule
-def _draw(play: Equilibrium, profile: int, draws: Any) -> float:
+def _draw(play: EquilibriumPlayer, profile: int, draws: Any) -> float:
     return play.gaps[pick(play.cumulative, play.start[profile], play.stop[profile], draws.random())]
 
 
@@ -45,13 +45,13 @@ def prepare_attacker(context: TimingContext, defender: Prepared) -> Prepared:
     return Prepared(lambda *_: strategy, schedule=lambda: waits)
 
 
-def _playing(play: Distributions) -> Equilibrium:
+def _playing(play: Distributions) -> EquilibriumPlayer:
     sizes = np.array([1] * len(play) + [len(table.values) for table in play.tables])
     stops = np.cumsum(sizes)
     spans = np.arange(len(play))
     mixed = play.kind != Kind.FIXED
     spans[mixed] = len(play) + play.first[mixed]
-    return Equilibrium(
+    return EquilibriumPlayer(
         (stops - sizes)[spans],
         stops[spans],
         np.concatenate([play.first, *(table.values for table in play.tables)]),

@@ -7,7 +7,7 @@ from aptabm.strategies.timing.actions import TIE, hindsight
 from aptabm.strategies.timing.context import Prepared, TimingContext
 
 
-class Greedy(NamedTuple):
+class GreedyDefender(NamedTuple):
     """Takes the level that would have done best in the last cycle, the longest among equals."""
 
     grid: int
@@ -23,5 +23,5 @@ class Greedy(NamedTuple):
 
 
 def prepare_defender(context: TimingContext) -> Prepared:
-    strategy = Greedy(context.scenario.defender.grid or DEFAULT_GRID)
+    strategy = GreedyDefender(context.scenario.defender.grid or DEFAULT_GRID)
     return Prepared(lambda _: strategy)

@@ -122,7 +122,7 @@ def test_auto_counts_replications_that_are_added_and_a_sweeps_points(monkeypatch
 def test_a_kernel_that_differs_from_python_is_not_trusted(always_pays, monkeypatch):
     def miscompile(self):
         refusal = translate(self)
-        data = self._programs["next_interval"].data
+        data = self._translations["defender"].data
         data[data == 1.5] = 1.5000001
         return refusal
 
