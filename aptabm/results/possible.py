@@ -10,6 +10,7 @@ from aptabm.results.outbreaks import Outbreaks
 from aptabm.scenario.distributions import Distributions
 from aptabm.scenario.resolved import EVERY_SCAN
 from aptabm.scenario.scenario import Scenario
+from aptabm.scenario.sizing.episodes import episode_lengths
 from aptabm.scenario.sizing.timescales import TimeScales
 
 _TIMES = "scan_interval", "attack_wait", "attack_duration", "scan_duration", "restore_downtime"
@@ -130,6 +131,22 @@ class Possible:
         group = self.outbreaks.group
         whole_group = self.scales.least("attack_duration", "mean") * np.bincount(group)[group]
         return self.hold**2 / np.maximum(whole_group / self._span, self.any_hold)
+
+    @cached_property
+    def cut_episode(self) -> Floats:
+        """The length of an episode, where every replication ends at the same point within one.
+
+        It is 0 where a long run holds whole episodes, or the device does not keep to the clock.
+        """
+        scenario, fleet, played = self.scenario, self.scenario.fleet, self._played
+        intervals = played.get("scan_interval", fleet.scan_interval)
+        episode = episode_lengths(
+            scenario, intervals, played.get("attack_wait", fleet.attack_wait)
+        )[1]
+        episode = episode / self._span
+        is_cut = np.abs(1 - episode * np.round(1 / episode)) > 1e-6
+        is_cut &= ~scenario.conditions.defender_random_phase & (not scenario.blotto)
+        return np.where(is_cut, np.minimum(episode, 1.0), 0.0)
 
     def _share(self, hold: Floats) -> Floats:
         """A Blotto round may pass without a scan. In a contest, a hold is one round."""

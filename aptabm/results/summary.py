@@ -1,6 +1,6 @@
 """The estimates and intervals that a run's sums give."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -51,12 +51,17 @@ class Summary:
 
         self.unseen = np.zeros((len(metrics), 2))  # how far each may be below and above
         if replications > 1:
-            self._allow_for_unseen(assets)
+            self._widen_by(self._unseen.surprises())
+            if len(assets):
+                sides = self._unseen.of_assets(assets[::2], assets[1::2])
+                self.unseen[len(self._formulas) :] = sides * MORE / replications
             # A ratio that rests on a few replications has a spread that they cannot show.
             for place in ratios:
                 few = replications / (1 + spreads[place] ** 2 * (replications - 1))
                 doubt = self.values[place] * scarcity(few, replications) / max(few, 1)
                 self.unseen[place] = np.fmax(self.unseen[place], doubt)
+        self._rare = self.unseen.max(axis=1)  # the part that more replications would narrow
+        self._widen_by(self._unseen.cut_episodes())
         columns = (each.tolist() for each in (self.values, stderrs, counts, self.unseen))
         self.estimates = {
             name: estimate(*row, metric.bounds)  # type: ignore[call-arg]
@@ -70,20 +75,17 @@ class Summary:
     def is_mostly_unseen(self, metric: str) -> bool:
         """Whether what was not seen makes up more of a metric's interval than the spread does."""
         spread = (self.estimates[metric].stderr or 0.0) * student(max(self._replications, 2))
-        return bool(self.unseen[self._names.index(metric)].max() > spread)
+        return bool(self._rare[self._names.index(metric)] > spread)
 
     def one_hold(self) -> Floats:
         """How far a few more takeovers could move each metric, either way."""
         devices = self._shift(self._unseen.one_hold()).max(axis=1)
         return np.append(devices, self._unseen.one_asset_hold() * MORE / self._replications)
 
-    def _allow_for_unseen(self, assets: Floats) -> None:
+    def _widen_by(self, surprises: Iterable[Surprise]) -> None:
         shifts = self.unseen[: len(self._formulas)]
-        for surprise in self._unseen.surprises():
+        for surprise in surprises:
             np.maximum(shifts, self._shift(surprise), out=shifts)
-        if len(assets):
-            sides = self._unseen.of_assets(assets[::2], assets[1::2])
-            self.unseen[len(shifts) :] = sides * MORE / self._replications
 
     def _terms(self, rows: Any) -> Floats:
         tallies = {name: column[rows] for name, column in self.means.items()}

@@ -12,8 +12,9 @@ import numpy as np
 from aptabm.arrays import Flags, Floats, Ints
 from aptabm.results.outbreaks import Outbreaks
 from aptabm.results.possible import Possible
-from aptabm.results.statistics import ENOUGH, scarcity
+from aptabm.results.statistics import ENOUGH, MORE, scarcity
 
+_TIMES, _COUNTS = ("ticks_held", "ticks_offline"), ("scans", "launches", "breaches", "damage")
 _SURE = 16  # takeovers in an average replication, from which one without any is ruled out
 
 
@@ -48,6 +49,19 @@ class Unseen:
         yield from self._moves()
         if outbreaks := self._possible.outbreaks:
             yield from self._outbreaks(outbreaks)
+
+    def cut_episodes(self) -> Iterator[Surprise]:
+        """What a long run gains or loses by ending within episodes. No replication can show it."""
+        if not self._scenario.settling_time or not (episode := self._possible.cut_episode).any():
+            return
+        means, ticks = self._means, self._possible.ticks
+        # A surprise counts as `MORE` events in all, but this comes in every replication.
+        episode, fleet = episode * (self._replications / MORE), np.zeros(len(episode), int)
+        times = {name: means[name] * (1 - means[name] / ticks) for name in _TIMES}
+        counts = {name: means[name] for name in _COUNTS if name in means}
+        for tallies in times | {"loss": means["loss"] * (1 - self._held)}, counts:
+            for size in episode, -episode:
+                yield Surprise({name: size * each for name, each in tallies.items()}, fleet)
 
     def one_hold(self) -> Surprise:
         """One more takeover, however many were seen."""

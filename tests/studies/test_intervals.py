@@ -95,3 +95,29 @@ def test_a_comparison_says_how_many_of_its_intervals_rest_on_the_unseen():
 
     notes = aptabm.compare({"often": attacked("1d"), "seldom": attacked("1000y")}).notes
     assert any("most of the interval for 1 of the 2 compared." in note for note in notes)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"restore_downtime": 0.137},
+        {"restore_downtime": "7h", "scan_downtime": "1h", "scan_interval": 2},
+        {"restore_downtime": 0.3, "attack_duration": {"uniform": {"low": 0.1, "high": 0.4}}},
+        {"restore_downtime": 0.3, "attack_wait": 2.25},
+        {"restore_downtime": 0.3, "attack_duration": 2.5, "early_detection": 0},
+        {"restore_downtime": 0.3, "attack_duration": 1.5, "scan_downtime": 0.07},
+    ],
+)
+def test_a_long_run_holds_whole_episodes(fields):
+    result = aptabm.run(aptabm.Scenario(devices=1, defaults={"attack_duration": 0.25} | fields))
+    offline = result.estimates["time_offline"]
+    assert (offline.ci_low, offline.ci_high) == pytest.approx([offline.theory] * 2)
+
+
+def test_episodes_that_no_horizon_fits_widen_the_interval():
+    devices = [{"id": str(each), "restore_downtime": each} for each in (0.137, 0.7071, 0.9)]
+    result = aptabm.run(aptabm.Scenario(devices=devices, defaults={"attack_duration": 0.25}))
+    for metric in "time_offline", "data_at_risk", "defender_benefit":
+        found = result.estimates[metric]
+        assert found.ci_low < found.theory < found.ci_high < 1.05 * found.ci_low
+    assert result.replications == 20 and not result.notes

@@ -7,9 +7,10 @@ import numpy as np
 
 from aptabm.arrays import Floats
 from aptabm.scenario.clock import TICK_LIMIT
-from aptabm.scenario.distributions import Distributions, Kind
+from aptabm.scenario.distributions import Distributions
 from aptabm.scenario.families import family_of
 from aptabm.scenario.resolved import DEFAULT_GRID, EVERY_SCAN, LAST_SCAN, ResolvedScenario
+from aptabm.scenario.sizing.episodes import episode_lengths
 from aptabm.scenario.sizing.flipit import with_periods
 from aptabm.scenario.sizing.timescales import TimeScales
 
@@ -56,7 +57,7 @@ def long_run(scenario: ResolvedScenario, warmup: float | None) -> LongRun:
     if settling + span > affordable:
         settling = min(settling, affordable / 2)
         span = affordable - settling
-    period = _common_period(scenario, intervals, span)
+    period = _common_period(scenario, *episode_lengths(scenario, intervals, waits), span)
     if warmup is None:
         warmup = _rounded_up(scripted + settling, period if period <= settling else 0)
     return LongRun(warmup, warmup + _rounded_up(span, period), scripted + _WARMUP / 2 * memory)
@@ -146,13 +147,12 @@ def _affordable(scenario: ResolvedScenario, scales: TimeScales) -> float:
     return float(min(lengths))
 
 
-def _common_period(scenario: ResolvedScenario, intervals: Distributions, span: float) -> float:
-    """A length that holds whole cycles of the main fixed intervals, so that none is cut short."""
-    is_periodic = (intervals.kind == Kind.FIXED.value) & (intervals.first < np.inf)
-    fleet = scenario.fleet
-    cycles = intervals.first + fleet.scan_downtime + fleet.scan_duration.mean
-    cycles = np.where(fleet.scan_at, 7 * scenario.day, cycles)
-    lengths, counts = np.unique(cycles[is_periodic | (fleet.scan_at > 0)], return_counts=True)
+def _common_period(
+    scenario: ResolvedScenario, cycle: Floats, episode: Floats, span: float
+) -> float:
+    """A length that holds whole episodes of the main devices, so that none is cut short."""
+    periods = np.where(np.isnan(episode), cycle, episode)
+    lengths, counts = np.unique(periods[periods < np.inf], return_counts=True)
     ticks = 0
     for length in lengths[np.argsort(-lengths * counts, kind="stable")[:20]].tolist():
         common = math.lcm(ticks or 1, scenario.ticks(length) or 1)
