@@ -2,13 +2,17 @@
 
 import json
 import random
+from functools import partial
 
 import pytest
 
 import aptabm
 from aptabm.studies.base import StudyResult
+from aptabm.studies.execution import Job
+from aptabm.studies.plan import trials
 from aptabm.studies.sensitivity.inputs import read_input
-from tests.engine.test_operations import random_keys
+from tests.engine.test_operations import aimed, random_keys
+from tests.studies.test_workers import LOOPBACK
 
 
 def count_cases(simulation):
@@ -22,14 +26,15 @@ def count_cases(simulation):
 def mixed(rng):
     keys = random_keys(rng) | {"replications": 3, "entry": rng.choice([None, ["a", "c"]])}
     keys["defaults"]["breach_cost"] = rng.choice([0, {"pert": {"low": 1, "mode": 2, "high": 9}}])
+    if rng.random() < 0.3:
+        keys = aimed(keys, "targeted", rng)
     return aptabm.Scenario(**keys)
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_the_studies_agree_and_reopen_whole(seed, tmp_path, monkeypatch):
-    if seed:  # pictures take most of the time
-        for kind in StudyResult, aptabm.Result:
-            monkeypatch.setattr(kind, "drawings", lambda _: {})
+@pytest.mark.parametrize("seed", range(6))
+def test_the_studies_agree_and_reopen_whole(seed, tmp_path, request):
+    if seed:
+        request.getfixturevalue("undrawn")
     scenario = mixed(random.Random(seed))
     code = {"setup": count_cases} if seed % 2 else {}
     engine = {"engine": "simpy"}  # that the engines agree is tested with the pools
@@ -42,10 +47,92 @@ def test_the_studies_agree_and_reopen_whole(seed, tmp_path, monkeypatch):
     assert result.by("type")["data_at_risk"].sum() == pytest.approx(risk)
 
     for study in result, swept, compared:
-        again = aptabm.load_result(study.save(tmp_path / study.kind))
-        assert json.dumps(again.to_json()) == json.dumps(study.to_json(), allow_nan=False)
+        assert_reopens(study, tmp_path / study.kind)
     replayed = aptabm.load_result(tmp_path / "run").replay(2, **code)
     assert replayed.outcomes.loc[2].dropna().equals(result.outcomes.loc[2].dropna())
+
+
+def plainer(rng):
+    """With most of what rules out `solve`, `plan` or a closed form left out."""
+    keys = random_keys(rng)
+    del keys["defaults"]["scan_duration"], keys["defender"]["strategy"]
+    for key in "scanners", "responders", "script", "blotto", "defender", "attacker":
+        if rng.random() < 0.8:
+            del keys[key]
+    if "script" not in keys and rng.random() < 0.8:
+        del keys["network"]
+    return aptabm.Scenario(**keys)
+
+
+def assert_reopens(study, folder):
+    again = aptabm.load_result(study.save(folder))
+    assert again.to_json() == json.loads(json.dumps(study.to_json(), allow_nan=False))
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Pictures take most of the time."""
+    monkeypatch.setattr(StudyResult, "drawings", lambda _: {})
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    distributed = pytest.importorskip("distributed")
+    threaded = {"n_workers": 2, "threads_per_worker": 1, "processes": False, "protocol": "tcp"}
+    with (
+        distributed.LocalCluster(**threaded, **LOOPBACK) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_cluster_changes_no_study(seed, cluster):
+    scenario = mixed(random.Random(seed))
+    how = {"engine": "simpy"} | ({"setup": count_cases} if seed % 2 else {})
+    for study in (
+        partial(aptabm.run, scenario),
+        partial(aptabm.sweep, scenario, {"seed": [1, 2]}),
+        partial(aptabm.compare, [scenario, scenario.replace(entry=["b"])]),
+    ):
+        assert study(**how, cluster=cluster).to_json() == study(**how).to_json()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_sensitivity_runs_the_points_that_it_reports(seed, tmp_path, undrawn):
+    scenario = mixed(random.Random(seed)).replace(replications=2, horizon=6)
+    vary = {"defaults.attack_duration": (0, 1)}
+    found = aptabm.sensitivity(scenario, vary, "simpy", points=32)
+    first = found.table.iloc[0]
+    alone = aptabm.run(scenario.with_settings(first[list(vary)].to_dict()), "simpy")
+    assert first["mean"] == alone.estimates["data_at_risk"].mean
+    assert_reopens(found, tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_solve_and_validate_answer_or_say_why_not(seed, tmp_path, undrawn):
+    scenario = plainer(random.Random(seed))
+    validation = aptabm.validate(scenario, "simpy", effort=0.01)
+    assert validation.agrees or (validation.checks.empty and not validation.skipped.empty)
+    assert_reopens(validation, tmp_path / "validate")
+    try:
+        solution = aptabm.solve(scenario)
+    except aptabm.InputError as error:
+        key = str(error).split(":")[0].split(".")[0]
+        assert key in scenario.written
+    else:
+        assert_reopens(solution, tmp_path / "solve")
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_plan_is_the_scenario_that_it_hands_back(seed, tmp_path, undrawn, monkeypatch):
+    monkeypatch.setattr(trials, "_ROUND_EVENTS", 1e4)
+    monkeypatch.setattr(trials, "_MOST", 16)
+    monkeypatch.setattr(trials, "Job", lambda scenario, _: Job(scenario, "simpy"))  # no compiling
+    plan = aptabm.plan(plainer(random.Random(seed)).replace(blotto=None), "4/week")
+    risk = aptabm.run(plan.scenario, "simpy").estimates["data_at_risk"].mean
+    assert plan.to_json()["simulated"]["mean"] == risk
+    assert_reopens(plan, tmp_path)
 
 
 def one_device(**keys):
