@@ -188,16 +188,39 @@ def test_a_defender_may_queue_for_a_resource_while_the_attacker_goes_on():
     assert result.devices["dwell_time"].tolist() == [0.5, 1.5]
 
 
-def test_a_defender_that_rests_between_scans_is_woken_for_the_next():
+@pytest.mark.parametrize(("rest", "times"), [(0.5, [1, 2, 3, 4]), (1.25, [1, 2.25, 3.5])])
+def test_a_defender_that_rests_scans_when_due_or_as_soon_as_it_can(rest, times):
     class Resting(aptabm.Defender):
         def watch(self, device):
             while True:
                 yield device.until(SCAN)
                 device.scan()
-                yield self.model.env.timeout(0.5)
+                yield self.model.env.timeout(rest)
 
     model = type("Model", (FleetModel,), {"defender_class": Resting})
-    assert aptabm.run(QUIET.replace(replications=1), model=model).counts["scans"] == 8
+    assert Simulation(QUIET, model=model).run().events.query("device == 'a'").time.tolist() == times
+
+
+def test_an_attacker_that_starts_late_launches_at_once():
+    class Late(aptabm.Attacker):
+        def campaign(self, device):
+            yield self.model.env.timeout(0.5)
+            yield from super().campaign(device)
+
+    model = type("Model", (FleetModel,), {"attacker_class": Late})
+    events = Simulation(QUIET.with_settings({"defaults.attack_wait": 0}), model=model).run().events
+    assert events.query("device == 'a' and event == 'launch'").time.tolist() == [0.5, 1, 2, 3]
+
+
+def test_a_process_that_ignores_its_deadline_is_stopped(monkeypatch):
+    class Idle(aptabm.Defender):
+        def watch(self, device):
+            while True:
+                yield device.until(SCAN)
+
+    monkeypatch.setattr("aptabm.engine.simpy.run._MOST_AT_AN_INSTANT", 10_000)
+    with pytest.raises(InputError, match="stood still at 1 "):
+        Simulation(QUIET, model=type("Model", (FleetModel,), {"defender_class": Idle})).run()
 
 
 def test_a_run_that_was_interrupted_cannot_be_finished():

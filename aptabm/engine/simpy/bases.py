@@ -92,6 +92,9 @@ class DeviceAgent(_Permanent):
         """An event for its next deadline of one of these kinds, such as `SCAN`."""
         deadline = self._alarm.awaited[kinds[0]]
         if deadline is None:
+            done = {SCAN: self._record.scanned_at, LAUNCH: self._record.launched_at}
+            if any(kind in kinds and done[kind] < at for kind, at in self._alarm.missed.items()):
+                return self._run.env.timeout(0)  # it came while the process was busy
             deadline = Deadline(self._run.env)
             for kind in kinds:
                 self._alarm.awaited[kind] = deadline
@@ -103,6 +106,7 @@ class DeviceAgent(_Permanent):
         """Scan it now, or as soon as it can be scanned."""
         record, run, now = self._record, self._run, self._run.env.tick
         if record.offline or record.step != SCAN:
+            self._alarm.missed.pop(SCAN, None)
             run.order(record.row, DO_SCAN)
         elif record.scanned_at < now:
             timing.scan(record, now, run.world)
@@ -112,6 +116,7 @@ class DeviceAgent(_Permanent):
         """Attack it now, or when it is back."""
         record, run = self._record, self._run
         if record.offline:
+            self._alarm.missed.pop(LAUNCH, None)
             run.order(record.row, DO_LAUNCH)
         else:
             timing.launch(record, run.env.tick, LAUNCH, run.world)

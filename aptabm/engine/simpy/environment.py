@@ -64,12 +64,16 @@ class Alarm:
     Moving an alarm is far cheaper than interrupting a process, and cannot hit the wrong wait.
     """
 
-    __slots__ = ("_bell", "_callbacks", "_device", "_env", "_horizon", "_turn", "awaited", "due")
+    __slots__ = (
+        *("_bell", "_callbacks", "_device", "_env", "_horizon", "_turn"),
+        *("awaited", "due", "missed"),
+    )
 
     def __init__(self, env: Environment, device: Device, horizon: int) -> None:
         self._env, self._device, self._horizon = env, device, horizon
         self._turn = _FIRST_TURN + device.row
         self.awaited: list[Any] = [None] * len(EVENT_NAMES)  # what processes yield, by kind
+        self.missed: dict[int, int] = {}  # by kind, the last tick at which no process was waiting
         self._bell: Any = Deadline(env)  # what is in the schedule
         self._callbacks = self._ring, self._set
         self.due: Any = None  # the bell's tick and kind; None while it rings
@@ -89,17 +93,18 @@ class Alarm:
             _schedule(env, bell, (kind << _ROW_BITS) + self._turn, tick - env.tick)
 
     def _ring(self, _: simpy.Event) -> None:
-        kind, self.due = self.due[1], None
+        (tick, kind), self.due = self.due, None
         deadline = self.awaited[kind]
         if deadline and (callbacks := deadline.callbacks):
             deadline.callbacks = None
             for callback in callbacks:
                 callback(deadline)
-        # Otherwise the process is busy with something else, and scans or launches when it is ready.
-        elif kind == SCAN:
-            self._device.scan_clock.due = NEVER
-        elif kind == LAUNCH:
-            self._device.launch_at = NEVER
+        elif kind in (SCAN, LAUNCH):  # the process is busy, and will act when it is ready
+            self.missed[kind], self.awaited[kind] = tick, None
+            if kind == SCAN:
+                self._device.scan_clock.due = NEVER
+            else:
+                self._device.launch_at = NEVER
         else:
             cause = f"A device's {EVENT_NAMES[kind]} cannot wait: act on it as soon as it is due."
             self._env.event().fail(InputError(cause))

@@ -28,6 +28,7 @@ from aptabm.scenario.calendar import write_scan_times
 Listener = Callable[[int, int, int, int, int], None]  # takes the fields of an EVENT
 
 _EVENTS_AT_ONCE = 2000  # between two reports of progress, and few enough to stay in the cache
+_MOST_AT_AN_INSTANT = 1_000_000  # events, besides those of the devices
 _Device = make_dataclass("Device", DEVICE.names or (), slots=True)
 _World = make_dataclass("World", World._fields, slots=True)  # quicker to read than a tuple
 _PARTS = [{CLOCK: Clock, STREAM: Stream}.get(DEVICE[name]) for name in DEVICE.names or ()]
@@ -64,7 +65,9 @@ class SimPyRun(Run):
             return
         # After an exception, `env.run` would leave its stop queued, and cut a later run short.
         stop, step = self.env.at(until), self.env.step
+        stalled = 0
         while not stop.processed:
+            before = self.env.tick
             try:
                 for _ in range(_EVENTS_AT_ONCE):
                     step()
@@ -73,6 +76,12 @@ class SimPyRun(Run):
             except KeyboardInterrupt:
                 self._failure = InputError("This simulation was interrupted. Make a new one.")
                 raise
+            stalled = stalled + _EVENTS_AT_ONCE if self.env.tick == before else 0
+            if stalled > _MOST_AT_AN_INSTANT + 100 * len(self.devices):
+                raise InputError(
+                    f"Time has stood still at {self.env.now:g} for {stalled:,} events. A process "
+                    "that a deadline wakes must act on it, or wait for something else."
+                )
             self._keep_log()
             self.progress(self.env.tick / self.setup.horizon)
 
