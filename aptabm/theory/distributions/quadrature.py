@@ -143,8 +143,8 @@ def pairs(interval: Law, wait: Law, duration: Law, repeats: Flags | None = None)
             yield row[place], x, y, outer.weight[part][place] * weight
 
     # A continuous variable goes innermost, where it is cut afresh for each value of the other.
-    rows = np.flatnonzero(~interval.continuous)
-    yield from within(rows, Nodes(*interval.take(rows).atoms()), wait, -1)
+    if len(rows := np.flatnonzero(~interval.continuous)):
+        yield from within(rows, Nodes(*interval.take(rows).atoms()), wait, -1)
     if len(rows := np.flatnonzero(interval.continuous)):
         turns = landmarks(interval.take(rows))
         lags = marks.take(rows[turns.row], count)

@@ -43,7 +43,8 @@ def subjective_waits(fleet: Fleet, attacker: Player | View, intervals: Distribut
     known = scans.fixed
     pays = belief.take(known).loss(scans.first[known]) > cost[known] + TIE
     waits[known] = np.where(pays, 0.0, np.inf)
-    drawn = np.flatnonzero(~known)
+    if not len(drawn := np.flatnonzero(~known)):
+        return waits[index]
     cuts = landmark_count(belief.law)
     sizes = node_count(scans, np.minimum(cuts, _MOST_CUTS)) * (grid + 1) + cuts * scans.continuous
     for batch in batches(sizes[drawn]):

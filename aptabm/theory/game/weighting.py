@@ -213,9 +213,10 @@ class Belief:
         law, pieces = self.law, self.curve.pieces
         nodes = (np.arange(pieces)[:, None] + FROM_START).ravel() / pieces
         weights = np.tile(WEIGHTS, pieces) / pieces
-        start, end = law.exceeded(1), law.exceeded(0)
-        is_gamma_like = (law.kind == Kind.GAMMA) | (law.kind == Kind.WEIBULL)
-        middle = np.where(is_gamma_like, law.mean, law.exceeded(0.5))
+        chances = np.tile([0, 0.5, 1], (len(law), 1))
+        start, median, end = law.quantile(chances, 1 - chances).T
+        is_gamma_like = (law.kind == Kind.GAMMA.value) | (law.kind == Kind.WEIBULL.value)
+        middle = np.where(is_gamma_like, law.mean, median)
         span = np.maximum(np.minimum(time, middle) - start, 0)
         held = span * (self._weighted(start[:, None] + span[:, None] * nodes) @ weights)
         # Past the middle the integral runs over log time, since it may span many magnitudes.
