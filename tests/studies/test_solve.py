@@ -125,3 +125,10 @@ def test_chances_too_small_for_floats_reopen_unrounded():
     game = replace(game, mixed=replace(game.mixed, unrounded=unrounded))
     again = SolvedGame.from_json(json.loads(json.dumps(game.to_json(), allow_nan=False)))
     np.testing.assert_equal(again.mixed.unrounded, unrounded)
+
+
+def test_too_many_different_games_are_refused():
+    devices = [{"id": f"d{n}", "attack_duration": n / 1000} for n in range(801)]
+    player = {"strategy": "equilibrium", "grid": 500}
+    with pytest.raises(aptabm.InputError, match="at most 800 different games"):
+        aptabm.solve(aptabm.Scenario(devices=devices, defender=player, attacker=player))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aptabm.arrays import Floats, Ints
+from aptabm.errors import InputError
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.base import Json
 from aptabm.studies.solve import scope
@@ -19,6 +20,7 @@ from aptabm.theory.game.payoffs import Utilities, utilities_by_game
 from aptabm.theory.game.pure import PureEquilibria, solve_pure
 from aptabm.theory.game.timing import Games
 
+_MOST_GAMES, _MOST_PAYOFFS = 100_000, 2e8  # the first takes about 3 GB to save
 _MIXED_ARRAYS = "intervals", "defender", "waits", "attacker"
 
 
@@ -105,6 +107,12 @@ def solve_fleet(scenario: Scenario) -> tuple[list[SolvedGame | SolvedFlipIt], In
     game_of = np.zeros(len(fleet), np.intp)
     if len(rows := np.flatnonzero(~is_flipit)):
         games, game_of[rows] = Games.distinct(fleet, scenario.defender, scenario.attacker, rows)
+        most = min(_MOST_GAMES, int(_MOST_PAYOFFS / games.defender.grid / games.attacker.grid) or 1)
+        if len(games) > most:
+            raise InputError(
+                f"solve takes at most {most:,} different games on this `grid`, and there are "
+                f"{len(games):,}. Round the devices' durations and costs, so that more are alike."
+            )
         solved += _solve(games)
     if is_flipit.any():
         answers = flipit_equilibria(fleet)[is_flipit]
