@@ -3,60 +3,59 @@
 from itertools import combinations
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
 from aptabm.arrays import Floats
 
 # `blocks[j][i]` ties group i of the unknowns to group j ≤ i. A block that is missing is zero.
 Blocks = list[dict[int, Floats]]
+# Near the optimum, rounding can make a block indefinite, so its diagonal is raised by such a share.
+_LIFTS = {np.float32: (2e-7, 2e-6), np.float64: (1e-14, 1e-12, 1e-10, 1e-8)}
 
 
 class BlockCholesky:
-    """Eliminates the `groups` in order, and overwrites the blocks, which are in Fortran order.
+    """Eliminates the `groups` in order, and overwrites the blocks.
 
     Each group's diagonal block is definite, with the sign given in `signs`.
     """
 
-    def __init__(self, blocks: Blocks, groups: list[slice], signs: list[int]) -> None:
-        self._steps = []
-        sizes = [np.abs(column[pivot].diagonal()) for pivot, column in enumerate(blocks)]
+    def __init__(self, blocks: Blocks, groups: list[slice], signs: list[int], dtype: type) -> None:
+        self._steps, self._dtype = [], dtype
+        trsm, syrk, gemm, self._trsv = get_blas_funcs(["trsm", "syrk", "gemm", "trsv"], dtype=dtype)
+        diagonals = [np.abs(column[pivot].diagonal()) for pivot, column in enumerate(blocks)]
         for pivot, (column, sign) in enumerate(zip(blocks, signs, strict=True)):
-            factor = _definite_factor(column.pop(pivot), sign, sizes[pivot])
+            factor = self._factor(column.pop(pivot), sign, diagonals[pivot])
             below = [
-                (row, blas.dtrsm(1.0, factor, block, side=1, lower=1, trans_a=1, overwrite_b=1))
-                for row, block in sorted(column.items())
+                (row, trsm(1.0, factor, column.pop(row), side=1, lower=1, trans_a=1, overwrite_b=1))
+                for row in sorted(column)
             ]
             for row, block in below:
-                target = blocks[row].get(row)
-                blocks[row][row] = blas.dsyrk(-sign, block, 1.0, target, lower=1, overwrite_c=1)
-            for (left, right_factor), (row, block) in combinations(below, 2):
-                blocks[left][row] = blas.dgemm(
-                    -sign, block, right_factor, 1.0, blocks[left].get(row), trans_b=1, overwrite_c=1
-                )
+                blocks[row][row] = syrk(-sign, block, 1.0, blocks[row][row], lower=1, overwrite_c=1)
+            for (left, upper), (row, lower) in combinations(below, 2):
+                target = blocks[left].get(row)
+                blocks[left][row] = gemm(-sign, lower, upper, 1.0, target, trans_b=1, overwrite_c=1)
             self._steps.append(
-                (groups[pivot], sign, factor, [(groups[row], block) for row, block in below])
+                (groups[pivot], sign, factor, [(groups[row], b) for row, b in below])
             )
 
-    def solve(self, values: Floats) -> None:
-        """Overwrite a right-hand side with the solution."""
+    def solve(self, right_side: Floats) -> Floats:
+        values: Floats = right_side.astype(self._dtype)
         for pivots, sign, factor, below in self._steps:
-            values[pivots] = solved = sign * blas.dtrsv(factor, values[pivots], lower=1)
+            values[pivots] = solved = sign * self._trsv(factor, values[pivots], lower=1)
             for rows, block in below:
                 values[rows] -= block @ solved
         for pivots, sign, factor, below in reversed(self._steps):
             known = sum(values[rows] @ block for rows, block in below)
-            values[pivots] = blas.dtrsv(factor, values[pivots] - sign * known, lower=1, trans=1)
+            values[pivots] = self._trsv(factor, values[pivots] - sign * known, lower=1, trans=1)
+        return values.astype(float)
 
-
-def _definite_factor(block: Floats, sign: int, sizes: Floats) -> Floats:
-    """Near the optimum, rounding can make a block indefinite, so its diagonal is raised a bit.
-
-    The errors are in proportion to `sizes`, the diagonal before any elimination.
-    """
-    for lift in (1e-14, 1e-12, 1e-10, 1e-8):
-        lifted = sign * block
-        np.fill_diagonal(lifted, (1 + lift) * lifted.diagonal() + lift * sizes)
-        factor, failed = lapack.dpotrf(lifted, lower=1, clean=0, overwrite_a=1)
-        if not failed:
-            return factor
-    raise np.linalg.LinAlgError("The block is not definite.")
+    def _factor(self, block: Floats, sign: int, first_diagonal: Floats) -> Floats:
+        """The rounding errors are in proportion to the diagonal before any elimination."""
+        potrf = get_lapack_funcs("potrf", dtype=self._dtype)
+        for lift in _LIFTS[self._dtype]:
+            lifted = sign * block
+            np.fill_diagonal(lifted, (1 + lift) * lifted.diagonal() + lift * first_diagonal)
+            factor, failed = potrf(lifted, lower=1, clean=0, overwrite_a=1)
+            if not failed:
+                return factor
+        raise np.linalg.LinAlgError("The block is not definite.")

@@ -15,6 +15,7 @@ NewtonSolver = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 _MOST_STEPS = 100
 _CORRECTORS = 3
+_ROUGH_GAP = 1e-3
 _SPREAD = 4  # the factor by which a chance × slack may miss its target
 _STEP_SHARE = 0.9  # of the way to the boundary
 _DAMPING = 1e-8  # bounds the Newton equations' scales, which a nearly certain choice would blow up
@@ -32,7 +33,7 @@ class SaddleProgram(Protocol):
     def gradient(self, chances: Floats) -> Floats:
         """H x, the slope of the payoff, which is bilinear in the two sides' chances."""
 
-    def factorise(self, scales: Floats) -> NewtonSolver:
+    def factorise(self, scales: Floats, dtype: type) -> NewtonSolver:
         """What gives dx and dy from f and g, where dx / scales − H dx + Aᵀ dy = f and A dx = g."""
 
 
@@ -41,12 +42,18 @@ def central_path(program: SaddleProgram) -> Iterator[tuple[Floats, float]]:
     # A slack is a column's price less its payoff, so the minimiser's are negative.
     chances, slacks = program.start, np.repeat([0.1, -0.1], program.column_counts)
     prices = np.zeros(len(program.totals))
+    rough = True  # single precision is twice as fast, and will do for the first steps
     for _ in range(_MOST_STEPS):
-        yield chances, np.abs(slacks) @ chances
+        gap = np.abs(slacks) @ chances
+        yield chances, gap
+        rough &= gap > _ROUGH_GAP
         try:
-            step = _Newton(program, chances, slacks, prices).corrected_step()
+            step = _Newton(program, chances, slacks, prices, rough).corrected_step()
         except np.linalg.LinAlgError:
-            return
+            if not rough:
+                return
+            rough = False
+            continue
         lengths = np.minimum(1, _STEP_SHARE * step.room)
         chances = chances * _factors(program, step.chances, lengths)
         slacks = slacks * _factors(program, step.slacks, lengths[::-1])
@@ -66,12 +73,11 @@ class _Newton:
     """The Newton equations at one point, factorised once for several steps."""
 
     def __init__(
-        self, program: SaddleProgram, chances: Floats, slacks: Floats, prices: Floats
+        self, program: SaddleProgram, chances: Floats, slacks: Floats, prices: Floats, rough: bool
     ) -> None:
         self._program, self._chances, self._slacks = program, chances, slacks
-        self._solve = program.factorise(
-            chances / (slacks + np.copysign(_DAMPING * chances, slacks))
-        )
+        scales = chances / (slacks + np.copysign(_DAMPING * chances, slacks))
+        self._solve = program.factorise(scales, np.float32 if rough else np.float64)
         self._price_errors = program.gradient(chances) + slacks - program.matrix.T @ prices
         self._total_errors = program.totals - program.matrix @ chances
 

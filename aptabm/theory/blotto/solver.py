@@ -104,7 +104,7 @@ class _Search:
         both_fall_short = self._best[1].guarantee < -game.expected(own, opposed) - 1e-3
         for both_exact in (True,) if both_fall_short else (False, True):
             self._add_replies(self._after(0.2), few)
-            attempts = exact.attempts(both_exact, _TREE_GAP, self._after(0.9))
+            attempts = exact.attempts(both_exact, _TREE_GAP, self._after(0.95))
             while self._is_open and (found := next(attempts, None)):
                 self._offer(*found)
 

@@ -103,8 +103,8 @@ class TreeProgram:
             gradient[own], gradient[opposed] = table @ chances[opposed], chances[own] @ table
         return gradient
 
-    def factorise(self, scales: Floats) -> NewtonSolver:
-        factors = BlockCholesky(self._newton_blocks(scales), self._groups, self._signs)
+    def factorise(self, scales: Floats, dtype: type) -> NewtonSolver:
+        factors = BlockCholesky(self._newton_blocks(scales), self._groups, self._signs, dtype)
         levels = slice(self._groups[len(self._devices)].start)  # the own marginals
 
         def solve(forces: Floats, shortfalls: Floats) -> tuple[Floats, Floats]:
@@ -113,7 +113,7 @@ class TreeProgram:
             unknowns = shortfalls - self.matrix @ moves
             for table, own, opposed in self._devices:
                 unknowns[own] = forces[own] + table @ moves[opposed]
-            factors.solve(unknowns)
+            unknowns = factors.solve(unknowns)
             moves = forces - self.matrix.T @ unknowns
             for table, own, opposed in self._devices:
                 moves[opposed] += unknowns[own] @ table
