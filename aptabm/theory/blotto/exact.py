@@ -26,9 +26,13 @@ class ExactSolver:
 
     def __init__(self, game: BlottoGame, own: Floats, opposed: Floats) -> None:
         self._views = game, game.swapped
-        tops = np.maximum(_top_levels(own), _top_levels(opposed))
+        tops = _top_levels(own, opposed)
         self.reach: Ints = tops + tops // 20 + tops.max() // 50 + 3
         self._means: Floats | None = mean_cpus(own)  # while the forks are kept near them
+
+    def scale_up(self, own: Floats, opposed: Floats, scale: float) -> None:
+        """Take the reach from the equilibrium of a game whose CPUs each stand for `scale`."""
+        self.reach = (scale * (_top_levels(own, opposed) + 1.5)).astype(np.int64)
 
     def attempts(
         self, both_exact: bool, tolerance: float, deadline: float
@@ -84,5 +88,6 @@ class ExactSolver:
         return None
 
 
-def _top_levels(marginals: Floats) -> Ints:
-    return ((marginals > 1e-7) * np.arange(marginals.shape[1])).max(axis=1)
+def _top_levels(*sides: Floats) -> Ints:
+    """The most CPUs that any side puts on each device."""
+    return np.max([((side > 1e-5) * np.arange(side.shape[1])).max(axis=1) for side in sides], 0)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from aptabm.arrays import Floats
 from aptabm.errors import InputError
+from aptabm.theory.blotto.contest import Contest
 from aptabm.theory.blotto.game import BlottoGame, Side, require_memory
 from aptabm.theory.blotto.mixture import Mixture
 from aptabm.theory.blotto.oracle import DoubleOracle, StrategySet, gap
@@ -18,6 +19,7 @@ from aptabm.theory.blotto.splits import MixedStrategy, PureStrategy, even_split
 
 TOLERANCE = 1e-6
 _TREE_GAP = 0.7 * TOLERANCE  # leaves room for the errors of turning its answer into strategies
+_SMALL_BUDGET = 100
 _TABLES_HELD = 10  # of devices × CPUs numbers a side, at the solver's peak
 
 
@@ -98,12 +100,17 @@ class _Search:
         from aptabm.theory.blotto.exact import ExactSolver  # SciPy is slow to import
 
         game = self._views[0]
-        exact = ExactSolver(game, own, opposed)
+        exact, scale = ExactSolver(game, own, opposed), game.cpus / _SMALL_BUDGET
         # Best replies often suffice, so they first get a small part of the work that a tree takes.
         few = min(50 + int(exact.reach.sum()) // 8, 1000)
         both_fall_short = self._best[1].guarantee < -game.expected(own, opposed) - 1e-3
         for both_exact in (True,) if both_fall_short else (False, True):
             self._add_replies(self._after(0.2), few)
+            if both_exact and self._is_open and isinstance(game, Contest) and scale > 2:
+                # The relaxed levels are then far out, and a small copy of the game shows better.
+                copy = Contest(game.data, _SMALL_BUDGET, round(game.opponent_cpus / scale))
+                small = _Search(copy, self._after(0.1)).run()
+                exact.scale_up(small[0].strategy().marginals, small[1].strategy().marginals, scale)
             attempts = exact.attempts(both_exact, _TREE_GAP, self._after(0.95))
             while self._is_open and (found := next(attempts, None)):
                 self._offer(*found)

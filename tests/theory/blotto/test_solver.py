@@ -134,7 +134,7 @@ def test_the_tree_takes_in_the_levels_that_its_start_left_out(both_exact):
 @pytest.mark.parametrize(
     "game",
     [
-        Contest([75, 12, 11, 2], 151, 99),  # neither side can keep to its relaxed marginals
+        Contest([39, 34, 6], 290, 211),  # neither side can keep to its relaxed marginals
         Contest(1.2 ** np.arange(20), 201, 75),
     ],
 )
