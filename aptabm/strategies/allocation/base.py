@@ -13,14 +13,14 @@ class Stationary:
     """Draws from the same plan in every round, as `equilibrium` and `theorem` do."""
 
     def __init__(self, plan: MixedStrategy) -> None:
-        self.plan = plan
+        self._plan = plan
 
     def allocate(self, seen: RoundObservation, draws: np.random.Generator) -> Ints:
-        return self.plan.sample(draws)
+        return self._plan.sample(draws)
 
     def marginals(self, seen: RoundObservation) -> Floats:
         """The chances of 0, 1, 2, … CPUs on each device in this round."""
-        return self.plan.marginals
+        return self._plan.marginals
 
 
 class Adapting(ABC):

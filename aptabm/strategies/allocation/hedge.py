@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from aptabm.errors import Invalid
 from aptabm.rules.rounds import RoundObservation
 from aptabm.strategies.allocation.base import Adapting
 from aptabm.strategies.allocation.context import AllocationContext, Maker
@@ -12,11 +13,16 @@ from aptabm.theory.blotto import BlottoGame
 from aptabm.theory.blotto.product import ProductForm, centred
 from aptabm.theory.blotto.splits import MixedStrategy, log_split_count
 
+_MOST_STEPS = 1e12  # a round then takes minutes
 _LEAST_LOG_WEIGHT = -230.0  # below this, splits that matter could be lost to underflow
 
 
 def prepare(context: AllocationContext) -> Maker:
     context.require_tables(6)
+    steps = context.devices * context.cpus * context.game.cap
+    if steps > _MOST_STEPS:
+        cause = f"`hedge` would take {steps:.0e} steps a round, and the limit is {_MOST_STEPS:.0e}."
+        raise Invalid(f"{cause} Use fewer devices or CPUs.")
     return partial(Hedge, context.game)
 
 

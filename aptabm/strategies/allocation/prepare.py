@@ -11,8 +11,8 @@ from aptabm.strategies.protocol import prepare
 from aptabm.theory.blotto import BlottoEquilibrium
 from aptabm.theory.blotto.scenarios import equilibrium_of
 
-# A contest up to this many devices × CPUs gets this many seconds, to show learners their target.
-_GLANCE_SIZE, _GLANCE_SECONDS = 200_000, 2.0
+# The most devices × CPUs, and seconds, of a contest that is solved only to show its value.
+_QUICK_SIZE, _QUICK_SECONDS = 200_000, 2.0
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def prepare_allocators(scenario: Scenario) -> Allocators:
     # Solving comes last, so that a mistake on the other side is reported at once.
     in_order = sorted(contexts, key=lambda context: context.written.traits.equilibrium)
     makers = {context.side: _prepare(context) for context in in_order}
-    solved = match.equilibrium or _glance(match, contexts)
+    solved = match.equilibrium or _solve_quickly(match, contexts)
     return Allocators(
         makers=(makers["defender"], makers["attacker"]),
         replying=next(iter(replying), None),
@@ -59,9 +59,10 @@ def _prepare(context: AllocationContext) -> Maker:
     return made if context.written.traits.is_built_in else partial(deepcopy, made)
 
 
-def _glance(match: Match, contexts: list[AllocationContext]) -> BlottoEquilibrium | None:
-    small = sum(context.devices * context.cpus for context in contexts) <= _GLANCE_SIZE
+def _solve_quickly(match: Match, contexts: list[AllocationContext]) -> BlottoEquilibrium | None:
+    """The value is what a learner aims for, so results show it where it is cheap to find."""
+    small = sum(context.devices * context.cpus for context in contexts) <= _QUICK_SIZE
     reactive = any(each.written.traits.learns or each.written.traits.replies for each in contexts)
     if match.blotto.mode == "contest" and small and reactive:
-        return equilibrium_of(match.game, min(_GLANCE_SECONDS, match.blotto.time_limit))
+        return equilibrium_of(match.game, min(_QUICK_SECONDS, match.blotto.time_limit))
     return None

@@ -10,7 +10,10 @@ from aptabm.arrays import Floats
 # `blocks[j][i]` ties group i of the unknowns to group j ≤ i. A block that is missing is zero.
 Blocks = list[dict[int, Floats]]
 # Near the optimum, rounding can make a block indefinite, so its diagonal is raised by such a share.
-_LIFTS = {np.float32: (2e-7, 2e-6), np.float64: (1e-14, 1e-12, 1e-10, 1e-8)}
+_LIFTS: dict[type, tuple[float, ...]] = {
+    np.float32: (2e-7, 2e-6),
+    np.float64: (1e-14, 1e-12, 1e-10, 1e-8),
+}
 
 
 class BlockCholesky:

@@ -11,7 +11,17 @@ from aptabm.theory.blotto.game import BlottoGame
 
 
 class Contest(BlottoGame):
-    """Each device pays sgn(M − N), so the payoff is the protection level R of equation (1)."""
+    """Each device pays sgn(M − N), so the payoff is the protection level R of equation (1).
+
+    Args:
+        data: The amount of data on each device.
+        cpus: The budget of the side that maximises R.
+        opponent_cpus: The other side's budget.
+
+    Example:
+        >>> Contest([3, 1], cpus=4, opponent_cpus=3).payoff(np.array([4, 0]), np.array([2, 1]))
+        0.5
+    """
 
     rising = True
 

@@ -162,12 +162,32 @@ class BlottoGame(ABC):
 
 
 class TableGame(BlottoGame):
-    """Device i pays `tables[kinds[i], own CPUs, opposed CPUs]`."""
+    """Device i pays `tables[kinds[i], own CPUs, opposed CPUs]`.
 
-    def __init__(self, data: ArrayLike, tables: Floats, kinds: ArrayLike | None = None) -> None:
-        super().__init__(data, tables.shape[1] - 1, tables.shape[2] - 1)
-        self.tables = tables
-        self.kinds = self.rows if kinds is None else np.asarray(kinds, np.int64)
+    Args:
+        data: The weight of each device in the payoff.
+        tables: Tables of payoffs, whose shape sets the budgets: (own + 1) × (opposed + 1).
+        kinds: Which table each device uses. By default there is one table per device.
+
+    Example:
+        >>> game = TableGame([3, 1], [[[0, -1], [1, 0], [1, 1]]], kinds=[0, 0])
+        >>> game.cpus, game.opponent_cpus
+        (2, 1)
+    """
+
+    def __init__(self, data: ArrayLike, tables: ArrayLike, kinds: ArrayLike | None = None) -> None:
+        self.tables: Floats = np.asarray(tables, float)
+        if self.tables.ndim != 3 or not self.tables.size or not np.isfinite(self.tables.sum()):
+            raise InputError("tables must hold finite payoffs by table, own CPUs and opposed CPUs.")
+        count, levels, opposed_levels = self.tables.shape
+        super().__init__(data, levels - 1, opposed_levels - 1)
+        chosen = self.rows if kinds is None else np.asarray(kinds)
+        if chosen.shape != self.rows.shape or not np.isin(chosen, range(count)).all():
+            raise InputError(
+                f"Each of the {self.devices} devices needs a table, or one of the kinds "
+                f"0 to {count - 1}."
+            )
+        self.kinds = chosen.astype(np.int64)
         self._sign = 1.0  # lets the two sides share one copy of the tables
 
     @cached_property

@@ -27,8 +27,8 @@ class StrategySet:
         self.game, self._base = game, base
         self._width = game.cap + 1
         self._splits = np.zeros((1, game.devices), np.int64)  # row 0 stands in for the base
-        self._first = np.zeros((len(game.groups), self._width))
-        self._first[:, : base.marginals.shape[1]] = game.groups.average(base.marginals)
+        self._base_marginals = np.zeros((len(game.groups), self._width))
+        self._base_marginals[:, : base.marginals.shape[1]] = game.groups.average(base.marginals)
         self._known: set[bytes] = set()
         self.guarantee, self.best = -np.inf, np.ones(1)
         self.first_reply = self.test(self.best)
@@ -63,18 +63,20 @@ class StrategySet:
         return True
 
     def opposed_gains(self, chances: Floats) -> Floats:
-        """The opponent's gains against a mixture of the first strategies, a row per group."""
+        """The opponent's gains against a mixture of these strategies, a row per group."""
         groups = self.game.groups
         played = np.flatnonzero(chances[1:]) + 1
         marginals = groups.tally(self._splits[played], chances[played], self._width)
-        return self.game.swapped.gains(marginals + chances[0] * self._first, groups.leaders)
+        return self.game.swapped.gains(
+            marginals + chances[0] * self._base_marginals, groups.leaders
+        )
 
     def payoffs_against_newest(self, opponent: StrategySet) -> Floats:
         """What each of this side's strategies earns against the opponent's latest."""
         groups = self.game.groups
         gains = opponent.opposed_gains(1.0 * (np.arange(len(opponent)) == len(opponent) - 1))
         payoffs = gains[groups.of, self._splits].sum(axis=1)
-        payoffs[0] = groups.sizes @ (gains * self._first).sum(axis=1)
+        payoffs[0] = groups.sizes @ (gains * self._base_marginals).sum(axis=1)
         return payoffs
 
     def strategy(self) -> Mixture:
@@ -83,7 +85,8 @@ class StrategySet:
         )
 
 
-def gap(own: StrategySet, opposed: StrategySet) -> float:
+def duality_gap(own: StrategySet, opposed: StrategySet) -> float:
+    """How far apart the two guarantees leave the bounds on the game's value."""
     return -opposed.guarantee - own.guarantee
 
 
@@ -99,7 +102,9 @@ class DoubleOracle:
     def run(self, tolerance: float, deadline: float, most_strategies: float = np.inf) -> None:
         """Until the guarantees meet, or time or room runs out. It can be run again."""
         (own, opposed), matrix = self._sets, self._matrix
-        while gap(own, opposed) > tolerance and (size := len(own) + len(opposed)) < most_strategies:
+        while duality_gap(own, opposed) > tolerance:
+            if (size := len(own) + len(opposed)) >= most_strategies:
+                return
             for split in self._replies[0]:
                 if own.add(split):
                     matrix.add_own(-opposed.payoffs_against_newest(own))

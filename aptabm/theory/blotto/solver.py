@@ -12,7 +12,7 @@ from aptabm.errors import InputError
 from aptabm.theory.blotto.contest import Contest
 from aptabm.theory.blotto.game import BlottoGame, Side, require_memory
 from aptabm.theory.blotto.mixture import Mixture
-from aptabm.theory.blotto.oracle import DoubleOracle, StrategySet, gap
+from aptabm.theory.blotto.oracle import DoubleOracle, StrategySet, duality_gap
 from aptabm.theory.blotto.product import ProductForm
 from aptabm.theory.blotto.relaxation import relaxed_marginals
 from aptabm.theory.blotto.splits import MixedStrategy, PureStrategy, even_split
@@ -20,6 +20,7 @@ from aptabm.theory.blotto.splits import MixedStrategy, PureStrategy, even_split
 TOLERANCE = 1e-6
 _TREE_GAP = 0.7 * TOLERANCE  # leaves room for the errors of turning its answer into strategies
 _SMALL_BUDGET = 100
+_FIT_SPEED = 2e9  # devices × levels × CPUs that take a second to fit once and reply to
 _TABLES_HELD = 10  # of devices × CPUs numbers a side, at the solver's peak
 
 
@@ -117,7 +118,7 @@ class _Search:
 
     @property
     def _is_open(self) -> bool:
-        return gap(*self._best) > TOLERANCE and time.monotonic() < self._deadline
+        return duality_gap(*self._best) > TOLERANCE and time.monotonic() < self._deadline
 
     def _after(self, share: float) -> float:
         """When that share of the remaining time will have passed."""
@@ -140,9 +141,11 @@ class _Search:
 
 
 def _fit(game: BlottoGame, marginals: Floats, deadline: float) -> ProductForm | None:
-    """A strategy that always spends the budget, with about these marginals."""
+    """A strategy that always spends the budget, with about these marginals; None if too slow."""
     played = np.where(marginals > 1e-11, marginals, 0.0)
     played = played[:, : np.flatnonzero(played.any(axis=0))[-1] + 1]
+    if played.size * game.cpus > _FIT_SPEED * max(1, deadline - time.monotonic()):
+        return None
     form = ProductForm.fitted(np.ascontiguousarray(played), game.cpus, deadline)
     usable = form.log_weight > -math.inf and np.isfinite(form.marginals).all()
     return form if usable else None

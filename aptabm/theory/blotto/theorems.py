@@ -35,7 +35,15 @@ class Theorem:
 
 
 def theorems(game: Contest) -> tuple[Theorem, Theorem]:
-    """Both theorems. Against a stronger attacker, Theorem 2 is read with the roles exchanged."""
+    """Both theorems. Against a stronger attacker, Theorem 2 is read with the roles exchanged.
+
+    Args:
+        game: A contest, from the defender's side.
+
+    Example:
+        >>> [theorem.value for theorem in theorems(Contest([1] * 5, 20, 15)) if theorem.applies]
+        [0.25]
+    """
     weaker, stronger = sorted([game.cpus, game.opponent_cpus])
     symmetric = {
         "equal budgets": weaker == stronger,

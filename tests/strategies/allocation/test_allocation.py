@@ -239,6 +239,7 @@ def test_the_value_is_known_once_solved():
         ((5, "fixed", {"allocation": {"d11": 5}}), "d11: .*Did you mean 'd1'"),
         ((5, "fixed", {"allocation": [2, 3]}), "CPUs by device id"),
         ((5, "theorem"), "Theorem 1 needs equal budgets"),
+        ((10**7, "hedge"), "1e\\+14 steps a round"),
         ((10**9, "hedge"), "limit is 4 GB"),
         ((10**9, "equilibrium"), "limit is 4 GB"),
     ],

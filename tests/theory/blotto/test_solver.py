@@ -224,6 +224,26 @@ def test_impossible_games_are_refused(data, cpus, cause):
         Contest(data, cpus, 3)
 
 
+@pytest.mark.parametrize(
+    ("tables", "kinds", "cause"),
+    [
+        (np.zeros((3, 3)), None, "by table, own CPUs"),
+        (np.full((2, 3, 3), np.nan), None, "finite"),
+        (np.zeros((1, 3, 3)), None, "2 devices needs a table"),
+        (np.zeros((2, 3, 3)), [0, -1], "kinds 0 to 1"),
+        (np.zeros((2, 3, 3)), [0], "kinds 0 to 1"),
+    ],
+)
+def test_impossible_tables_are_refused(tables, kinds, cause):
+    with pytest.raises(InputError, match=cause):
+        TableGame([1, 2], tables, kinds)
+
+
+def test_a_fit_that_would_outlast_the_time_limit_is_not_started():
+    game, marginals = Contest([1] * 10, 10**6, 10**6), np.full((10, 200_001), 1 / 200_001)
+    assert solver._fit(game, marginals, time.monotonic() + 60) is None
+
+
 def test_exploitability():
     game = Contest([1] * 10, 1000, 100)
     found = solve_game(game)
