@@ -28,9 +28,9 @@ class Difference:
         self._unequal = np.zeros(len(self._shared))
 
     def add(self, first: Floats, second: Floats) -> None:
-        """Take in what `Accumulator.add` returned for the same replications."""
+        """Take in what `Accumulator.add` returned for the same block of replications."""
         first, second = first[self._places[0]], second[self._places[1]]
-        self._moments.add(np.concatenate([first - second, second], axis=1))
+        self._moments.add_block(np.concatenate([first - second, second], axis=1))
         self._unequal += (first != second).any(axis=1).sum(axis=1)
         self._replications += first.shape[2]
 
@@ -45,7 +45,7 @@ class Difference:
         unseen = np.maximum(first.unseen[one], second.unseen[other, ::-1])
         # Two runs may see plenty, and yet differ only in what is rare.
         if (rare := scarcity(self._unequal, self._replications)).any():
-            rare *= np.maximum(first.one_hold()[one], second.one_hold()[other])
+            rare *= np.maximum(first.one_hold[one], second.one_hold[other])
             unseen = np.maximum(unseen, rare[:, None])
         means, unseen = first.values[one] - second.values[other], unseen * self._may_differ
         found = dict.fromkeys(METRICS, Estimate())

@@ -105,8 +105,9 @@ class Possible:
         scales = self.scales
         rarest = {field: scales.least(field, "rarest") for field in _TIMES}
         for field in _CHANCES:
-            ends = np.array([scales.least(field), 1 - scales.most(field), 1 - scales.least(field)])
-            rarest[field] = np.where(ends > 0, ends, 1.0).min(axis=0)
+            if (least := scales.least(field)).min() < 1:
+                ends = np.array([least, 1 - scales.most(field), 1 - least])
+                rarest[field] = np.where(ends > 0, ends, 1.0).min(axis=0)
         return {field: each * (each < 1) for field, each in rarest.items() if each.min() < 1}
 
     @cached_property

@@ -90,8 +90,12 @@ class Moments:
         """Take in quantities × parts × replications. A replication with a NaN is left out."""
         self._waiting = np.concatenate([self._waiting, values], axis=2)
         while self._waiting.shape[2] >= _BLOCK:
-            self._products = self._with(self._waiting[:, :, :_BLOCK])
+            self.add_block(self._waiting[:, :, :_BLOCK])
             self._waiting = self._waiting[:, :, _BLOCK:]
+
+    def add_block(self, values: Floats) -> None:
+        """The same, keeping nothing back. Blocks must not depend on how the work was split."""
+        self._products = self._with(values)
 
     @np.errstate(invalid="ignore", divide="ignore")
     def stderrs(self, slopes: Floats) -> tuple[Floats, Floats]:

@@ -1,6 +1,7 @@
 """The estimates and intervals that a run's sums give."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,7 @@ class Summary:
         spread = (self.estimates[metric].stderr or 0.0) * student(max(self._replications, 2))
         return bool(self._rare[self._names.index(metric)] > spread)
 
+    @cached_property
     def one_hold(self) -> Floats:
         """How far a few more takeovers could move each metric, either way."""
         devices = self._shift(self._unseen.one_hold()).max(axis=1)

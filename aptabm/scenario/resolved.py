@@ -104,10 +104,19 @@ class Links:
         live = self.hop_rate > 0
         if not live.any():
             return np.arange(devices)
-        from scipy.sparse import coo_array, csgraph
+        if devices not in self._groups:
+            from scipy.sparse import coo_array, csgraph
 
-        ends = self.source[live], self.target[live]
-        return csgraph.connected_components(coo_array((live[live], ends), (devices, devices)))[1]
+            ends = self.source[live], self.target[live]
+            graph = coo_array((live[live], ends), (devices, devices))
+            self._groups[devices] = csgraph.connected_components(graph)[1]
+            self._groups[devices].flags.writeable = False
+        return self._groups[devices]
+
+    @cached_property
+    def _groups(self) -> dict[int, Ints]:
+        """The horizon, the closed forms and the intervals all ask for them."""
+        return {}
 
 
 @dataclass(frozen=True)

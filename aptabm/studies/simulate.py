@@ -16,7 +16,8 @@ from aptabm.studies import workers as pools
 from aptabm.studies.execution import Job, Progress
 from aptabm.studies.precision import Precision
 
-_BLOCK = 5_000  # replications of every job that are in memory at once, for pairing
+# Replications that are in memory at once, for pairing: of one job, and of all together.
+_BLOCK, _ALL_BLOCKS = 5_000, 200_000
 
 
 class Simulated(NamedTuple):
@@ -56,7 +57,7 @@ def simulate(
         if workers is None and seconds * len(stage) > pools.TO_START_PROCESSES:
             workers = pools.worker_count(None)
         stage = range(first + stage.start, first + stage.stop)
-        size = _BLOCK if differences else len(stage)
+        size = min(_BLOCK, _ALL_BLOCKS // len(jobs)) if differences else len(stage)
         blocks = [stage[start : start + size] for start in range(0, len(stage), size)]
         for number, block in enumerate(blocks):
             values: list[list[Any]] = [[] for _ in jobs]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import optimize, stats
 
-from aptabm.arrays import Flags, Floats
+from aptabm.arrays import Flags, Floats, Ints
 from aptabm.scenario.syntax.notation import SPREADS
 from aptabm.studies.fit.cases import Bounds
 
@@ -19,6 +19,7 @@ LAWS: dict[str, Callable[..., tuple[Any, ...]]] = {
     "gamma": lambda shape, scale: (stats.gamma, shape, 0, scale),
     "pareto": lambda shape, minimum: (stats.pareto, shape, 0, minimum),
 }
+_NEARLY_EQUAL = 0.005  # as a share of a duration
 _LEVEL, _CLOSE = 0.01, 0.02  # a family fits unless its test rejects it and its distance shows
 
 
@@ -43,8 +44,8 @@ def law_of(family: str, parameters: list[float]) -> Any:
 
 @np.errstate(all="ignore")
 def fit_family(family: str, cases: Bounds) -> Candidate:
-    """By maximum likelihood. Equal cases are counted once, so a long rounded log is quick."""
-    rows, counts = np.unique(np.array(cases), axis=1, return_counts=True)
+    """By maximum likelihood."""
+    rows, counts = _pooled(cases)
     running = rows[2] > 0
     exact, within = ~running & (rows[0] == rows[1]), ~running & (rows[0] < rows[1])
 
@@ -77,6 +78,16 @@ def fit_family(family: str, cases: Bounds) -> Candidate:
         float(2 * best.fun + (len(first) + is_pareto) * np.log((~cases.is_open).sum())),
         *_judge(law_of(family, parameters), cases),
     )
+
+
+def _pooled(cases: Bounds) -> tuple[Floats, Ints]:
+    """The mean bounds of cases that are nearly equal, and their count. It makes long logs quick."""
+    low, high = (np.round(np.log(times.clip(1e-30, 1e30)) / _NEARLY_EQUAL) for times in cases[:2])
+    kind = 2 * cases.is_open + (cases.low == cases.high)
+    _, pool, counts = np.unique(
+        (low * 1e6 + high) * 4 + kind, return_inverse=True, return_counts=True
+    )
+    return np.array([np.bincount(pool, column) for column in cases]) / counts, counts
 
 
 def _start(family: str, cases: Bounds) -> tuple[Floats, list[Any]]:

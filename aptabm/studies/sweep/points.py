@@ -29,7 +29,7 @@ from aptabm.studies.sweep.journal import Journal
 
 # Rough seconds: a point's fixed cost, and a point long enough to share among threads by itself.
 _PER_POINT, _LONG_POINT = 1.5e-3, 0.1
-_CHECKED_AT_ONCE = 200
+_CHECKED_AT_ONCE, _RUN_AT_ONCE = 200, 32  # points
 
 
 class _Record(NamedTuple):
@@ -78,7 +78,7 @@ class PointRunner:
                 work = partial(_run_points, grid, engine, goal, inner, cluster, self._report)
                 pool = pools.Workers()
             size = min(pools.PER_REMOTE_TASK / seconds, len(remaining) / (8 * pool.size))
-            size = 1 if is_open_ended else math.ceil(size) or 1
+            size = 1 if is_open_ended else min(math.ceil(size), _RUN_AT_ONCE) or 1
             tasks = (remaining[at : at + size].tolist() for at in range(0, len(remaining), size))
             # After a failure nothing new starts, but what is under way is finished and kept.
             for records, failure in pool.map(work, takewhile(lambda _: not failures, tasks)):
