@@ -1,7 +1,5 @@
 """Helpers for working on many devices at once, in bounded memory."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import pairwise
 

@@ -46,3 +46,13 @@ def test_with_one_way_hops_it_nears_a_numerical_optimum(hop_rate):
     best = minimize(lambda logs: risk(np.exp(logs)), np.zeros(12)).fun
     assert risk(MeanField(scenario, LEVELS, np.inf).best_rates(3, 1)) < 1.02 * best
     assert risk(np.ones(12)) > 1.05 * best
+
+
+def test_a_budget_that_is_more_than_enough_still_goes_where_the_attacks_are():
+    scenario = Scenario(
+        devices=[{"id": "a"}, {"id": "safe", "count": 2, "attack_wait": "never"}],
+        defaults={"attack_duration": 0.5},
+        horizon=60,
+    )
+    model = MeanField(scenario, np.array([0, 1, 2, 3]), 60)
+    assert model.best_rates(3, 0.0).tolist() == [2, 0, 0]

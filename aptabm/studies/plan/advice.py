@@ -5,15 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from aptabm.errors import counted
-from aptabm.studies.plan.figures import (
-    BASELINE,
-    CURRENT,
-    KEPT,
-    NO_CUTS,
-    OUT_OF_STEP,
-    PLAN,
-    PlanFigures,
-)
+from aptabm.studies.plan.figures import KEPT, NO_CUTS, OUT_OF_STEP, PlanFigures
 from aptabm.viz.wording import duration_words, metric_words, share_words, value_words
 
 _LINKS_SHOWN, _EFFECTS_SHOWN = 10, 3
@@ -21,9 +13,9 @@ _LINKS_SHOWN, _EFFECTS_SHOWN = 10, 3
 
 def finding(plan: PlanFigures) -> str:
     budget = plan.budget.words(plan.budget.rate)
-    leaves = f"leaves {_risk(plan, PLAN)} of the data at risk"
+    leaves = f"leaves {_risk(plan, 'plan')} of the data at risk"
     if not plan.present:
-        even = _risk(plan, BASELINE)
+        even = _risk(plan, "even spread")
         return f"On {budget}, the plan {leaves}, against {even} for an even spread."
     if plan.method is None:
         why = "no other proved better" if plan.is_exact else "no other proved over 1% better"
@@ -31,7 +23,7 @@ def finding(plan: PlanFigures) -> str:
     today = plan.budget.words(plan.present.rate)
     closed = f" and with {counted(len(plan.cuts), 'link')} closed" if plan.cuts else ""
     present = "the present schedule" if today == budget else f"the present schedule of {today}"
-    against = f"against {_risk(plan, CURRENT)} on {present}"
+    against = f"against {_risk(plan, 'present')} on {present}"
     headline = f"On {budget}{closed}, the plan {leaves}, {against}."
     return " ".join([headline, *_on_difference(plan), *_on_side_effects(plan)])
 

@@ -7,7 +7,7 @@ import numpy as np
 from aptabm.arrays import Floats
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.plan.budget import most_servable
-from aptabm.studies.plan.figures import BASELINE, CURRENT, PLAN, SPEEDS
+from aptabm.studies.plan.figures import SPEEDS
 from aptabm.studies.plan.proposals import EVEN, Method, Proposer
 from aptabm.studies.plan.trials import Trial, Trials, affordable
 from aptabm.studies.plan.variants import at_speed
@@ -58,7 +58,7 @@ def by_simulation(
     """The same. Other plans are made by the same `method`."""
     source, budget, today = proposer.scenario, proposer.budget, proposer.today
     known = {trial.scenario: trial.risk for trial in results.values()}
-    plan, even, present = (results[name].scenario for name in (PLAN, BASELINE, CURRENT))
+    plan, even, present = (results[name].scenario for name in ("plan", "even spread", "present"))
     rates = _rates(proposer, _SIMULATED_CURVE)
     curve, speeds = [], []
     for rate in rates:

@@ -1,7 +1,5 @@
 """The numbers that a plan holds."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,8 +9,7 @@ from aptabm.results.statistics import Estimate
 from aptabm.studies.base import StudyResult
 from aptabm.studies.plan.budget import Budget
 
-# The schedules that are simulated for the report.
-PLAN, CURRENT, BASELINE = "plan", "present", "even spread"
+# The schedules that are simulated for the report are "plan", "present", "even spread" and these.
 OUT_OF_STEP, NO_CUTS = "plan, out of step", "best plan without cuts"
 KEPT = "the present schedule"  # as a `method`, beside links to close
 SPEEDS = {3.0: "3 times faster", 1.0: "as assumed", 1 / 3: "3 times slower"}
@@ -75,21 +72,21 @@ class PlanFigures(StudyResult):
 
     @property
     def risk(self) -> Estimate:
-        return self.risks[PLAN]
+        return self.risks["plan"]
 
     @property
     def data_at_risk(self) -> float:
-        return self.figure(PLAN)
+        return self.figure("plan")
 
     @property
     def current_data_at_risk(self) -> float | None:
         """The same, on the present schedule."""
-        return self.figure(CURRENT) if self.present else None
+        return self.figure("present") if self.present else None
 
     @property
     def baseline_data_at_risk(self) -> float:
         """The same, with the budget spread evenly over the devices."""
-        return self.figure(BASELINE)
+        return self.figure("even spread")
 
     @property
     def gap(self) -> float | None:

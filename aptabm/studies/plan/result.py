@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from aptabm.arrays import Floats
 from aptabm.results.statistics import Estimate
@@ -17,11 +18,8 @@ from aptabm.studies.choices import label
 from aptabm.studies.plan import advice
 from aptabm.studies.plan.budget import Budget
 from aptabm.studies.plan.figures import (
-    BASELINE,
-    CURRENT,
     NO_CUTS,
     OUT_OF_STEP,
-    PLAN,
     SPEEDS,
     PlanFigures,
     Present,
@@ -30,13 +28,12 @@ from aptabm.studies.plan.figures import (
 from aptabm.viz.wording import duration_words, in_file
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.axes import Axes
 
 _JSON_KEYS = {
-    PLAN: "simulated",
-    CURRENT: "current_simulated",
-    BASELINE: "baseline_simulated",
+    "plan": "simulated",
+    "present": "current_simulated",
+    "even spread": "baseline_simulated",
     OUT_OF_STEP: "out_of_step_simulated",
     NO_CUTS: "uncut_simulated",
 }
@@ -62,8 +59,6 @@ class Plan(PlanFigures):
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row per device, planned and `current_`. The parts of `data_at_risk` add up to it."""
-        import pandas as pd
-
         fleet, unit = self.scenario.fleet, self.scenario.time_unit
         columns: dict[str, Any] = {"id": fleet.id, "type": fleet.type, "data": fleet.data}
         schedules = {"": (self.schedule, self.shares)}
@@ -82,8 +77,6 @@ class Plan(PlanFigures):
     @cached_property
     def confirmation(self) -> pd.DataFrame:
         """Each schedule's simulated `data_at_risk`, and its long-run closed form if it has one."""
-        import pandas as pd
-
         names = [name for name in _JSON_KEYS if name in self.risks]
         rows = [self.risks[name] for name in names]
         return pd.DataFrame(rows, pd.Index(names, name="schedule"), dtype=float)
@@ -91,22 +84,16 @@ class Plan(PlanFigures):
     @cached_property
     def curve(self) -> pd.DataFrame:
         """`data_at_risk` against the budget, in scans per time unit, and any intervals."""
-        import pandas as pd
-
         return pd.DataFrame(self.curve_points)
 
     @cached_property
     def sensitivity(self) -> pd.DataFrame:
         """`data_at_risk` if attacks are faster or slower. `replanned` knows their true speed."""
-        import pandas as pd
-
         return pd.DataFrame({"attacks": list(SPEEDS.values()), **self.speed_points})
 
     @cached_property
     def side_effects(self) -> pd.DataFrame:
         """Each asset's metrics, and `damage`, on the present schedule and on the plan."""
-        import pandas as pd
-
         return pd.DataFrame(self.side_effect_rows, columns=SideEffect._fields)
 
     def plot(self, ax: Axes | None = None) -> Axes:
@@ -120,7 +107,7 @@ class Plan(PlanFigures):
 
         period, today = self.budget.period, None
         if self.present:
-            today = period * self.present.rate, self.figure(CURRENT)
+            today = period * self.present.rate, self.figure("present")
         curve = self.curve.assign(scans=self.curve["scans"] * period)
         source = "simulated, with 95% intervals" if "plan_low" in curve else "in the long run"
         source += ", without hops" * self.lacks_hops
@@ -196,8 +183,6 @@ class Plan(PlanFigures):
         return {"devices": devices, "curve": self.curve_points, "speeds": self.speed_points}
 
     def _tables(self) -> dict[str, pd.DataFrame]:
-        import pandas as pd
-
         # `never` lets the schedule serve as an inventory.
         times = dict.fromkeys(self.table.filter(like="scan_interval"), object)
         schedule = self.table.astype(times).replace({np.inf: "never"})

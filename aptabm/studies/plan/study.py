@@ -21,16 +21,7 @@ from aptabm.studies.plan import alternatives
 from aptabm.studies.plan.budget import read_budget, servable
 from aptabm.studies.plan.cuts import best_cut, read_cut
 from aptabm.studies.plan.exact import closed_forms_suffice, has_closed_form, has_fixed_intervals
-from aptabm.studies.plan.figures import (
-    BASELINE,
-    CURRENT,
-    KEPT,
-    NO_CUTS,
-    OUT_OF_STEP,
-    PLAN,
-    Present,
-    SideEffect,
-)
+from aptabm.studies.plan.figures import KEPT, NO_CUTS, OUT_OF_STEP, Present, SideEffect
 from aptabm.studies.plan.notes import plan_assumptions, plan_notes
 from aptabm.studies.plan.proposals import EVEN, OPTIMUM, PRESENT, Method, Proposer
 from aptabm.studies.plan.result import Plan
@@ -102,17 +93,19 @@ def plan(
         cuts, proposer, method = best_cut(proposer, method, cut, search, find)
     report(0.5)
     results = _confirm(proposer, method, trials, is_exact, uncut if cuts else None)
-    is_kept = fits and not _is_better(results[PLAN], results[CURRENT], is_exact)
-    if cuts and (is_kept or (results[PLAN].risk.mean or 0) > (results[NO_CUTS].risk.ci_high or 0)):
+    is_kept = fits and not _is_better(results["plan"], results["present"], is_exact)
+    if cuts and (
+        is_kept or (results["plan"].risk.mean or 0) > (results[NO_CUTS].risk.ci_high or 0)
+    ):
         (proposer, method), cuts = uncut, ()
         results = _confirm(proposer, method, trials, is_exact)
-        is_kept = fits and not _is_better(results[PLAN], results[CURRENT], is_exact)
+        is_kept = fits and not _is_better(results["plan"], results["present"], is_exact)
     if is_kept:
-        results[PLAN], method = results[CURRENT], Method(KEPT, source.defender.phase)
+        results["plan"], method = results["present"], Method(KEPT, source.defender.phase)
         results.pop(OUT_OF_STEP, None)
-    elif not is_exact and _is_better(results[PLAN], results[CURRENT], is_exact):
-        results[PLAN] = trials.narrowed(results[PLAN], results[CURRENT])
-    new, present = results[PLAN], results[CURRENT]
+    elif not is_exact and _is_better(results["plan"], results["present"], is_exact):
+        results["plan"] = trials.narrowed(results["plan"], results["present"])
+    new, present = results["plan"], results["present"]
     report(0.7)
 
     if is_exact:
@@ -199,12 +192,12 @@ def _confirm(
 ) -> dict[str, Trial]:
     """The schedules that are reported, by name, on replications that the search did not see."""
     source, exposure = proposer.scenario, proposer.exposure
-    methods = {PLAN: method, BASELINE: Method(EVEN, source.defender.phase)}
+    methods = {"plan": method, "even spread": Method(EVEN, source.defender.phase)}
     if method.phase == "zero" and method.rule != KEPT and source.spreading.any():
         methods[OUT_OF_STEP] = method._replace(phase="random")
-    scenarios = {CURRENT: source} | {n: proposer.scenario_of(m) for n, m in methods.items()}
+    scenarios = {"present": source} | {n: proposer.scenario_of(m) for n, m in methods.items()}
     if uncut:
-        scenarios |= {CURRENT: uncut[0].scenario, NO_CUTS: uncut[0].scenario_of(uncut[1])}
+        scenarios |= {"present": uncut[0].scenario, NO_CUTS: uncut[0].scenario_of(uncut[1])}
     if is_exact:  # simulation then only confirms, unless there are side effects to measure
         fewest = first_count(list(scenarios.values())) if _side_metrics(source) else 0
         found = trials.run(list(scenarios.values()), max(source.replications, fewest))

@@ -1,7 +1,5 @@
 """Tests a Blotto contest's run against the exact expectation of its rounds."""
 
-from __future__ import annotations
-
 from statistics import NormalDist
 from typing import Any
 

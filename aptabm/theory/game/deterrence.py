@@ -1,7 +1,5 @@
 """The longest scan interval at which an attack is not worth its cost."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from aptabm.arrays import Floats

@@ -1,7 +1,5 @@
 """The one equilibrium that both sides play when a game has several."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from aptabm.arrays import Ints

@@ -4,8 +4,6 @@ A player's best replies depend only on the proportions of the weights it gives t
 So the weights form an equilibrium of the ordinary bimatrix game, and undoing w gives the chances.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice

@@ -1,7 +1,5 @@
 """The best that any learning defender can do against the subjective attacker."""
 
-from __future__ import annotations
-
 from itertools import combinations
 from math import comb
 

@@ -1,7 +1,5 @@
 """What a cycle is worth to each player: equations (2)–(8) and (36)–(39) of Xiao et al. (2017)."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

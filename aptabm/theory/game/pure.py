@@ -4,8 +4,6 @@ An attacker who attacks does so at once, so such an equilibrium is a best interv
 at which attacking pays. Without an attack the defender stretches x up to y, so a *truce* is x = y.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The subjective attacker's best reply to a defender's scan interval."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from aptabm.arrays import Floats

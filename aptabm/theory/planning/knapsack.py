@@ -4,23 +4,24 @@ import numpy as np
 
 from aptabm.arrays import Floats, Ints
 
-_BISECTIONS = 60
 _DOUBTFUL, _STATES = 60, 2000  # devices whose choices are combined, and combinations kept
 
 
-def best_choices(risks: Floats, rates: Floats, budget: float) -> tuple[Ints, float]:
-    """Each device's column, and a total risk that no choice goes below.
+def priced_choices(
+    risks: Floats, rates: Floats, budget: float, span: float = 100, bisections: int = 60
+) -> tuple[Ints, float]:
+    """Each device's best column at the lowest price of scans that keeps within the budget.
 
     The tables are devices × options. Rates ascend along each row, and the first column is within
-    the budget. A price on scans settles most devices, and dynamic programming those nearest a tie.
+    the budget. The price, which is also returned, is sought over a `span` of its logarithm.
     """
-    rows, budget = np.arange(len(risks)), budget * (1 + 1e-12)
+    rows = np.arange(len(risks))
     lean, rich = np.zeros(len(rows), int), risks.argmin(axis=1)
     if rates[rows, rich].sum() <= budget:
-        return rich, float(risks[rows, rich].sum())
+        return rich, 0.0
     high = np.log(2 * risks.max() / np.diff(rates).min())
-    low = high - 100
-    for _ in range(_BISECTIONS):
+    low = high - span
+    for _ in range(bisections):
         middle = (low + high) / 2
         choice = np.argmin(risks + np.exp(middle) * rates, axis=1)
         if rates[rows, choice].sum() <= budget:
@@ -29,9 +30,20 @@ def best_choices(risks: Floats, rates: Floats, budget: float) -> tuple[Ints, flo
             low, rich = middle, choice
     # Equal devices change option at one price, so as many of them move as the budget allows.
     extra = np.cumsum(rates[rows, rich] - rates[rows, lean])
-    choice = np.where(extra <= budget - rates[rows, lean].sum(), rich, lean)
-    costs = risks + np.exp(high) * rates
-    lower = costs.min(axis=1).sum() - np.exp(high) * budget
+    return np.where(extra <= budget - rates[rows, lean].sum(), rich, lean), float(np.exp(high))
+
+
+def best_choices(risks: Floats, rates: Floats, budget: float) -> tuple[Ints, float]:
+    """The best column for each device, and a total risk that no choice goes below.
+
+    `priced_choices` settles most devices, and dynamic programming those nearest a tie.
+    """
+    rows, budget = np.arange(len(risks)), budget * (1 + 1e-12)
+    choice, price = priced_choices(risks, rates, budget)
+    if not price:
+        return choice, float(risks[rows, choice].sum())
+    costs = risks + price * rates
+    lower = costs.min(axis=1).sum() - price * budget
     # Any choice has a risk of at least `lower` plus its devices' regrets.
     regrets = costs - costs.min(axis=1, keepdims=True)
     doubts = np.sort(regrets, axis=1)[:, 1]

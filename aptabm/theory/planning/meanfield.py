@@ -16,10 +16,11 @@ from aptabm.scenario.resolved import EVERY_SCAN, Links
 from aptabm.scenario.scenario import Scenario
 from aptabm.theory.distributions.laws import Law, limits_allowed
 from aptabm.theory.game.replies import deterring_intervals
+from aptabm.theory.planning.knapsack import priced_choices
 from aptabm.theory.renewal.longrun import long_run
 from aptabm.theory.renewal.play import Play, play_of
 
-_STEPS, _SWEEPS, _BISECTIONS = 30, 50, 20
+_STEPS, _SWEEPS = 30, 50
 _MOST_ODDS = 1e9
 _CUT_WORK, _MOST_CUTS, _CUTS_PROPOSED = 200_000, 1000, 16  # the first is in arcs × cuts tried
 
@@ -125,18 +126,8 @@ class MeanField:
 
     def _cheapest(self, risks: Floats, budget: float) -> Floats:
         """Each device's best level, at the lowest price of scans that keeps within the budget."""
-        high = np.log(risks.max() / self.levels[1] + 1e-300)
-        low, lean = high - 40, np.full(len(risks), self.levels[0])
-        rich = lean
-        for _ in range(_BISECTIONS):
-            price = (low + high) / 2
-            rates = self.levels[np.argmin(risks + np.exp(price) * self.levels, axis=1)]
-            if rates.sum() <= budget:
-                high, lean = price, rates
-            else:
-                low, rich = price, rates
-        # Equal devices change level at one price, so as many of them move as the budget allows.
-        return np.where(np.cumsum(rich - lean) <= budget - lean.sum(), rich, lean)
+        rates = np.broadcast_to(self.levels, risks.shape)
+        return self.levels[priced_choices(risks, rates, budget, span=45, bisections=20)[0]]
 
 
 def usual_links(scenario: Scenario) -> Links:
@@ -170,9 +161,8 @@ def _play_as_scripted(scenario: Scenario) -> Play:
                 rows = step.devices[column.mean[step.devices] > new.mean[0]]
                 column = column.put(rows, new.take(np.zeros(len(rows), int)))
         quickest[name] = Law.of(column)
-    wait = quickest["attack_wait"].fixed_where(np.full(len(play), True), 0.0)
-    if scenario.attacker.traits.scheduled:
-        wait = quickest["attack_wait"]
+    is_scheduled = scenario.attacker.traits.scheduled
+    wait = quickest["attack_wait"] if is_scheduled else Law.certain(np.zeros(len(play)))
     return replace(play, wait=wait, duration=quickest["attack_duration"])
 
 
@@ -185,7 +175,7 @@ def _held_alone(scenario: Scenario, play: Play, levels: Floats) -> Floats:
     play = replace(play, wait=wait, sees=np.where(vague, EVERY_SCAN, play.sees))
     rows, index = play.distinct()
     pairs = play.take(np.repeat(rows, len(levels)))
-    pairs = replace(pairs, interval=Law.of(Distributions.fixed(np.tile(1 / levels, len(rows)))))
+    pairs = replace(pairs, interval=Law.certain(np.tile(1 / levels, len(rows))))
     held = long_run(pairs, np.full(len(pairs), True))[0].held.reshape(len(rows), -1)[index]
     if scenario.attacker.traits.replies:
         held[1 / levels <= deterring_intervals(scenario.fleet, scenario.attacker)[:, None]] = 0

@@ -5,8 +5,6 @@ the sum of those minima, less λ × budget, is at most the optimum. Samples are 
 minimum might hide. Where shares are not convex a gap can remain, which branching then closes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from heapq import heappop, heappush
 from itertools import count
