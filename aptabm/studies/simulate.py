@@ -93,6 +93,10 @@ def naming(label: str) -> Iterator[None]:
         if not label:
             raise
         raise type(error)(f"{label}: {error}") from error
+    except Exception as error:
+        if label:
+            error.add_note(label)
+        raise
 
 
 def _part(progress: Progress | None, finished: int, parts: int) -> Progress | None:

@@ -3,12 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import cached_property
 from os import PathLike
 from typing import Any
 
-from aptabm.errors import AptabmError, InputError
+from aptabm.errors import InputError
 from aptabm.scenario.quantities import DAY
 from aptabm.scenario.scenario import Scenario, load
 from aptabm.scenario.sizing import limits
@@ -16,6 +16,7 @@ from aptabm.studies import choices
 from aptabm.studies.execution import Engine, Job
 from aptabm.studies.idle import refuse_idle
 from aptabm.studies.inputs import Extension, hash_of
+from aptabm.studies.simulate import naming
 from aptabm.studies.sweep.values import values_of
 
 _MAX_KEYS = 20
@@ -74,16 +75,8 @@ class SweepGrid:
     def scenarios(self) -> Iterator[Scenario]:
         return map(self.scenario, range(len(self)))
 
-    @contextmanager
-    def naming(self, point: int) -> Iterator[None]:
-        """Say at which point the block failed."""
-        try:
-            yield
-        except AptabmError as error:
-            raise type(error)(f"at {self.name(point)}: {error}") from error
-        except Exception as error:
-            error.add_note(f"at {self.name(point)}")
-            raise
+    def naming(self, point: int) -> AbstractContextManager[None]:
+        return naming(f"at {self.name(point)}")
 
     def job(self, point: int, engine: Engine) -> Job:
         scenario = self.scenario(point)

@@ -23,13 +23,14 @@ from aptabm.studies.idle import idle_notes
 from aptabm.studies.merged_notes import MergedNotes
 from aptabm.studies.notes import assumptions, notes_on
 from aptabm.studies.precision import Precision
-from aptabm.studies.simulate import simulate
+from aptabm.studies.simulate import naming, simulate
 from aptabm.studies.sweep.grid import SweepGrid
 from aptabm.studies.sweep.journal import Journal
 
 # Rough seconds: a point's fixed cost, and a point long enough to share among threads by itself.
 _PER_POINT, _LONG_POINT = 1.5e-3, 0.1
 _CHECKED_AT_ONCE, _RUN_AT_ONCE = 200, 32  # points
+_DEVICES_AT_ONCE = 20_000  # in the points of one task, which are in memory together
 
 
 class _Record(NamedTuple):
@@ -78,7 +79,8 @@ class PointRunner:
                 work = partial(_run_points, grid, engine, goal, inner, cluster, self._report)
                 pool = pools.Workers()
             size = min(pools.PER_REMOTE_TASK / seconds, len(remaining) / (8 * pool.size))
-            size = 1 if is_open_ended else min(math.ceil(size), _RUN_AT_ONCE) or 1
+            size = min(size, _RUN_AT_ONCE, _DEVICES_AT_ONCE / len(grid.base.fleet))
+            size = 1 if is_open_ended else math.ceil(size) or 1
             tasks = (remaining[at : at + size].tolist() for at in range(0, len(remaining), size))
             # After a failure nothing new starts, but what is under way is finished and kept.
             for records, failure in pool.map(work, takewhile(lambda _: not failures, tasks)):
@@ -174,10 +176,11 @@ def _run_points(
         lambda _, ran: (*ran, theory_for(ran[1])),
         lambda _, ran: _record(goal, *ran),
     ]
+    labels = {point: f"at {grid.name(point)}" for point in points}
     for step in steps:
         for point in done:
             try:
-                with grid.naming(point):
+                with naming(labels[point]):
                     done[point] = step(point, done[point])
             except Exception as error:
                 failure, done = error, {at: done[at] for at in done if at < point}
