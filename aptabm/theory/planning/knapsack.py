@@ -19,7 +19,7 @@ def priced_choices(
     lean, rich = np.zeros(len(rows), int), risks.argmin(axis=1)
     if rates[rows, rich].sum() <= budget:
         return rich, 0.0
-    high = np.log(2 * risks.max() / np.diff(rates).min())
+    high = np.log(2 * risks.max() / np.diff(rates).min() + 1e-300)
     low = high - span
     for _ in range(bisections):
         middle = (low + high) / 2
