@@ -56,15 +56,14 @@ def test_it_runs_where_no_cache_can_be_written(installed):
 def test_a_damaged_cache_is_compiled_again(installed):
     assert share_held(installed) == 0.75
     files = sorted(installed.rglob("*.nbc"))
-    assert len(files) >= 2
-    for place, file in enumerate(files):
-        old, half = file.read_bytes(), file.stat().st_size // 2
-        file.write_bytes((old[:half], old[:2000] + bytes(half) + old[2000 + half :])[place % 2])
-    damaged = [file.read_bytes() for file in files]
-    # The same run shows that kernels compile even where Numba is told not to.
-    assert share_held(installed, NUMBA_DISABLE_JIT="1") == 0.75
-    mended = [file.read_bytes() for file in files]
-    assert all(before != after for before, after in zip(damaged, mended, strict=True))
+    assert files
+    for damage in (lambda old: old[:2000], lambda old: old[:2000] + bytes(2000) + old[4000:]):
+        damaged = [damage(file.read_bytes()) for file in files]
+        for file, content in zip(files, damaged, strict=True):
+            file.write_bytes(content)
+        # The same run shows that kernels compile even where Numba is told not to.
+        assert share_held(installed, NUMBA_DISABLE_JIT="1") == 0.75
+        assert all(file.read_bytes() != old for file, old in zip(files, damaged, strict=True))
     stamps = [file.stat().st_mtime_ns for file in files]
     assert share_held(installed) == 0.75
     assert [file.stat().st_mtime_ns for file in files] == stamps

@@ -94,6 +94,7 @@ class Run(ABC):
             defender=defender,
             attacker=attacker,
             requests=requests,
+            may_request=setup.players.couples or None,
             defender_looks=None if setup.players.blind[0] else True,
             attacker_looks=None if setup.players.blind[1] else True,
             ticks_per_unit=float(scenario.ticks_per_unit),

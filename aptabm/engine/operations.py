@@ -12,10 +12,7 @@ from aptabm.scenario.scenario import Scenario
 
 def new_operations(scenario: Scenario, replications: int) -> state.Operations:
     """With every queue empty."""
-    return idle_operations(scenario, replications)
 
-
-def idle_operations(scenario: Scenario, replications: int) -> state.Operations:
     def new_pool(pool: WorkPool | None) -> state.Pool:
         count, shape = pool.count if pool else 0, (replications, len(scenario.fleet) * bool(pool))
         counts = np.zeros((replications, 2), np.int64)

@@ -42,8 +42,7 @@ class CompiledEpisodes(CompiledRun):
         stops = np.array([*(when for when, _ in self._script), moment(setup.horizon, END)])
         self._arguments = self.devices, world, self.agent, self._queues, stops, self.actions
         # Calling the machine code directly spares each step a search through all these types.
-        pair: Any = type(world.defender), type(world.attacker)
-        kernel = kernel_for(turns.step, *pair)
+        kernel = kernel_for(turns.step, world)
         self._step = kernel.compile(tuple(map(numba.typeof, (*self._arguments, self._all))))
 
         # Whichever arrays grow with the number of copies hold their state, such as a learner's.

@@ -15,7 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels allocate nothing, so they can do without reference counts, which would otherwise be
 # updated at every use of an array. `_nrt` is private to Numba and is set here alone.
 _KERNEL = {"_nrt": False, "error_model": "numpy", "forceinline": False}
-_CALLED = {**_KERNEL, "pipeline_class": PartCompiler}
+_CALLED = {**_KERNEL, "pipeline_class": PartCompiler, "no_cfunc_wrapper": True}
 _INLINED: Any = {**_CALLED, "forceinline": True}
 _method_of: Any = partial(overload_method, jit_options=_INLINED, strict=False)  # type: ignore[call-arg]
 _intrinsic: Any = intrinsic  # whose stub keeps the typing context, which callers do not pass

@@ -162,6 +162,7 @@ class World(NamedTuple):
     defender: Any
     attacker: Any
     requests: Requests
+    may_request: bool | None
     defender_looks: bool | None  # at what it sees, which `scheduled` never does
     attacker_looks: bool | None
     ticks_per_unit: float

@@ -23,6 +23,7 @@ from aptabm.rules.events import (
 )
 from aptabm.rules.jit import kernel, prefetch, rarely, rule, subroutine, tuple_method
 from aptabm.rules.random.streams import look_ahead
+from aptabm.rules.references import by_reference
 from aptabm.rules.state import Device, World
 
 _CACHED_DEVICES = 50  # about as many records as stay in the fastest cache
@@ -48,6 +49,7 @@ def advance_alone(devices: Any, world: World, done: int, stop: int, budget: int,
 
     Handles about `budget` events at most. Skips the first `done`, and returns how many now are.
     """
+    world = by_reference(world)
     while done < len(slots):
         device = devices[slots[done]]
         while budget > 0:
@@ -80,7 +82,7 @@ def advance_coupled(
     hops: Hops | None,
 ) -> int:
     """Like `advance_alone`, for each replication's coupled devices, which go in time order."""
-    replications = len(queues.moments)
+    world, replications = by_reference(world), len(queues.moments)
     width = len(devices) // replications
     while done < replications:
         first, queue = done * width, queue_of(queues, done)
@@ -133,9 +135,9 @@ def next_in_queue(
     if moved >= 0:
         events += run_ahead(hops, devices[first + moved], first, stop, world)
         requeue(queue, moved, devices[first + moved])
-    if world.requests.pending():
+    if world.may_request and world.requests.pending():
         rarely()
-        events += _grant_requests(devices, world, now, first, queue)
+        events += _grant(world.may_request, devices, world, now, first, queue)
     if width > _CACHED_DEVICES and moved == place:
         prefetch(devices[first + coming_soon(queue, place)])
     return events
@@ -144,18 +146,20 @@ def next_in_queue(
 def follow_script(
     devices: Any, world: World, slots: Any, now: int, orders: int, queues: Queue
 ) -> None:
-    width = len(devices) // len(queues.moments)
+    world, width = by_reference(world), len(devices) // len(queues.moments)
     for slot in slots:
         device, first, queue = devices[slot], slot - slot % width, queue_of(queues, slot // width)
         interventions.intervene(device, now, orders, world)
         if device.coupled:
             requeue(queue, slot - first, device)
-            _grant_requests(devices, world, now, first, queue)
+            _grant(world.may_request, devices, world, now, first, queue)
 
 
+@kernel
 def follow_round(
     devices: Any, world: World, now: int, is_race: bool, splits: Any, queues: Queue
 ) -> None:
+    world = by_reference(world)
     for device in devices:
         defending, attacking = splits[0][device.row], splits[1][device.row]
         if is_race:
@@ -166,7 +170,9 @@ def follow_round(
             interventions.contest(device, now, defending, attacking, world)
 
 
+@kernel
 def finish(devices: Any, world: World) -> None:
+    world = by_reference(world)
     for device in devices:
         timing.finish(device, world)
 
@@ -178,9 +184,13 @@ def resample(streams: Any, slots: Any) -> None:
         look_ahead(streams[slot])
 
 
-@cache
-def kernel_for(function: Any, defender: Any, attacker: Any) -> Any:
+def kernel_for(function: Any, world: World) -> Any:
     """Each pair of strategies gets its own kernel, with their decisions inlined."""
+    return _kernel_for(function, type(world.defender), type(world.attacker))  # type: ignore[arg-type]
+
+
+@cache
+def _kernel_for(function: Any, defender: Any, attacker: Any) -> Any:
     return kernel(function, f"{defender.__name__}_{attacker.__name__}")
 
 
@@ -207,7 +217,12 @@ def _steps(staging: Any, device: Device, stop: int, world: World) -> int:
 
 
 @subroutine
-def _grant_requests(devices: Any, world: World, now: int, first: int, queue: Queue) -> int:
+def _grant(
+    may_request: bool | None, devices: Any, world: World, now: int, first: int, queue: Queue
+) -> int:
+    """Grant the pending requests, and return how many there were."""
+    if may_request is None:
+        return 0
     granted = 0
     while world.requests.pending():
         row, orders = world.requests.take()

@@ -18,6 +18,13 @@ from aptabm.rules.state import DEVICE, TALLY
 # A call of a kernel may handle this many events at first, which is as many as the log can take.
 # That budget then grows until a call lasts about this long, for Ctrl-C has to wait for it.
 _FIRST_BUDGET, _SECONDS_PER_CALL = 16_384, 0.04
+# Kernels in which no player moves do without these, so that one of each serves every scenario.
+_NO_PLAYERS: Any = dict.fromkeys(
+    (
+        *("defender", "attacker", "defender_looks", "attacker_looks"),
+        *("may_request", "operations", "traced", "aiming"),
+    )
+)
 _TALLY_IN_DEVICE = np.dtype(
     {"names": ["tally"], "formats": [f"V{TALLY.itemsize}"], "itemsize": DEVICE.itemsize}
 )
@@ -29,6 +36,7 @@ class CompiledRun(Run):
         room = 3 * _FIRST_BUDGET + 3 * batch.width if self.recorder.logging else 0
         self._log = kernels.EventBuffer(np.zeros(room, EVENT), np.zeros(1, np.int64))
         self.devices, self.world = self.begin(self._log, is_compiled=True)
+        self._bare_world = self.world._replace(**_NO_PLAYERS)
         self._coupled = setup.coupled_count if batch.start == 0 else 0
         slots = np.arange(len(self.devices), dtype=np.uint32).reshape(-1, batch.width)
         self._alone = slots[:, self._coupled :].ravel()
@@ -41,7 +49,7 @@ class CompiledRun(Run):
         if self._coupled and not setup.players.couples:
             rate = self.arcs.total.sum() / setup.scenario.ticks_per_unit
             self._hops = new_hops(len(self.devices), self._coupled, rate)
-        self._budget = _FIRST_BUDGET
+        self._budget = _FIRST_BUDGET * (1 if logging else 16)
         self._agenda = setup.agenda(batch)
         self._next = next(self._agenda, None)
 
@@ -67,14 +75,14 @@ class CompiledRun(Run):
             kernels.resample(self.devices[stream], slots)
         if change.profiles is not None:
             self.devices["profile"][slots] = _spread(change.profiles, mine, slots)
-        self._call(kernels.follow_script, slots, now, change.orders, self._queues)
+        self._play(kernels.follow_script, slots, now, change.orders, self._queues)
 
     def follow_round(self, now: int, defending: Ints, attacking: Ints) -> None:
-        is_race = not self.setup.scenario.is_contest
-        self._call(kernels.follow_round, now, is_race, (defending, attacking), self._queues)
+        is_race, splits = not self.setup.scenario.is_contest, (defending, attacking)
+        self._call(kernels.follow_round, self._bare_world, now, is_race, splits, self._queues)
 
     def close(self) -> None:
-        self._call(kernels.finish)
+        self._call(kernels.finish, self._bare_world)
 
     def _slots(self, change: Change) -> tuple[Any, Any]:
         """The slots that a change reaches, and which of its devices are in this batch."""
@@ -101,16 +109,18 @@ class CompiledRun(Run):
         done = 0
         while True:
             started = perf_counter()
-            if (done := self._call(loop, done, stop, self._budget, *work)) == count:
+            if (done := self._play(loop, done, stop, self._budget, *work)) == count:
                 return
             if not self.recorder.logging and perf_counter() - started < _SECONDS_PER_CALL / 2:
                 self._budget *= 4
             some = self.devices["cycle_start"][:: len(self.devices) // 256 + 1]
             self.progress(float(some.mean()) / self.setup.horizon)
 
-    def _call(self, function: Any, *arguments: Any) -> Any:
-        pair: Any = type(self.world.defender), type(self.world.attacker)
-        answer = kernels.kernel_for(function, *pair)(self.devices, self.world, *arguments)
+    def _play(self, function: Any, *arguments: Any) -> Any:
+        return self._call(kernels.kernel_for(function, self.world), self.world, *arguments)
+
+    def _call(self, kernel: Any, *arguments: Any) -> Any:
+        answer = kernel(self.devices, *arguments)
         if written := self._log.size[0]:
             self.recorder.keep_events(self._log.records[:written].view(np.uint8).copy().view(EVENT))
             self._log.size[0] = 0

@@ -16,6 +16,7 @@ from aptabm.rules import timing
 from aptabm.rules.events import BREACH, LAUNCH, SCAN
 from aptabm.rules.jit import prefetch, rule
 from aptabm.rules.observations import ScanSeen, WaitSeen, defender_sees
+from aptabm.rules.references import by_reference
 from aptabm.rules.state import Device, World
 from aptabm.rules.tallies import ticks_held_by
 from aptabm.scenario.resolved import LAST_SCAN
@@ -90,7 +91,7 @@ def step(
 
     `stops` are the moments of the script's steps and of the end. Returns how many stopped short.
     """
-    width, stopped = len(agent.data), 0
+    world, width, stopped = by_reference(world), len(agent.data), 0
     for start in range(0, len(copies), _AT_ONCE):
         for copy in copies[start : start + _AT_ONCE]:
             turn, queue = agent.turns[copy], queue_of(queues, copy)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import mesa
 import numpy as np
 
-from aptabm.engine.operations import idle_operations
+from aptabm.engine.operations import new_operations
 from aptabm.engine.setup import Batch, Setup
 from aptabm.engine.simpy.agents import Attacker, Defender, StorageDevice
 from aptabm.engine.simpy.grid import Grid
@@ -166,7 +166,7 @@ class FleetModel(mesa.Model):
         run.steer()
         takes_time = step.set.get("scan_duration", _INSTANT) != _INSTANT
         if takes_time or step.set.get("scan_at"):
-            run.world.operations = run.world.operations or idle_operations(self.description, 1)
+            run.world.operations = run.world.operations or new_operations(self.description, 1)
         if takes_time and not device._record.is_staged:
             device._record.is_staged, device._record.step = True, events.DUE
             run.start(self.defender.operate(device))

@@ -50,7 +50,7 @@ class SimPyRun(Run):
         self._changed: dict[tuple[int, str], Any] = {}  # fields that were set, by row and name
         self._listeners: list[Listener] = []
         self._unheard: deque[tuple[int, int, int, int, int]] = deque()
-        self._may_request, self._is_telling = setup.players.couples, False
+        self._is_telling = False
         self._failure: BaseException | None = None  # why it cannot go on
         self.start(self._follow_agenda())
 
@@ -125,7 +125,7 @@ class SimPyRun(Run):
         """Note that the run is being acted on from outside."""
         if self._failure:
             raise self._failure
-        self.is_steered = self._may_request = True
+        self.is_steered = self.world.may_request = True
 
     def order(self, row: int, orders: int) -> None:
         """Have a device do something now, as a script would."""
@@ -155,7 +155,7 @@ class SimPyRun(Run):
         """After a rule: move its device's alarm, grant any requests, and tell the listeners."""
         if alarm.due:
             alarm.move()
-        while self._may_request and self.world.requests.pending():
+        while self.world.may_request and self.world.requests.pending():
             row, orders = self.world.requests.take()
             device, now = self.devices[self.setup.place[row]], self.env.tick
             interventions.act(device, now, int(orders), self.world)
