@@ -81,17 +81,25 @@ def dependable_numba() -> Iterator[None]:
     Kernels cannot run as Python. Outside the block, the variable still serves the user's own code.
     """
     config: Any = numba.config
-    with global_compiler_lock:
+    with global_compiler_lock, without_garbage_collection():
         before = config.DISABLE_JIT, caching.IndexDataCacheFile
         config.DISABLE_JIT, vars(caching)["IndexDataCacheFile"] = False, _CheckedCache
-        was_collecting = gc.isenabled()
-        gc.disable()  # compiling makes millions of objects, and frees few
         try:
             yield
         finally:
-            if was_collecting:
-                gc.enable()
             config.DISABLE_JIT, vars(caching)["IndexDataCacheFile"] = before
+
+
+@contextmanager
+def without_garbage_collection() -> Iterator[None]:
+    """For work that makes very many objects and frees few, as compiling does."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _CheckedCache(caching.IndexDataCacheFile):

@@ -10,6 +10,7 @@ import aptabm
 from analysis.benchmarks.measure import Row, timed
 from aptabm.theory.planning.exposure import Exposure
 from aptabm.theory.planning.schedule import best_schedule
+from aptabm.threads import one_blas_thread
 
 SIZES = (1_000, 10_000, 100_000)
 
@@ -37,6 +38,7 @@ def study(scenario: aptabm.Scenario) -> float:
     return aptabm.plan(scenario, f"{len(scenario.fleet)}/week", "30d").gap
 
 
+@one_blas_thread()  # as in `plan`
 def optimiser(scenario: aptabm.Scenario) -> float:
     devices = scenario.fleet
     found = best_schedule(Exposure.of(devices), devices.data, len(devices) / 7, 1 / 30)

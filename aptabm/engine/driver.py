@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from aptabm.arrays import Ints
+from aptabm.engine.agenda import Change
 from aptabm.engine.links import Arcs, aimed_arcs, new_aiming
 from aptabm.engine.operations import new_operations
 from aptabm.engine.recorder import Recorder
 from aptabm.engine.rounds import Rounds
-from aptabm.engine.setup import Batch, Change, Setup
+from aptabm.engine.setup import Batch, Setup
 from aptabm.engine.table import new_table
 from aptabm.rules.events import END, moment, tick_of
 from aptabm.rules.outcome import Outcome
@@ -62,7 +63,7 @@ class Run(ABC):
         return self.recorder.outcome(self.tallies())
 
     def perform(self, when: int, change: Change | None) -> None:
-        """Do an item of `Setup.agenda`."""
+        """Do an item of the agenda."""
         if change and change.step.links is not None:
             source, target, _ = self.setup.scenario.links.take(change.step.links).both_ways()
             self.set_rate(source, target, change.step.hop_rate, tick_of(when))

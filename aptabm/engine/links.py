@@ -34,7 +34,8 @@ class Arcs:
         steps = (self.rate[1:] != self.rate[:-1]) & (self.source[1:] == self.source[:-1])
         self.are_equal = np.bincount(self.source[1:][steps], minlength=count) == 0
         self.cumulative = np.empty(len(targets))  # only where they are not
-        self._add_up(np.flatnonzero(~self.are_equal))
+        if steps.any():
+            self._add_up(np.flatnonzero(~self.are_equal))
 
     @cached_property
     def _keys(self) -> Ints:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 from hashlib import blake2b
-from heapq import merge
 from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
 
@@ -14,15 +13,12 @@ import numpy as np
 from aptabm.arrays import Ints
 from aptabm.engine.links import Arcs
 from aptabm.errors import InputError
-from aptabm.rules import requests
 from aptabm.rules.clocks import NEVER
-from aptabm.rules.events import ROUND, SCRIPT, moment
 from aptabm.rules.outcome import MAX_EVENTS
 from aptabm.rules.random.sampling import packed
 from aptabm.rules.state import Neighbours
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
-from aptabm.scenario.fields import FIELDS
-from aptabm.scenario.resolved import EVERY_SCAN, Step
+from aptabm.scenario.resolved import EVERY_SCAN
 from aptabm.scenario.scenario import Scenario
 from aptabm.scenario.sizing.timescales import TimeScales
 from aptabm.strategies.players import Players
@@ -31,14 +27,6 @@ from aptabm.strategies.view import neighbours
 Made = TypeVar("Made")
 MIN_BINS, MAX_BINS, MAX_BIN_CELLS = 100, 1024, 10_000_000
 _AGENT_BYTES, _MAX_MODEL_BYTES = 10_000, 4e9
-_ORDERS = {
-    "scan_interval": requests.NEW_INTERVALS,
-    "scan_at": requests.NEW_INTERVALS,
-    "attack_wait": requests.NEW_WAITS,
-    "attack_duration": requests.NEW_DURATIONS,
-    "scan": requests.DO_SCAN,
-    "breach": requests.DO_BREACH,
-}
 
 
 class Batch(NamedTuple):
@@ -53,17 +41,6 @@ class Batch(NamedTuple):
     @property
     def width(self) -> int:
         return self.stop - self.start
-
-
-class Change(NamedTuple):
-    """A step of the script, in the terms of a device's record."""
-
-    places: Ints  # in `Setup.order`
-    settings: dict[str, Any]
-    shapes: dict[str, tuple[Any, ...]]  # of streams
-    profiles: Ints | None
-    orders: int
-    step: Step
 
 
 class Setup:
@@ -170,34 +147,6 @@ class Setup:
                 "fleets run on the compiled engine.",
             )
 
-    def agenda(self, batch: Batch) -> Iterator[tuple[int, Change | None]]:
-        """The moment of each scripted change to a batch and, as None, of each Blotto round."""
-        ticks = range(0)
-        if blotto := self.scenario.blotto:
-            ticks = range(0, self.horizon, self.scenario.ticks(blotto.round))
-        rounds = ((moment(tick, ROUND), None) for tick in ticks)
-        return merge(self._changes_to(batch), rounds, key=lambda item: item[0])
-
-    def change(self, step: Step, places: Ints | None = None) -> Change:
-        settings, shapes = {}, {}
-        for name, value in step.set.items():
-            if isinstance(value, Distribution):
-                address = self._address(value) if value.values else 0
-                second = float(len(value.values) or value.second)
-                shapes[name] = (int(value.kind), value.first, second, address)
-            elif FIELDS[name].in_rules:
-                quantity = FIELDS[name].quantity
-                settings[name] = self.ticks(value) if quantity == "time" else value
-                if quantity in ("time", "calendar"):
-                    settings[name] = int(settings[name])
-        if "restore_downtime" in shapes:
-            settings["has_restore"] = True
-        orders = sum({_ORDERS.get(name or "", 0) for name in (*step.set, step.do)})
-        places = self.place[step.devices] if places is None else places
-        return Change(
-            places, settings, shapes, self.players.profiles.get(step.position), orders, step
-        )
-
     def device_keys(self, batch: Batch) -> Any:
         """What sets each device's random streams apart: a hash of its id."""
         ids, part = self.scenario.fleet.id, self.order[batch.start : batch.stop]
@@ -215,35 +164,15 @@ class Setup:
             return
         addresses, sizes = self.once(
             ("tables", id(column)),
-            lambda: np.array([(self._address(each), len(each.values)) for each in column.tables]).T,
+            lambda: np.array([(self.address(each), len(each.values)) for each in column.tables]).T,
         )
         tabled = kind >= Kind.DISCRETE
         which = first[tabled].astype(np.intp)
         streams["table"][tabled], streams["second"][tabled] = addresses[which], sizes[which]
 
-    def _address(self, table: Distribution) -> int:
+    def address(self, table: Distribution) -> int:
+        """Where the samplers find a table."""
         return self.once(table, lambda: packed(table)).ctypes.data  # which keeps it alive
-
-    @cached_property
-    def _script(self) -> tuple[list[tuple[int, Change]], Ints]:
-        """Each step's moment and change, and the first and last place that it reaches."""
-        # Steps that select alike share one array, so a long script over a large fleet stays small.
-        selections = {id(step.devices): step.devices for step in self.scenario.script}
-        places = {key: self.place[devices] for key, devices in selections.items()}
-        ends = {key: (each.min(), each.max()) for key, each in places.items()}
-        steps, ticks = self.scenario.script, self.scenario.ticks
-        changes = [
-            (moment(ticks(step.at), SCRIPT), self.change(step, places[id(step.devices)]))
-            for step in steps
-        ]
-        return changes, np.array([ends[id(step.devices)] for step in steps]).reshape(-1, 2).T
-
-    def _changes_to(self, batch: Batch) -> list[tuple[int, Change]]:
-        if not self.scenario.script:
-            return []
-        changes, (first, last) = self._script
-        reaching = np.flatnonzero((first < batch.stop) & (last >= batch.start))
-        return [changes[position] for position in reaching.tolist()]
 
     def _bin_ticks(self) -> int:
         devices = len(self.order)

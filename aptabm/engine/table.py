@@ -92,10 +92,7 @@ def blank_table(setup: Setup, batch: Batch, arcs: Arcs) -> Any:
         members["is_valued"] |= np.diff(bounds) > 0
 
     if len(rates := arcs.total[batch.start : batch.stop]):
-        linked, bounds = (
-            table[: len(rates)],
-            arcs.bounds[batch.start : batch.start + len(rates) + 1],
-        )
+        linked, bounds = table[: len(rates)], arcs.bounds[batch.start :][: len(rates) + 1]
         linked["first_arc"], linked["last_arc"] = bounds[:-1], bounds[1:]
         linked["has_equal_arcs"] = arcs.are_equal[batch.start : batch.stop]
         linked["hop_gaps"]["kind"] = EXPONENTIAL

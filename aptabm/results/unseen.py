@@ -120,12 +120,8 @@ class Unseen:
 
     def _moves(self) -> Iterator[Surprise]:
         """A scan, a launch and a brief breach."""
-        possible, scenario, scales, means = (
-            self._possible,
-            self._scenario,
-            self._scales,
-            self._means,
-        )
+        possible, means = self._possible, self._means
+        scenario, scales = self._scenario, self._scales
         unit, enough = scenario.ticks_per_unit, ENOUGH / self._replications
         if means["scans"].min() < enough:
             scans = self._scarce(means["scans"], scales.least("scan_interval", "shortest") < np.inf)
@@ -184,12 +180,8 @@ class Unseen:
         """The tallies that come with being held for this much more of a replication."""
         if not share.any():
             return {}
-        scenario, scales, means, hold = (
-            self._scenario,
-            self._scales,
-            self._means,
-            self._possible.hold,
-        )
+        scenario, scales, means = self._scenario, self._scales, self._means
+        hold = self._possible.hold
         takeovers = np.maximum(share, 0) / np.where(hold > 0, hold, 1)
         restoring = takeovers * scales.restoring * scenario.ticks_per_unit
         return {

@@ -8,10 +8,11 @@ import numba
 import numpy as np
 
 from aptabm.arrays import Ints
+from aptabm.engine.agenda import Change, agenda_of
 from aptabm.engine.compiled import turns
 from aptabm.engine.compiled.kernels import kernel_for
 from aptabm.engine.compiled.run import CompiledRun
-from aptabm.engine.setup import Batch, Change, Setup
+from aptabm.engine.setup import Batch, Setup
 from aptabm.engine.table import blank_table, start_copies
 from aptabm.errors import StrategyError
 from aptabm.rules.events import END, moment
@@ -38,7 +39,7 @@ class CompiledEpisodes(CompiledRun):
         self.world = world = self.world._replace(**_NO_WARMUP)
         self.agent: turns.Agent = getattr(world, side)
         self.actions, self._all = np.zeros(count, np.int64), np.arange(count)
-        self._script = list(setup.agenda(self.batch))
+        self._script = list(agenda_of(setup, self.batch))
         stops = np.array([*(when for when, _ in self._script), moment(setup.horizon, END)])
         self._arguments = self.devices, world, self.agent, self._queues, stops, self.actions
         # Calling the machine code directly spares each step a search through all these types.

@@ -5,8 +5,8 @@ from functools import partial, wraps
 from typing import Any, TypeVar
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, overload, overload_method, register_jitable
+from numba import extending, types
+from numba.extending import overload, overload_method, register_jitable
 
 from aptabm.compiling import PartCompiler, compiled
 
@@ -18,7 +18,7 @@ _KERNEL = {"_nrt": False, "error_model": "numpy", "forceinline": False}
 _CALLED = {**_KERNEL, "pipeline_class": PartCompiler, "no_cfunc_wrapper": True}
 _INLINED: Any = {**_CALLED, "forceinline": True}
 _method_of: Any = partial(overload_method, jit_options=_INLINED, strict=False)  # type: ignore[call-arg]
-_intrinsic: Any = intrinsic  # whose stub keeps the typing context, which callers do not pass
+intrinsic: Any = extending.intrinsic  # whose stub keeps the typing context, which no caller passes
 
 
 def rule(function: Function) -> Function:
@@ -57,7 +57,7 @@ def tuple_method(name: str, arguments: int) -> None:
     _method_of(types.BaseNamedTuple, name)(finder)
 
 
-@_intrinsic
+@intrinsic
 def keep_out_of_line(typing_context: Any) -> Any:
     """Stop the optimiser from copying the subroutine that calls this into its callers."""
 
@@ -77,7 +77,7 @@ def _rarely() -> Any:
     return lambda: _cold_marker()
 
 
-@_intrinsic
+@intrinsic
 def _cold_marker(typing_context: Any) -> Any:
     def generate(context: Any, builder: Any, *_: Any) -> Any:
         signature = ir.FunctionType(ir.VoidType(), [])
@@ -88,7 +88,7 @@ def _cold_marker(typing_context: Any) -> Any:
     return types.none(), generate
 
 
-@_intrinsic
+@intrinsic
 def prefetch(typing_context: Any, record: Any) -> Any:
     """Have the processor bring a record into its cache, without waiting for it."""
 
@@ -104,7 +104,7 @@ def prefetch(typing_context: Any, record: Any) -> Any:
     return types.none(record), generate
 
 
-@_intrinsic
+@intrinsic
 def floats_at(typing_context: Any, address: Any) -> Any:
     """The floats at an address. A record cannot hold an array, but it can hold that."""
     pointer = types.CPointer(types.float64)

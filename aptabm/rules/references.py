@@ -9,7 +9,9 @@ from typing import Any
 from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
-from numba.extending import intrinsic, lower_getattr_generic, models, register_model
+from numba.extending import lower_getattr_generic, models, register_model
+
+from aptabm.rules.jit import intrinsic
 
 
 class Reference(types.Type):
@@ -39,7 +41,7 @@ class _Address(models.PrimitiveModel):
 class _Members(AttributeTemplate):
     key = Reference
 
-    def generic_resolve(self, reference: Reference, name: str) -> Any:
+    def generic_resolve(self, reference: Reference, name: str) -> Any:  # type: ignore[override]
         return reference.target[reference.target.fields.index(name)]
 
 

@@ -57,9 +57,8 @@ class Uniform:
 
 class Gamma:
     def below(self, shape: Floats, scale: Floats, time: Floats) -> tuple[Floats, Floats]:
-        return scipy.special.gammainc(shape, time / scale), shape * scale * scipy.special.gammainc(
-            shape + 1, time / scale
-        )
+        chance, longer = (scipy.special.gammainc(each, time / scale) for each in (shape, shape + 1))
+        return chance, shape * scale * longer
 
     def surprisal(self, shape: Floats, scale: Floats, time: Floats) -> Floats:
         shape, scaled = np.broadcast_arrays(shape, time / scale)
@@ -68,12 +67,8 @@ class Gamma:
         late, early = chance > 0.999, chance < 1e-290
         surprisal[late] = -np.log1p(-scipy.special.gammaincc(shape[late], scaled[late]))
         k, u = shape[early], scaled[early]
-        surprisal[early] = (
-            u
-            - k * np.log(u)
-            + scipy.special.gammaln(k + 1)
-            - np.log(scipy.special.hyp1f1(1, k + 1, u))
-        )
+        series = scipy.special.hyp1f1(1, k + 1, u)
+        surprisal[early] = u - k * np.log(u) + scipy.special.gammaln(k + 1) - np.log(series)
         return surprisal
 
     def quantile(self, shape: Floats, scale: Floats, lower: Floats, upper: Floats) -> Floats:
@@ -87,9 +82,8 @@ class Gamma:
 class Weibull:
     def below(self, shape: Floats, scale: Floats, time: Floats) -> tuple[Floats, Floats]:
         hazard, order = (time / scale) ** shape, 1 + 1 / shape
-        return -np.expm1(-hazard), scale * scipy.special.gamma(order) * scipy.special.gammainc(
-            order, hazard
-        )
+        mean = scale * scipy.special.gamma(order)
+        return -np.expm1(-hazard), mean * scipy.special.gammainc(order, hazard)
 
     def surprisal(self, shape: Floats, scale: Floats, time: Floats) -> Floats:
         log_hazard = shape * np.log(time / scale)
@@ -101,18 +95,15 @@ class Weibull:
 
 class Lognormal:
     def below(self, median: Floats, sigma: Floats, time: Floats) -> tuple[Floats, Floats]:
-        score = np.log(time / median) / sigma
-        return scipy.special.ndtr(score), median * np.exp(sigma**2 / 2) * scipy.special.ndtr(
-            score - sigma
-        )
+        score, mean = np.log(time / median) / sigma, median * np.exp(sigma**2 / 2)
+        return scipy.special.ndtr(score), mean * scipy.special.ndtr(score - sigma)
 
     def surprisal(self, median: Floats, sigma: Floats, time: Floats) -> Floats:
         return -scipy.special.log_ndtr(np.log(time / median) / sigma)
 
     def quantile(self, median: Floats, sigma: Floats, lower: Floats, upper: Floats) -> Floats:
-        return median * np.exp(
-            np.copysign(scipy.special.ndtri(np.minimum(lower, upper)), lower - upper) * sigma
-        )
+        score = np.copysign(scipy.special.ndtri(np.minimum(lower, upper)), lower - upper)
+        return median * np.exp(score * sigma)
 
 
 class Pareto:

@@ -180,10 +180,8 @@ class Scenario(ResolvedScenario):
     @cached_property
     def overridden(self) -> tuple[str, ...]:
         """The written keys, such as `defaults.data`, that every device or link overrides."""
-        keys, own_rates = (
-            [*self._resolution.layers.overridden()],
-            self._resolution.wiring.links.hop_rate,
-        )
+        keys = [*self._resolution.layers.overridden()]
+        own_rates = self._resolution.wiring.links.hop_rate
         if "network.hop_rate" in self.written and len(own_rates) and not np.isnan(own_rates).any():
             keys.append("network.hop_rate")
         return tuple(sorted(keys))

@@ -71,7 +71,7 @@ class Players:
         is_mixed = any((played.kind == Kind.DISCRETE).any() for played in self.played.values())
         return is_mixed or any(player.traits.by_chance for player in self._players)
 
-    @property
+    @cached_property
     def hears_or_aims(self) -> bool:
         """Whether the attacker has `on_breach`, or aims."""
         own = self.own.get("attacker")
@@ -117,10 +117,8 @@ class Players:
         """What made a kernel stop, and at which of the user's lines."""
         method, number = fault.args
         side = next(side for side in self.own if METHODS[side] == method)
-        name, cause = (
-            type(self.own[side].strategy).__name__,
-            self._translations[side].faults[number],
-        )
+        name = type(self.own[side].strategy).__name__
+        cause = self._translations[side].faults[number]
         return f"{name} stopped on the compiled engine at {cause}"
 
     def _translate(self) -> str | None:

@@ -20,6 +20,7 @@ from aptabm.studies.inputs import Extension
 
 # A batch's devices and learners' tables should fit in the processor's cache.
 _BATCH_DEVICES, _BATCH_AGENTS, _BATCH_TABLE_BYTES = 4096, 32, 64e6
+EVENTS_PER_DEVICE = 40  # that take as long as setting it up
 # Rough seconds, to judge whether starting workers pays.
 _PER_EVENT = {"compiled": 6e-9, "simpy": 2e-6}
 _PER_ROUND, _PER_STEP, _TO_START_THREADS = 1e-4, 5e-5, 2e-3
@@ -49,12 +50,12 @@ class Job:
 
     def expect(self, replications: int) -> None:
         """Say how many replications the study will now take in all."""
-        self.choice.expect(self._work * replications * self._alike)
+        self.choice.expect(self.work * replications * self._alike)
 
     @property
-    def _work(self) -> float:
+    def work(self) -> float:
         """A replication's events, with its setting up counted as some."""
-        return self.events + 40 * len(self.scenario.fleet)
+        return self.events + EVENTS_PER_DEVICE * len(self.scenario.fleet)
 
     @property
     def possible(self) -> Possible:
@@ -74,7 +75,7 @@ class Job:
     def seconds_per_replication(self) -> float:
         scenario = self.scenario
         rounds = scenario.horizon / scenario.blotto.round if scenario.blotto else 0
-        return self._work * _PER_EVENT[self.engine] + rounds * _PER_ROUND
+        return self.work * _PER_EVENT[self.engine] + rounds * _PER_ROUND
 
     @property
     def suits_threads(self) -> bool:

@@ -16,9 +16,8 @@ from aptabm.scenario.sizing import limits
 from aptabm.studies.execution import Job
 
 _FEWEST = 10  # a spread judged on fewer replications would often stop a run too early
-# A run adds replications of its own accord up to this many events. Setting up a device and
-# playing a Blotto round each count as several.
-_UNASKED_EVENTS, _EVENTS_PER_DEVICE, _EVENTS_PER_ROUND = 1e8, 40, 10_000
+# A run adds replications of its own accord up to this many events. A Blotto round counts as many.
+_UNASKED_EVENTS, _EVENTS_PER_ROUND = 1e8, 10_000
 _PYTHON_EVENT = 20  # what one counts for where `setup` or `model` keeps it in Python
 
 
@@ -129,5 +128,5 @@ def affordable(job: Job) -> int:
     """How many replications a run may take unasked. Neither machine nor engine changes that."""
     scenario = job.scenario
     rounds = scenario.horizon / scenario.blotto.round if scenario.blotto else 0
-    cost = job.events + _EVENTS_PER_DEVICE * len(scenario.fleet) + _EVENTS_PER_ROUND * rounds
+    cost = job.work + _EVENTS_PER_ROUND * rounds
     return int(_UNASKED_EVENTS / cost / (_PYTHON_EVENT if job.extension else 1))

@@ -9,6 +9,7 @@ from aptabm.arrays import Floats, Ints
 from aptabm.results.timeline import Timeline
 from aptabm.rules.events import HOP
 from aptabm.scenario.scenario import Scenario
+from aptabm.threads import one_blas_thread
 
 MOST_NODES = 1_200
 MOST_LINKS = 6_000
@@ -56,6 +57,7 @@ class NetworkLayout:
         return f"Showing {len(self.links):,} of {links:,} links" if len(self.links) < links else ""
 
 
+@one_blas_thread()
 def lay_out(scenario: Scenario) -> NetworkLayout:
     links = np.column_stack([scenario.links.source, scenario.links.target])
     rows = _choose(len(scenario.fleet), links)

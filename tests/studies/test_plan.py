@@ -186,6 +186,22 @@ def test_on_a_random_network_no_rule_of_thumb_does_better(seed, hop_rate):
             assert planned.ci_low < rule.ci_high
 
 
+def test_an_attacker_of_ones_own_gets_as_much_simulation_if_it_compiles():
+    class Plain:
+        def next_wait(self, seen, draws):
+            return draws.draw()
+
+    class Wordy:
+        def next_wait(self, seen, draws):
+            return float(str(draws.draw()))
+
+    scenario = aptabm.load("quickstart")
+    built_in, plain, wordy = (
+        trials.affordable([scenario.replace(attacker=each)]) for each in (None, Plain, Wordy)
+    )
+    assert plain == built_in > 50 * wordy
+
+
 def test_a_present_schedule_that_nothing_beats_is_kept():
     scenario = aptabm.load("lateral-spread", {"defender.phase": "zero"})
     found = aptabm.plan(scenario)

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from aptabm.arrays import Ints
+from aptabm.engine.agenda import Change, agenda_of
 from aptabm.engine.compiled import kernels
 from aptabm.engine.compiled.hops import new_hops
 from aptabm.engine.compiled.queue import Queue, new_queue
 from aptabm.engine.driver import Run
-from aptabm.engine.setup import Batch, Change, Setup
+from aptabm.engine.setup import Batch, Setup
 from aptabm.rules.events import EVENT, tick_of
 from aptabm.rules.random.streams import SHAPE
 from aptabm.rules.state import DEVICE, TALLY
@@ -40,17 +41,16 @@ class CompiledRun(Run):
         self._coupled = setup.coupled_count if batch.start == 0 else 0
         slots = np.arange(len(self.devices), dtype=np.uint32).reshape(-1, batch.width)
         self._alone = slots[:, self._coupled :].ravel()
-        rows, logging = setup.order[: self._coupled], self.recorder.logging
-        self._lagging = np.flatnonzero(setup.flags["may_lag"][rows])
-        is_queued = ~(setup.flags["may_lag"][rows] & setup.flags["is_spared"][rows]) | logging
-        queue = setup.once(("queue", len(rows), logging), lambda: new_queue(is_queued))
-        self._queues = Queue(*(np.tile(each, (len(batch.replications), 1)) for each in queue))
+        logging, copies = self.recorder.logging, len(batch.replications)
+        self._lagging, queue, rate = setup.once(
+            ("coupled", self._coupled, logging), lambda: _coupled(setup, self._coupled, logging)
+        )
+        self._queues = Queue(*(each[np.newaxis].repeat(copies, axis=0) for each in queue))
         self._hops = None
         if self._coupled and not setup.players.couples:
-            rate = self.arcs.total.sum() / setup.scenario.ticks_per_unit
             self._hops = new_hops(len(self.devices), self._coupled, rate)
         self._budget = _FIRST_BUDGET * (1 if logging else 16)
-        self._agenda = setup.agenda(batch)
+        self._agenda = agenda_of(setup, batch)
         self._next = next(self._agenda, None)
 
     def advance(self, until: int) -> None:
@@ -127,6 +127,14 @@ class CompiledRun(Run):
             if not self.recorder.logging:
                 self.devices["logged"] = False
         return answer
+
+
+def _coupled(setup: Setup, count: int, logging: bool) -> tuple[Ints, Queue, float]:
+    """Of the first places: those that may lag, their queue at time 0, and their hops per tick."""
+    rows = setup.order[:count]
+    may_lag, is_spared = setup.flags["may_lag"][rows], setup.flags["is_spared"][rows]
+    rate = setup.arcs.total.sum() / setup.scenario.ticks_per_unit
+    return np.flatnonzero(may_lag), new_queue(~(may_lag & is_spared) | logging), rate
 
 
 def _spread(value: Any, mine: Any, slots: Any) -> Any:

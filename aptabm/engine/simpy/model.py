@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import gc
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cached_property
 from numbers import Integral, Real
@@ -14,6 +12,8 @@ from typing import Any, NamedTuple
 import mesa
 import numpy as np
 
+from aptabm.compiling import without_garbage_collection
+from aptabm.engine.agenda import change_of
 from aptabm.engine.operations import new_operations
 from aptabm.engine.setup import Batch, Setup
 from aptabm.engine.simpy.agents import Attacker, Defender, StorageDevice
@@ -83,7 +83,7 @@ class FleetModel(mesa.Model):
         super().__init__(rng=int(key.generate_state(1, np.uint64)[0]))
         if step_length is not None:
             self.step_length = step_length
-        with _no_garbage_collection():
+        with without_garbage_collection():
             self._run = run = SimPyRun(setup, batch)
             self.env = run.env
             self.defender = self.defender_class(self, run)
@@ -170,7 +170,7 @@ class FleetModel(mesa.Model):
         if takes_time and not device._record.is_staged:
             device._record.is_staged, device._record.step = True, events.DUE
             run.start(self.defender.operate(device))
-        run.apply(run.setup.change(step), self.env.tick)
+        run.apply(change_of(run.setup, step, run.setup.place[step.devices]), self.env.tick)
 
     def set_link(self, a: str, b: str, /, *, hop_rate: float | str) -> None:
         """Change the rate of the scenario's link from device `a` to `b`. 0 closes it."""
@@ -297,15 +297,3 @@ def _prepare(
     setup = Setup(scenario, Players(scenario))
     setup.check_fits_simpy()
     return setup, setup.whole(0 if replication is None else replication)
-
-
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """Every object that a model makes lasts the whole run, so a search for garbage is wasted."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -12,8 +12,9 @@ import simpy
 from numpy.lib.recfunctions import unstructured_to_structured
 
 from aptabm.arrays import Ints
+from aptabm.engine.agenda import Change, agenda_of
 from aptabm.engine.driver import Run
-from aptabm.engine.setup import Batch, Change, Setup
+from aptabm.engine.setup import Batch, Setup
 from aptabm.engine.simpy.environment import Alarm, Environment
 from aptabm.errors import InputError
 from aptabm.rules import aiming, interventions, timing
@@ -187,7 +188,7 @@ class SimPyRun(Run):
         self.settle(self.alarms[device.slot])
 
     def _follow_agenda(self) -> Generator[simpy.Event, Any, None]:
-        for when, change in self.setup.agenda(self.batch):
+        for when, change in agenda_of(self.setup, self.batch):
             yield self.env.at(when)
             self.perform(when, change)
 

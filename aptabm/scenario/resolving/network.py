@@ -42,9 +42,8 @@ def wire(spec: Spec, sources: Sources, time_unit: float) -> Wiring:
         origin = _origin(network)
         listed = [entry for _, entry in entries(spec)]
         if origin == "generator" and listed and not any(map(is_inventory, listed)):
-            generators.check(
-                network, sum(e.get("count", 1) for e in listed)
-            )  # before any id is made
+            count = sum(entry.get("count", 1) for entry in listed)
+            generators.check(network, count)  # before any id is made
     if origin in (None, "generator"):
         roster = list_devices(spec, sources, time_unit)
         ends: Ints = np.empty((0, 2), np.int64)

@@ -19,7 +19,7 @@ from aptabm.scenario.resolved import (
     Player,
     ResolvedScenario,
     WorkPool,
-)  # fmt: skip
+)
 from aptabm.scenario.syntax.forms import Form
 from aptabm.scenario.syntax.schema import ATTACKER, SIDE, Spec
 from aptabm.scenario.syntax.weighting import check_alpha, is_function, name_of
@@ -82,9 +82,8 @@ def resolve_conditions(scenario: ResolvedScenario, roster: Roster, has_rate: Fla
         elif written:
             for choice, ids in written.items():
                 with under(player.role, key, choice):
-                    usual[[row for id_ in ids for row in roster.select(id_)]] = choices.index(
-                        choice
-                    )
+                    rows = [row for id_ in ids for row in roster.select(id_)]
+                usual[rows] = choices.index(choice)
         return usual
 
     sight = SIGHTS.index(attacker.traits.sees or "evictions")

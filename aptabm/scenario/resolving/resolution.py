@@ -142,11 +142,8 @@ class Resolution(ResolvedScenario):
         spec = self.spec
         self.spreading_links, self.spreading = spreading(self)
         if "horizon" in spec:
-            self.warmup, self.horizon, self.settling_time = (
-                spec.get("warmup", 0.0),
-                spec["horizon"],
-                0.0,
-            )
+            self.warmup, self.horizon = spec.get("warmup", 0.0), spec["horizon"]
+            self.settling_time = 0.0
         else:
             self.warmup, self.horizon, self.settling_time = long_run(self, spec.get("warmup"))
         limits.check_times(self, is_written="horizon" in spec)

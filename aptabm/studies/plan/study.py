@@ -28,8 +28,10 @@ from aptabm.studies.plan.result import Plan
 from aptabm.studies.plan.trials import MARGIN, RISK, Trial, Trials, first_count
 from aptabm.studies.plan.variants import against_worst_case, ends_of
 from aptabm.theory.planning.meanfield import Cut
+from aptabm.threads import one_blas_thread
 
 
+@one_blas_thread()
 def plan(
     scenario: Source,
     scans: float | str | None = None,

@@ -10,12 +10,14 @@ from aptabm.arrays import Floats
 from aptabm.results.accumulator import Accumulator
 from aptabm.results.statistics import Estimate
 from aptabm.scenario.scenario import Scenario
-from aptabm.studies.execution import Engine, Job
+from aptabm.strategies.players import Players
+from aptabm.studies.execution import EVENTS_PER_DEVICE, Engine, Job
 from aptabm.studies.simulate import simulate
 
 _ROUND_EVENTS = 3e8  # for a round of the search; the reported simulations get three times that
-_PYTHON_COST, _DEVICE_COST = 100, 40  # in events
+_PYTHON_COST = 100  # what an event counts for where a strategy does not compile
 _FIRST_ROUND, _FEWEST, _MOST = 128, 4, 4096  # replications
+_ALIKE = 1000  # a plan makes so many runs that compiling a user's strategy nearly always pays
 _SEARCH_START = 2**24  # the search draws replications that no reported figure uses
 MARGIN = 0.01  # a gain of less than this share of the risk is not worth a change
 _PRECISION = 0.03  # how far the reported intervals should reach, as a share of the risk
@@ -55,7 +57,9 @@ class Trials:
 
     def run(self, scenarios: Sequence[Scenario], count: int, first: int = 0) -> list[Trial]:
         """`count` replications of each, numbered from `first`."""
-        jobs = [Job(each.replace(replications=count), self.engine) for each in scenarios]
+        jobs = [
+            Job(each.replace(replications=count), self.engine, alike=_ALIKE) for each in scenarios
+        ]
         pairs = [(place, 0) for place in range(len(jobs))]
         found = simulate(jobs, pairs, workers=self.workers, cluster=self.cluster, first=first)
         return [
@@ -129,7 +133,7 @@ def affordable(scenarios: Sequence[Scenario], rounds: int = 3) -> int:
     """How many replications of them all take about as many events as these rounds."""
     cost = 0.0
     for scenario in scenarios:
-        is_compiled = scenario.defender.traits.is_built_in and scenario.attacker.traits.is_built_in
-        own = scenario.expected_events + _DEVICE_COST * len(scenario.fleet)
-        cost += own * (1 if is_compiled else _PYTHON_COST)
+        is_built_in = scenario.defender.traits.is_built_in and scenario.attacker.traits.is_built_in
+        work = scenario.expected_events + EVENTS_PER_DEVICE * len(scenario.fleet)
+        cost += work * (1 if is_built_in or not Players(scenario).refusal else _PYTHON_COST)
     return int(rounds * _ROUND_EVENTS / cost)

@@ -29,6 +29,7 @@ from aptabm.studies.sensitivity.result import Sensitivity
 from aptabm.studies.sensitivity.surface import Surface
 from aptabm.studies.sweep.journal import Journal
 from aptabm.studies.sweep.points import PointRunner
+from aptabm.threads import one_blas_thread
 
 _MOST_KEYS, _FEWEST_POINTS, _MOST_POINTS = 20, 32, 2048
 _DRAWS = 4096  # of the inputs, on the surface
@@ -107,7 +108,9 @@ def sensitivity(
         if not is_drowned or more < 2 * sample.base.replications:
             break
         sample = Sample(base.replace(replications=more), laws, points, extension)
-    surface = Surface(coordinates(uncertain, sample.chances), means, noise)
+    with one_blas_thread():
+        surface = Surface(coordinates(uncertain, sample.chances), means, noise)
+        analysis = _analyse(surface, uncertain)
     result = Sensitivity(
         scenario=sample.base,
         inputs=digest,
@@ -117,7 +120,7 @@ def sensitivity(
         metric=metric,
         values={key: np.array(values, float) for key, values in sample.values.items()},
         runs={"mean": means, "stderr": stderrs},
-        analysis=_analyse(surface, uncertain),
+        analysis=analysis,
     )
     if folder:
         result.save(folder, force)

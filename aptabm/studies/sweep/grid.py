@@ -91,7 +91,8 @@ class SweepGrid:
         """Refuse a key that can change nothing."""
         if "name" in self.values:
             raise InputError("`name` can change nothing here: it only labels the results.")
-        refuse_idle(self.scenarios(), self.values)
+        if not self.extension:  # which may read any key
+            refuse_idle(self.scenarios(), self.values)
         for key, values in self.values.items():
             if len(values) > 1 and not self._changes_scenario(key):
                 raise InputError(

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from aptabm.arrays import Floats, Ints
 from aptabm.theory.blotto.game import BlottoGame
@@ -12,6 +11,7 @@ from aptabm.theory.blotto.interior import central_path
 from aptabm.theory.blotto.splits import mean_cpus
 from aptabm.theory.blotto.tree_program import TreeProgram
 from aptabm.theory.blotto.trees import SplitTree, TreeForm, huffman_forks
+from aptabm.threads import one_blas_thread
 
 # These keep a step of the interior-point method to a few seconds and 2 GB.
 _MOST_ENTRIES = 8e7
@@ -45,7 +45,7 @@ class ExactSolver:
             self._means = None
         while time.monotonic() < deadline and (program := self._program(both_exact)):
             # Most blocks are small, and BLAS threads would spend longer waiting than working.
-            with threadpool_limits(1, "blas"):
+            with one_blas_thread():
                 for chances, gap in central_path(program):
                     own, opposed = (program.marginals(chances, side) for side in (0, 1))
                     reply = self._unforeseen_reply(own, opposed, max(gap, tolerance / 4))
