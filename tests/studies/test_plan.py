@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from itertools import combinations, product
 
 import networkx as nx
@@ -17,6 +18,7 @@ from aptabm.cli import app
 from aptabm.studies.execution import Job
 from aptabm.studies.plan import trials
 from aptabm.studies.plan.budget import Budget
+from aptabm.studies.plan.figures import NO_CUTS, OUT_OF_STEP
 from aptabm.studies.plan.proposals import Method, Proposer
 from aptabm.studies.plan.variants import with_cuts
 from aptabm.theory.planning.exposure import Exposure
@@ -56,13 +58,25 @@ def rerun(scenario, replications=1000):
     return aptabm.run(changed).estimates["data_at_risk"]
 
 
+def test_advice_is_not_given_where_the_plan_did_as_well_without_it(spread):
+    risks = spread.risks | dict.fromkeys((OUT_OF_STEP, NO_CUTS), spread.risk)
+    words = " ".join(replace(spread, risks=risks, cuts=[("a", "b")]).details)
+    assert "did as well with none closed" in words and "did as well out of step" in words
+    assert "Close" not in words and "must" not in words
+
+
+def test_a_sliver_of_the_budget_is_not_reported_as_unspent(plan):
+    larger = plan.budget._replace(scans=1.002 * plan.budget.scans)
+    assert "uses only" not in " ".join(replace(plan, budget=larger).details)
+
+
 def test_the_plan_spends_the_budget_and_beats_an_even_spread(plan):
     assert sum(1 / interval for interval in plan.intervals.values()) == pytest.approx(2)
     assert plan.intervals["<b>$tiny$"] == math.inf
     assert plan.lower_bound <= plan.data_at_risk < plan.baseline_data_at_risk
     assert plan.gap <= 1e-7
     assert plan.table["data_at_risk"].sum() == pytest.approx(plan.data_at_risk)
-    assert any("would never be scanned" in line for line in plan.details)
+    assert "1 device, with 0.017% of the data, would never be scanned" in plan.finding
     assert plan.current_data_at_risk == pytest.approx(aptabm.run(FLEET).metrics.theory.data_at_risk)
 
 

@@ -12,6 +12,15 @@ _LINKS_SHOWN, _EFFECTS_SHOWN = 10, 3
 
 
 def finding(plan: PlanFigures) -> str:
+    return " ".join([_outcome(plan), *_on_unscanned(plan)])
+
+
+def details(plan: PlanFigures) -> list[str]:
+    parts = _on_cuts, _on_present, _on_method, _on_spending, _on_replications
+    return [] if plan.lacks_hops else [sentence for part in parts for sentence in part(plan)]
+
+
+def _outcome(plan: PlanFigures) -> str:
     budget = plan.budget.words(plan.budget.rate)
     leaves = f"leaves {_risk(plan, 'plan')} of the data at risk"
     if not plan.present:
@@ -26,11 +35,6 @@ def finding(plan: PlanFigures) -> str:
     against = f"against {_risk(plan, 'present')} on {present}"
     headline = f"On {budget}{closed}, the plan {leaves}, {against}."
     return " ".join([headline, *_on_difference(plan), *_on_side_effects(plan)])
-
-
-def details(plan: PlanFigures) -> list[str]:
-    parts = _on_cuts, _on_present, _on_method, _on_scans, _on_replications
-    return [] if plan.lacks_hops else [sentence for part in parts for sentence in part(plan)]
 
 
 def _on_difference(plan: PlanFigures) -> Iterator[str]:
@@ -63,7 +67,11 @@ def _on_cuts(plan: PlanFigures) -> Iterator[str]:
         sign = " → " if plan.scenario.links.directed else " – "
         links = ", ".join(map(sign.join, plan.cuts[:_LINKS_SHOWN]))
         more = " and the others in cuts.csv" if len(plan.cuts) > _LINKS_SHOWN else ""
-        yield f"Close {links}{more}. With none closed, the best scans {_variant(plan, NO_CUTS)}."
+        if _is_worse(plan, NO_CUTS):
+            uncut = _risk(plan, NO_CUTS)
+            yield f"Close {links}{more}. With none closed, the best scans leave {uncut}."
+        else:
+            yield f"It closes {links}{more}, but the best scans did as well with none closed."
     if len(plan.cuts) < plan.cut:
         yield f"Closing {'more links' if plan.cuts else 'links'} did not prove better."
 
@@ -85,11 +93,15 @@ def _on_method(plan: PlanFigures) -> Iterator[str]:
     if plan.method and not plan.is_exact:
         yield f"Of the schedules tried, the best was {plan.method}."
     if OUT_OF_STEP in plan.risks:
-        yield (
-            "Its scans go in step (`defender.phase: zero`): all devices count their intervals "
-            "from one instant, and must keep their exact ratios. Out of step, the same "
-            f"intervals {_variant(plan, OUT_OF_STEP)}."
-        )
+        in_step = "Its scans go in step (`defender.phase: zero`)"
+        if _is_worse(plan, OUT_OF_STEP):
+            yield (
+                f"{in_step}: all devices count their intervals from one instant, and must keep "
+                "their exact ratios. Out of step, the same intervals leave "
+                f"{_risk(plan, OUT_OF_STEP)}."
+            )
+        else:
+            yield f"{in_step}, but the same intervals did as well out of step."
     if plan.gap is not None:
         value = "" if plan.is_exact else f"{share_words(plan.risk.theory or 0)}, "
         yield (
@@ -98,13 +110,17 @@ def _on_method(plan: PlanFigures) -> Iterator[str]:
         )
 
 
-def _on_scans(plan: PlanFigures) -> Iterator[str]:
+def _on_spending(plan: PlanFigures) -> Iterator[str]:
     fleet, intervals, budget = plan.scenario.fleet, plan.schedule, plan.budget
     spent = (1 / (intervals + fleet.scan_duration.mean)).sum()
-    if spent < budget.rate * (1 - 1e-4) and plan.method not in (None, KEPT):
+    if spent < budget.rate * 0.99 and plan.method not in (None, KEPT):
         is_enough = plan.gap is not None and not budget.intervals
         why = ": more would gain nothing" if is_enough else ""
         yield f"It uses only {budget.words(spent)}{why}."
+
+
+def _on_unscanned(plan: PlanFigures) -> Iterator[str]:
+    fleet, intervals = plan.scenario.fleet, plan.schedule
     unscanned = np.isinf(intervals) if plan.is_exact else intervals > plan.scenario.horizon
     if unscanned.any():
         devices = counted(int(unscanned.sum()), "device")
@@ -131,10 +147,9 @@ def _risk(plan: PlanFigures, schedule: str) -> str:
     return words if plan.is_exact or interval == words else f"{words} ({interval})"
 
 
-def _variant(plan: PlanFigures, schedule: str) -> str:
-    """How a variant of the plan did. Its figure can be lower by luck, and is then not given."""
-    is_worse = plan.figure(schedule) > plan.data_at_risk
-    return f"leave {_risk(plan, schedule)}" if is_worse else "proved no worse"
+def _is_worse(plan: PlanFigures, variant: str) -> bool:
+    """If not, the variant's figure may be lower by luck, and is not given."""
+    return plan.figure(variant) > plan.data_at_risk
 
 
 def _range(low: float | None, high: float | None) -> str:
