@@ -72,7 +72,7 @@ def _print_cpus(blotto: "BlottoSolution") -> None:
 
 def _print_games(solution: "Solution", games: list[tuple[int, "SolvedGame"]]) -> None:
     for number, game in games[:_GAMES_SHOWN]:
-        deterrence = _deterrence(game.pure.deterring_interval)
+        deterrence = _deterrence(game.pure.deterring_interval, solution.scenario.time_unit)
         purity = " There is no pure equilibrium." if game.selected.kind == "mixed" else ""
         print(f"{_devices(solution, number)}: {deterrence}{purity}\n")
         times, worth = ("scan interval", "attack wait"), ("attack rate", "defender", "attacker")
@@ -95,9 +95,11 @@ def _rows(game: "SolvedGame") -> Iterator[tuple[Any, ...]]:
         yield outcome.kind + " *" * (outcome is game.selected), *pair, *outcome[3:6]
 
 
-def _deterrence(interval: float) -> str:
+def _deterrence(interval: float, time_unit: float) -> str:
+    from aptabm.viz.wording import duration_words
+
     if interval == 0:
         return "No scan interval deters this attacker."
     if interval == float("inf"):
         return "An attack is never worth its cost."
-    return f"Scan intervals up to {interval:.6g} deter this attacker."
+    return f"Scan intervals up to {duration_words(interval, time_unit)} deter this attacker."

@@ -71,8 +71,13 @@ class Solution(StudyResult):
         for game, devices in zip(self.games, counts.tolist(), strict=True):
             kinds[game.row["kind"]] += devices
         kinds += Counter(safe=int(is_safe.sum()))  # which also drops the kinds that have none
-        words = {"attack": "an attack", "truce": "a truce", "mixed": "only a mixed equilibrium"}
+        words = {"attack": "an attack", "mixed": "only a mixed equilibrium"}
         words["safe"] = "no attack from outside that can succeed"
+        if "truce" in kinds:  # where scans are free, it can take one every few seconds
+            intervals = self.devices[~is_safe].query("kind == 'truce'")["scan_interval"]
+            unit = self.scenario.time_unit
+            ends = dict.fromkeys(duration_words(x, unit) for x in intervals.agg(["min", "max"]))
+            words["truce"] = f"a truce, with a scan every {' to '.join(ends)},"
         if "flipit" in kinds:
             held = self.devices["time_compromised"].mean()
             words["flipit"] = f"periodic FlipIt play, the attacker holding {held:.1%} of the time,"

@@ -14,7 +14,7 @@ from aptabm.scenario.syntax.weighting import is_function
 # Any key that is not listed here counts as set aside, so that a new one cannot be dropped silently.
 _GAME = {"data", "time_unit"}
 _LAYOUT = {"name", "devices", "defaults", "types", "overrides", "network", "blotto"}
-_SIMULATION = {"seed", "replications", "horizon", "warmup"}
+_SIMULATION = {"seed", "replications", "horizon", "warmup", "start"}
 _MOVES = {"scan_interval", "attack_wait", "defender", "attacker"}
 
 
