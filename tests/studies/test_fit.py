@@ -140,3 +140,10 @@ def test_the_share_beyond_the_log_is_that_of_the_fit():
     # One long case stands for a tenth of the log here, but for far less of any family.
     is_open = (np.arange(100) % 4 == 0) | (days > 2.3)
     assert not beyond(np.where(days > 2.3, np.where(days > 5, 9, 2.3), days), is_open)
+
+
+def test_a_log_that_may_not_mean_what_it_is_taken_for_is_pointed_out():
+    log = pd.DataFrame({"Dwell": np.arange(1, 9) ** 1.5, "Open": False}).eval("Attack = Dwell")
+    doubtful, plain = aptabm.fit(log, "Dwell"), aptabm.fit(log, "Attack", "Open")
+    assert "not an `attack_duration`" in doubtful.notes[-1] and "--open" in doubtful.assumptions[-1]
+    assert "dwell" not in " ".join(plain.notes) and not plain.assumptions

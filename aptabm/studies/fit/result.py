@@ -81,7 +81,7 @@ class Fit(StudyResult):
     def finding(self) -> str:
         best = self.ranked[0]
         cases = counted(len(self.days), "case")
-        cases += f" ({self.open_count:,} still open)" * bool(self.open_count)
+        cases += f" ({self.open_count:,} unfinished)" * bool(self.open_count)
         if not self.fits:
             return (
                 f"No family fits these {cases}: the best, {best.family}, is off by up to "

@@ -50,7 +50,7 @@ def fit(
         force: Whether they may replace different results.
 
     Example:
-        >>> aptabm.fit("incidents.csv", "Dwell (days)", open="Open").yaml
+        >>> aptabm.fit("incidents.csv", "Attack (days)", open="Open").yaml
     """
     if rounded not in (None, *SHIFTS) or decimal not in (None, "point", "comma"):
         raise InputError("rounded is nearest, down or up, and decimal is point or comma.")
@@ -67,6 +67,13 @@ def fit(
         raise InputError(str(error).replace(beside, "Pass --decimal point or comma")) from None
 
     rounded, candidates, assumptions = _fit_all(cases, rounded)
+    if "dwell" in column.lower() and key.endswith("attack_duration"):
+        notes.append(
+            "A dwell time is not an `attack_duration`: it starts where the attack ends. Use it to "
+            "check a run's `dwell_time`, which follows from `scan_interval` and `detection`."
+        )
+    if open is None and not cases.is_open.any():
+        assumptions.append("Every case ran to its end: none was stopped or is still open (--open).")
     bounds, best = cases.bounds(rounded), candidates[0]
     days = bounds.middle if cases.step else cases.days  # zeros stay zeros
     distribution: dict[str, Any] = {
