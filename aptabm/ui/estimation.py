@@ -9,6 +9,7 @@ from aptabm.rules.random.streams import Stream
 from aptabm.scenario.distributions import Kind
 from aptabm.scenario.scenario import Scenario
 from aptabm.studies.run.study import run
+from aptabm.viz.findings import pool_words
 
 
 class Estimation(Thread):
@@ -28,7 +29,9 @@ class Estimation(Thread):
         try:
             result = run(self.scenario, max_events=0, progress=self._progress)
             metric = "data_at_risk" if self.scenario.fleet.data.any() else "time_compromised"
-            self.estimate, self.words = result.estimates[metric], result.finding
+            # Only the queues explain why more scans can raise the risk.
+            self.words = " ".join([result.finding, *pool_words(self.scenario, result.estimates)])
+            self.estimate = result.estimates[metric]
         except (AptabmError, CancelledError) as error:
             self.words = str(error)
 

@@ -62,6 +62,10 @@ def details(scenario: Scenario, estimates: Estimates, replications: int) -> list
     sentences += _damage(scenario, estimates.get("damage", Estimate()), replications)
     if (dwell := estimates["dwell_time"].mean) is not None:
         sentences.append(f"A breach lasted {duration_words(dwell, scenario.time_unit)} on average.")
+    return [*sentences, *pool_words(scenario, estimates)]
+
+
+def pool_words(scenario: Scenario, estimates: Estimates) -> Iterator[str]:
     for pool, work, metric in (
         ("scanners", "scan", "scan_delay"),
         ("responders", "case", "response_delay"),
@@ -69,10 +73,7 @@ def details(scenario: Scenario, estimates: Estimates, replications: int) -> list
         if (delay := estimates.get(metric, Estimate()).mean) is not None:
             wait = duration_words(delay, scenario.time_unit)
             busy = share_words(estimates[f"{pool}_busy"].mean or 0)
-            sentences.append(
-                f"A {work} waits {wait} on average. The {pool} work {busy} of their hours."
-            )
-    return sentences
+            yield f"A {work} waits {wait} on average. The {pool} work {busy} of their hours."
 
 
 def provenance(scenario: Scenario, replications: int, engine: str) -> str:

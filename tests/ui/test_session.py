@@ -310,3 +310,10 @@ def test_play_does_not_grow_in_memory(start, devices):
         tracemalloc.stop()
     assert session.is_playing
     assert after - before < 1400 * devices  # half of what keeping these 40 days' events would take
+
+
+def test_the_estimate_shows_when_a_slider_overloads_the_scanners(start):
+    session = start(PAIR, scanners=1, defaults=PAIR["defaults"] | {"scan_duration": "1d"})
+    session.move("scan_interval", -3)
+    estimate(session)
+    assert "The scanners work 98.8% of their hours" in session.estimations[-1].words
