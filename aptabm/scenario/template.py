@@ -42,11 +42,11 @@ time_unit: 1d    # what a bare number means; times can also be written 20m, 6h o
 
 defaults:        # for every device that does not say otherwise
   # REQUIRED: how long an attack takes. Every answer depends on it, so it has no default.
-  # Write a duration such as 10h, or a distribution: {{lognormal: {{median: 10h, sigma: 1}}}}.
+  # Give it a spread, as in {{lognormal: {{p5: 2h, p95: 2w}}}}: the quick attacks do the harm.
   attack_duration:
   # These are the defaults. A run names those that it relies on, until you write them.
   # scan_interval: 1d  # the time between scans
-  # attack_wait: 0     # how long the attacker waits after a scan
+  # attack_wait: 0     # the quiet time before each attack; at 0 there is none
   # detection: 1       # the chance that a scan finds a breach
 
 # By default the attacker notices only the scans that evict it.

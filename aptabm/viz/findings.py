@@ -30,7 +30,7 @@ def finding(scenario: Scenario, estimates: Estimates, shares: Floats, bad: BadRu
             f"may hold up to {share_words(headline.ci_high)}."
         )
     if not headline.mean:
-        return f"Over {span}, the attacker held none of the {whole}."
+        return f"Over {span}, the attacker held none of the {whole}.{_outpaced(scenario)}"
     lead = f"the attacker held {share_words(headline.mean)} of the {whole} on average"
     if bad:
         size = f"at least {share_words(bad.size).replace('.0%', '%')} of the data"
@@ -104,6 +104,20 @@ def rounds_words(scenario: Scenario, rounds: RoundHistory) -> Iterator[str]:
             f"data in {(lead > 0).sum():,}, the attacker in {(lead < 0).sum():,}, and neither in "
             f"{(lead == 0).sum():,}."
         )
+
+
+def _outpaced(scenario: Scenario) -> str:
+    """Why nothing is held, where that is the work of an `attack_duration` with no spread."""
+    if scenario.blotto or not scenario.defender.traits.scheduled:
+        return ""
+    fleet = scenario.fleet
+    shortest = fleet.attack_duration.shortest
+    is_attacked = fleet.is_entry & (shortest < np.inf)
+    is_caught = (fleet.early_detection == 1) & (fleet.scan_interval.longest <= shortest)
+    return (
+        " That is because no attack is quicker than the time between scans, and every scan stops "
+        "one. Check `attack_duration` and `early_detection`."
+    ) * bool(is_attacked.any() and is_caught[is_attacked].all())
 
 
 def _damage(scenario: Scenario, damage: Estimate, replications: int) -> list[str]:

@@ -81,3 +81,18 @@ def test_allocations_that_are_cut_short_say_so(monkeypatch):
     monkeypatch.setattr("aptabm.engine.recorder.MAX_SPLIT_CELLS", 180)
     assert "only for the first 10 rounds" in notes(horizon=11, **keys)
     assert "only for the first" not in notes(horizon=10, **keys)
+
+
+@pytest.mark.parametrize(
+    ("fields", "is_outpaced"),
+    [
+        ({"attack_duration": "3d"}, True),
+        ({"attack_duration": "never"}, False),
+        ({"attack_duration": "3h", "attack_wait": "never"}, False),
+    ],
+)
+def test_no_risk_is_put_down_to_scans_that_always_come_first(fields, is_outpaced):
+    finding = aptabm.run(
+        aptabm.Scenario(devices=2, horizon=9, defaults=fields), engine="simpy"
+    ).finding
+    assert "held none" in finding and ("no attack is quicker" in finding) == is_outpaced
