@@ -48,11 +48,11 @@ def init(
     _write({path: starter_scenario(path.stem, inventory, network, path.parent)})
     print(
         f"Wrote {figure(path)}. Fill in its `attack_duration`, which has no default, then run:\n"
-        f"{command}\n\n"
-        "Bundled scenarios, which every command takes by name and --example copies:"
+        f"{command}"
     )
-    for bundled in bundled_names():
-        print(f"  {bundled}")
+    if not (inventory or network):
+        heading = "\nBundled scenarios, which every command takes by name and --example copies:"
+        print(heading, *bundled_names(), sep="\n  ")
 
 
 def _write(texts: dict[Path, str]) -> None:

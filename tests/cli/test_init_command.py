@@ -42,7 +42,7 @@ def test_the_starter_runs_once_its_attack_duration_is_filled_in():
 def test_it_is_written_around_the_users_files_wherever_it_goes(name, path):
     Path("nodes.csv").write_text("Hostname;Role\nx;db\ny;db\nz;cache\n")
     Path("links.txt").write_text("x y\ny z\n")
-    init(name, "--inventory", "nodes.csv", "--network", "links.txt")
+    assert "Bundled" not in init(name, "--inventory", "nodes.csv", "--network", "links.txt")
     scenario = filled_in(path)
     assert scenario.fleet.id.tolist() == ["x", "y", "z"]
     assert (scenario.fleet.type[2], len(scenario.links)) == ("cache", 2)
