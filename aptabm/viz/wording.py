@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 MOST_ROWS = 5_000  # of a table in the report
+FAR_ABOVE = 5  # times the mean, from which the top of its interval belongs in a finding
 _SECONDS = {"year": 365 * 86_400, "day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
 _SHARES = {
     "data_at_risk": "The data at risk",
@@ -77,6 +78,12 @@ def value_words(metric: str, value: float, is_change: bool = False) -> str:
     if not is_share(metric) or not np.isfinite(value):
         return number_words(value, 3)
     return number_words(100 * value, 3) if is_change else share_words(value)
+
+
+def estimate_words(metric: str, mean: float, high: float) -> str:
+    """A share that was too rare to show comes with the top of its interval."""
+    is_unseen = is_share(metric) and high > FAR_ABOVE * mean
+    return value_words(metric, mean) + f" (perhaps up to {value_words(metric, high)})" * is_unseen
 
 
 def change_unit(metric: str) -> str:

@@ -93,6 +93,13 @@ def test_the_finding_claims_no_more_than_is_known():
     )  # other luck, but no other odds
 
 
+def test_a_loss_that_no_replication_saw_is_not_given_as_impossible():
+    exposed = BASE.replace(assets=[{"id": "vault", "devices": ["device-1"]}], replications=20)
+    safer = exposed.with_settings({"defaults.attack_duration": {"exponential": {"mean": 1e9}}})
+    finding = compare({"a": exposed, "b": safer}, metric="vault.chance_held").finding
+    assert f"is 0% (perhaps up to {1 - 0.025 ** (1 / 20):.1%}) in b, against 100.0% in a" in finding
+
+
 def test_a_smaller_share_of_a_larger_fleet_is_also_given_as_an_amount():
     small = BASE.replace(devices=[{"id": "a", "data": 10}], defaults={"attack_duration": 0.5})
     vault = {"id": "vault", "data": 90, "attack_duration": 0.9}

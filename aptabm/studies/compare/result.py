@@ -25,7 +25,14 @@ from aptabm.studies.experiment import (
     of_metric,
     tidy,
 )
-from aptabm.viz.wording import change_unit, in_file, metric_words, number_words, value_words
+from aptabm.viz.wording import (
+    change_unit,
+    estimate_words,
+    in_file,
+    metric_words,
+    number_words,
+    value_words,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -170,7 +177,8 @@ class Comparison(Experiment):
     def _change(self, metric: str, other: int) -> str:
         """How a scenario differs from the first, and whether that is more than noise."""
         baseline, label = self.labels[0], self.labels[other]
-        before, after = self.estimates[metric]["mean"][[0, other]]
+        levels = self.estimates[metric][["mean", "ci_high"]][[0, other]].tolist()
+        before, after = (estimate_words(metric, *each) for each in levels)
         mean, low, high = self.paired[metric][["mean", "ci_low", "ci_high"]][other - 1].item()
         if np.isnan(mean):
             return f"{label} and {baseline} never both have a {metric}."
@@ -184,10 +192,8 @@ class Comparison(Experiment):
             verdict = (
                 "no change" if low == high else f"no clear change ({span}{change_unit(metric)})"
             )
-        text = (
-            f"{metric_words(metric)} is {value_words(metric, after)} in {label}, against "
-            f"{value_words(metric, before)} in {baseline}: {verdict}."
-        )
+        text = f"{metric_words(metric)} is {after} in {label}, against {before} in {baseline}"
+        text += f": {verdict}."
         fleets = [self.scenarios[name].fleet for name in (label, baseline)]
         if len(fleets[0]) == len(fleets[1]) and np.isclose(*(x.data.sum() for x in fleets)):
             return text

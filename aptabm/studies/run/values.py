@@ -24,13 +24,10 @@ from aptabm.results.timeline import Timeline
 from aptabm.studies.base import StudyResult
 from aptabm.studies.inputs import Extension
 from aptabm.viz import findings
-from aptabm.viz.wording import share_words
+from aptabm.viz.wording import FAR_ABOVE, share_words
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-_FAR_ABOVE = 5  # times the mean, from which the top of its interval belongs in the finding
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,7 +50,7 @@ class RunValues(StudyResult):
     def finding(self) -> str:
         shares = self.device_columns["time_compromised"]
         risk = self.estimates["data_at_risk"]
-        if self._bad_runs or not risk.mean or (risk.ci_high or 0) < _FAR_ABOVE * risk.mean:
+        if self._bad_runs or not risk.mean or (risk.ci_high or 0) < FAR_ABOVE * risk.mean:
             return findings.finding(self.scenario, self.estimates, shares, self._bad_runs)
         # What was seen says little of where the risk lies.
         seen = findings.finding(self.scenario, self.estimates, 0 * shares, None)
