@@ -175,7 +175,7 @@ METRICS = {
         "by data",
     ),
     "damage": Metric(
-        "the sum of `breach_cost` over all breaches and hops",
+        "the sum of breach_cost over all breaches and hops",
         lambda t: t["damage"],
         "sum",
         (0.0, np.inf),

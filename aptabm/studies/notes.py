@@ -11,6 +11,7 @@ from aptabm.scenario.calendar import WEEK
 from aptabm.scenario.distributions import Kind
 from aptabm.scenario.resolved import EVICTIONS
 from aptabm.scenario.scenario import Scenario
+from aptabm.scenario.sizing.capacity import scheduled_rates, servable
 from aptabm.scenario.sizing.flipit import plays_flipit
 from aptabm.studies.execution import Job
 from aptabm.studies.idle import idle_notes
@@ -88,7 +89,7 @@ def notes_on(job: Job, run: Accumulator, estimates: Mapping[str, Estimate]) -> l
     scenario, allocators = job.scenario, job.players.allocators
     return [
         *scenario.notes,
-        *idle_notes(scenario),
+        *(() if job.extension else idle_notes(scenario)),  # which may read any key
         *_on_flipit(scenario),
         *job.choice.notes,
         *(allocators.notes if allocators else ()),
@@ -136,12 +137,26 @@ def _on_pools(scenario: Scenario, estimates: Mapping[str, Estimate]) -> Iterator
         if busy is not None and busy >= _OVERLOADED:
             wait = f", and a {work} waits {_words(scenario, delay)} on average" if delay else ""
             yield f"The {pool} cannot keep up: they work {share_words(busy)} of their hours{wait}."
+        # A device with an open case is not scanned, which can hide the shortfall from their load.
+        elif pool == "scanners" and (demand := _demand_for_scanners(scenario)) > 1.01:
+            yield (
+                f"The scanners cannot keep up: the schedule asks for {demand:.3g} times the scans "
+                "that they can make."
+            )
         # Every pool opens within a week. Quiet runs hide an outbreak's backlog from the mean load.
         elif busy is not None and delay and delay * scenario.time_unit > WEEK:
             yield (
                 f"At times the {pool} cannot keep up: a {work} waits {_words(scenario, delay)} on "
                 f"average, though over all runs they work only {share_words(busy)} of their hours."
             )
+
+
+def _demand_for_scanners(scenario: Scenario) -> float:
+    """As a share of what they can serve; 0 where a strategy or a race sets the intervals."""
+    if scenario.blotto or not scenario.defender.traits.scheduled:
+        return 0.0
+    rates = scheduled_rates(scenario)
+    return float(rates.sum()) / servable(scenario, rates)
 
 
 def _on_length(scenario: Scenario, held: Estimate, rise: Estimate) -> Iterator[str]:

@@ -114,6 +114,7 @@ def _outpaced(scenario: Scenario) -> str:
     shortest = fleet.attack_duration.shortest
     is_attacked = fleet.is_entry & (shortest < np.inf)
     is_caught = (fleet.early_detection == 1) & (fleet.scan_interval.longest <= shortest)
+    is_caught &= fleet.scan_interval.mean < np.inf
     return (
         " That is because no attack is quicker than the time between scans, and every scan stops "
         "one. Check `attack_duration` and `early_detection`."

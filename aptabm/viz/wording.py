@@ -82,8 +82,9 @@ def value_words(metric: str, value: float, is_change: bool = False) -> str:
 
 def estimate_words(metric: str, mean: float, high: float) -> str:
     """A share that was too rare to show comes with the top of its interval."""
-    is_unseen = is_share(metric) and high > FAR_ABOVE * mean
-    return value_words(metric, mean) + f" (perhaps up to {value_words(metric, high)})" * is_unseen
+    if is_share(metric) and high > FAR_ABOVE * mean:
+        return f"{value_words(metric, mean)} (perhaps up to {value_words(metric, high)})"
+    return value_words(metric, mean)
 
 
 def change_unit(metric: str) -> str:

@@ -260,6 +260,20 @@ def test_a_backlog_is_noted_though_the_pool_is_mostly_idle():
     assert not any("keep up" in note for note in run(outbreak.replace(responders=10)).notes)
 
 
+def test_too_few_scanners_are_noted_though_open_cases_leave_them_idle():
+    scenario = Scenario(
+        devices=12,
+        defaults=QUIET | {"scan_interval": "8h", "scan_duration": "4h", "restore_downtime": "30d"},
+        scanners=2,
+        responders=1,
+        script=[{"at": 1, "do": "breach"}],
+        horizon=50,
+    )
+    result = run(scenario)
+    assert result.estimates["scanners_busy"].mean < 0.5
+    assert any("asks for 2 times the scans" in note for note in result.notes)
+
+
 def test_a_pool_that_cannot_keep_up_says_so():
     scenario = Scenario(devices=9, defaults=QUIET | {"scan_duration": "4h"}, scanners=1, horizon=50)
     assert any(note.startswith("The scanners cannot keep up") for note in run(scenario).notes)

@@ -128,7 +128,7 @@ def test_solve_and_validate_answer_or_say_why_not(seed, tmp_path, undrawn):
 def test_a_plan_is_the_scenario_that_it_hands_back(seed, tmp_path, undrawn, monkeypatch):
     monkeypatch.setattr(trials, "_ROUND_EVENTS", 1e4)
     monkeypatch.setattr(trials, "_MOST", 16)
-    monkeypatch.setattr(trials, "Job", lambda scenario, _: Job(scenario, "simpy"))  # no compiling
+    monkeypatch.setattr(trials, "Job", lambda each, *_, **__: Job(each, "simpy"))  # no compiling
     plan = aptabm.plan(plainer(random.Random(seed)).replace(blotto=None), "4/week")
     risk = aptabm.run(plan.scenario, "simpy").estimates["data_at_risk"].mean
     assert plan.to_json()["simulated"]["mean"] == risk

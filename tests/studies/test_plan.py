@@ -18,7 +18,7 @@ from aptabm.cli import app
 from aptabm.studies.execution import Job
 from aptabm.studies.plan import trials
 from aptabm.studies.plan.budget import Budget
-from aptabm.studies.plan.figures import NO_CUTS, OUT_OF_STEP
+from aptabm.studies.plan.figures import OUT_OF_STEP
 from aptabm.studies.plan.proposals import Method, Proposer
 from aptabm.studies.plan.variants import with_cuts
 from aptabm.theory.planning.exposure import Exposure
@@ -59,10 +59,8 @@ def rerun(scenario, replications=1000):
 
 
 def test_advice_is_not_given_where_the_plan_did_as_well_without_it(spread):
-    risks = spread.risks | dict.fromkeys((OUT_OF_STEP, NO_CUTS), spread.risk)
-    words = " ".join(replace(spread, risks=risks, cuts=[("a", "b")]).details)
-    assert "did as well with none closed" in words and "did as well out of step" in words
-    assert "Close" not in words and "must" not in words
+    words = " ".join(replace(spread, risks=spread.risks | {OUT_OF_STEP: spread.risk}).details)
+    assert "did as well out of step" in words and "must" not in words
 
 
 def test_a_sliver_of_the_budget_is_not_reported_as_unspent(plan):
@@ -433,6 +431,16 @@ def test_cuts_that_a_fresh_simulation_finds_worse_are_dropped(monkeypatch):
     found = aptabm.plan(VAULT, cut=1)
     assert not found.cuts and not found.scenario.script
     assert "Closing links did not prove better." in found.details
+
+
+def test_a_cut_that_gains_nothing_is_not_advised():
+    """Nothing attacks the two linked devices, so closing their link changes no run."""
+    defaults = {"attack_duration": {"exponential": {"mean": 2}}, "scan_interval": 7}
+    network = {"edges": [["b", "c"]], "hop_rate": 1}
+    devices = [{"id": name} for name in "abc"]
+    fleet = Scenario(devices=devices, defaults=defaults, network=network, horizon=30)
+    found = aptabm.plan(fleet.replace(entry={"devices": ["a"]}), cut=1)
+    assert found.data_at_risk < found.current_data_at_risk and not found.cuts
 
 
 TEAM = Scenario(

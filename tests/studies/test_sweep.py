@@ -261,3 +261,17 @@ def test_a_large_grid_is_refused_for_one_bad_value_or_a_bad_corner(simulated):
     with pytest.raises(InputError, match="warmup"):
         sweep(BASE, {"horizon": "50:109:60", "warmup": "0:50:26"})
     assert not simulated
+
+
+def test_a_risk_that_was_too_rare_to_see_is_not_given_as_none():
+    found = sweep(BASE, {"defaults.attack_duration.exponential.mean": [0.5, 1e9]})
+    assert "from 0% (perhaps up to " in found.finding and found.finding.count("perhaps") == 1
+
+
+def test_a_key_that_only_a_setup_reads_can_be_varied():
+    def setup(simulation):
+        simulation.record("longest", simulation.model.devices[0].max_interval)
+
+    found = sweep(BASE.replace(replications=2), {"defaults.max_interval": [2, 3]}, setup=setup)
+    assert found.estimates["longest"]["mean"].tolist() == [2, 3]
+    assert not any("had no effect" in note for note in found.notes)

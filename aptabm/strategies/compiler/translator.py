@@ -71,9 +71,7 @@ class Translator(Writer):
             _bind(function.write, name, (self, *values), named)
             return function.write(self, *values, **named)
         if not isinstance(function, FunctionType):
-            has_twin = (
-                function is getattr(np, name, None) and getattr(math, name, None) in _FUNCTIONS
-            )
+            has_twin = function is vars(np).get(name) and getattr(math, name, None) in _FUNCTIONS
             raise Refusal(f"{name}() does not compile" + f". Use math.{name}" * has_twin)
         if function.__code__ in self._calls:
             raise Refusal(f"{name}() calls itself")

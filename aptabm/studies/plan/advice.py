@@ -67,11 +67,8 @@ def _on_cuts(plan: PlanFigures) -> Iterator[str]:
         sign = " → " if plan.scenario.links.directed else " – "
         links = ", ".join(map(sign.join, plan.cuts[:_LINKS_SHOWN]))
         more = " and the others in cuts.csv" if len(plan.cuts) > _LINKS_SHOWN else ""
-        if _is_worse(plan, NO_CUTS):
-            uncut = _risk(plan, NO_CUTS)
-            yield f"Close {links}{more}. With none closed, the best scans leave {uncut}."
-        else:
-            yield f"It closes {links}{more}, but the best scans did as well with none closed."
+        uncut = _risk(plan, NO_CUTS)
+        yield f"Close {links}{more}. With none closed, the best scans leave {uncut}."
     if len(plan.cuts) < plan.cut:
         yield f"Closing {'more links' if plan.cuts else 'links'} did not prove better."
 
@@ -94,7 +91,7 @@ def _on_method(plan: PlanFigures) -> Iterator[str]:
         yield f"Of the schedules tried, the best was {plan.method}."
     if OUT_OF_STEP in plan.risks:
         in_step = "Its scans go in step (`defender.phase: zero`)"
-        if _is_worse(plan, OUT_OF_STEP):
+        if plan.figure(OUT_OF_STEP) > plan.data_at_risk:
             yield (
                 f"{in_step}: all devices count their intervals from one instant, and must keep "
                 "their exact ratios. Out of step, the same intervals leave "
@@ -145,11 +142,6 @@ def _risk(plan: PlanFigures, schedule: str) -> str:
     risk, words = plan.risks[schedule], share_words(plan.figure(schedule))
     interval = _range(risk.ci_low, risk.ci_high)
     return words if plan.is_exact or interval == words else f"{words} ({interval})"
-
-
-def _is_worse(plan: PlanFigures, variant: str) -> bool:
-    """If not, the variant's figure may be lower by luck, and is not given."""
-    return plan.figure(variant) > plan.data_at_risk
 
 
 def _range(low: float | None, high: float | None) -> str:

@@ -9,8 +9,8 @@ import numpy as np
 from aptabm.arrays import Floats
 from aptabm.errors import InputError, Invalid, counted
 from aptabm.scenario import quantities
-from aptabm.scenario.calendar import WEEK
 from aptabm.scenario.scenario import Scenario
+from aptabm.scenario.sizing.capacity import servable
 from aptabm.studies.choices import listed
 from aptabm.viz.wording import duration_words, number_words
 
@@ -58,17 +58,6 @@ class Budget(NamedTuple):
         return (
             rate <= self.rate * _ROUNDING and longest <= (self.max_interval or math.inf) * _ROUNDING
         )
-
-
-def servable(scenario: Scenario, rates: Floats) -> float:
-    """The most scans per time unit that the scanners can make, if shared out as these are."""
-    durations, pool = scenario.fleet.scan_duration.mean, scenario.scanners
-    if not (pool and (mean := np.average(durations, weights=rates if rates.any() else None))):
-        return math.inf
-    # A scan that starts within the hours runs to its end.
-    seconds = mean * scenario.time_unit
-    weekly = sum(math.ceil((last - first) / seconds / _ROUNDING) for first, last in pool.hours)
-    return float(pool.count * min(weekly * scenario.time_unit / WEEK, 1 / mean))
 
 
 def read_budget(

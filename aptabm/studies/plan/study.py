@@ -12,13 +12,14 @@ from aptabm.errors import InputError
 from aptabm.results.metrics import asset_metrics, says_something
 from aptabm.scenario.distributions import Kind
 from aptabm.scenario.scenario import Scenario, Source, as_scenario
+from aptabm.scenario.sizing.capacity import scheduled_rates, servable
 from aptabm.studies import workers as pools
 from aptabm.studies.base import Out, destination
 from aptabm.studies.choices import with_classes
 from aptabm.studies.execution import Engine, Progress
 from aptabm.studies.inputs import hash_of
 from aptabm.studies.plan import alternatives
-from aptabm.studies.plan.budget import read_budget, servable
+from aptabm.studies.plan.budget import read_budget
 from aptabm.studies.plan.cuts import best_cut, read_cut
 from aptabm.studies.plan.exact import closed_forms_suffice, has_closed_form, has_fixed_intervals
 from aptabm.studies.plan.figures import KEPT, NO_CUTS, OUT_OF_STEP, Present, SideEffect
@@ -96,9 +97,7 @@ def plan(
     report(0.5)
     results = _confirm(proposer, method, trials, is_exact, uncut if cuts else None)
     is_kept = fits and not _is_better(results["plan"], results["present"], is_exact)
-    if cuts and (
-        is_kept or (results["plan"].risk.mean or 0) > (results[NO_CUTS].risk.ci_high or 0)
-    ):
+    if cuts and (is_kept or not _is_lower(results["plan"], results[NO_CUTS])):
         (proposer, method), cuts = uncut, ()
         results = _confirm(proposer, method, trials, is_exact)
         is_kept = fits and not _is_better(results["plan"], results["present"], is_exact)
@@ -160,10 +159,8 @@ def _present_schedule(scenario: Scenario, trials: Trials) -> tuple[Floats, Float
     intervals, duration = scenario.fleet.scan_interval, scenario.fleet.scan_duration.mean
     may_stop = (intervals.mean == np.inf) & (intervals.kind != Kind.FIXED)
     if scenario.defender.traits.scheduled and not may_stop.any():
-        # An interval begins when a scan ends. A calendar skips the times that a scan overruns.
-        gaps = intervals.mean
-        cycles = np.where(scenario.fleet.scan_at, gaps * (1 + duration // gaps), gaps + duration)
-        return gaps, 1 / cycles, float(np.maximum(intervals.longest, gaps).max())
+        longest = np.maximum(intervals.longest, intervals.mean).max()
+        return intervals.mean, scheduled_rates(scenario), float(longest)
     (trial,) = trials.run([scenario], scenario.replications)
     rates = trial.run.device_means()["scans"] / (scenario.horizon - scenario.warmup)
     with np.errstate(divide="ignore"):
@@ -219,10 +216,14 @@ def _confirm(
 
 def _is_better(new: Trial, present: Trial, is_exact: bool) -> bool:
     if is_exact:
-        is_lower = (new.risk.theory or 0) < (present.risk.theory or 0) - 1e-12
-        return is_lower and (new.difference.ci_low or 0) <= 0
-    is_worth_it = (new.risk.mean or 0) < (present.risk.mean or 0) * (1 - MARGIN)
-    return is_worth_it and (new.difference.ci_high or 0) < 0
+        gains = (new.risk.theory or 0) < (present.risk.theory or 0) - 1e-12
+        return gains and (new.difference.ci_low or 0) <= 0
+    return _is_lower(new, present) and (new.difference.ci_high or 0) < 0
+
+
+def _is_lower(new: Trial, old: Trial) -> bool:
+    """Whether the gain in simulation is worth a change."""
+    return (new.risk.mean or 0) < (old.risk.mean or 0) * (1 - MARGIN)
 
 
 def _side_metrics(scenario: Scenario) -> list[str]:

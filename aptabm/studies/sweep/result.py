@@ -19,7 +19,7 @@ from aptabm.studies.choices import label
 from aptabm.studies.experiment import Experiment, is_gain, metrics_json, of_metric, tidy
 from aptabm.studies.sweep.values import measure
 from aptabm.viz.palette import SERIES
-from aptabm.viz.wording import in_file, metric_words, value_words
+from aptabm.viz.wording import estimate_words, in_file, metric_words
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,13 +51,14 @@ class Sweep(Experiment):
     @property
     def finding(self) -> str:
         metric, name = self.metric, metric_words(self.metric)
-        means = self.estimates[metric]["mean"]
+        means, tops = self.estimates[metric]["mean"], self.estimates[metric]["ci_high"]
         low, high = int(np.nanargmin(means)), int(np.nanargmax(means))
         if means[low] == means[high]:
             which = " that has it" if np.isnan(means).any() else ""
-            return f"{name} is {value_words(metric, means[low])} at every point{which}."
-        said = f"{name} runs from {self._said(means, low)} to {self._said(means, high)}."
-        if self.estimates[metric]["ci_high"][low] > self.estimates[metric]["ci_low"][high]:
+            level = estimate_words(metric, means[low], np.fmax.reduce(tops))
+            return f"{name} is {level} at every point{which}."
+        said = f"{name} runs from {self._said(low)} to {self._said(high)}."
+        if tops[low] > self.estimates[metric]["ci_low"][high]:
             said += " Their intervals overlap, so the difference may be chance."
         return said
 
@@ -83,10 +84,11 @@ class Sweep(Experiment):
     def _shape(self) -> tuple[int, ...]:
         return tuple(map(len, self.vary.values()))
 
-    def _said(self, means: Any, point: int) -> str:
+    def _said(self, point: int) -> str:
         places = zip(self.vary.items(), np.unravel_index(point, self._shape), strict=True)
         where = ", ".join(f"{key}={values[at]}" for (key, values), at in places)
-        return f"{value_words(self.metric, means[point])} (at {where})"
+        mean, high = self.estimates[self.metric][["mean", "ci_high"]][point].item()
+        return f"{estimate_words(self.metric, mean, high)} at {where}"
 
     def _slice(self, metric: str, at: Mapping[str, Any]) -> Slice:
         from aptabm.viz.sweep import Key, Slice
