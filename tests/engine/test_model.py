@@ -41,6 +41,14 @@ def test_a_step_ends_before_the_scans_that_are_then_due():
     assert states.tolist()[:2] == ["held", "held"]
 
 
+def test_devices_of_a_subclass_are_collected():
+    class Own(FleetModel):
+        device_class = type("Device", (StorageDevice,), {})
+
+    played(model := Own(QUIET))
+    assert len(model.datacollector.get_agenttype_vars_dataframe(Own.device_class)) == 2 * 4
+
+
 def test_batch_run_gives_right_and_distinct_runs():
     def last_risks(**parameters):
         rows = mesa.batch_run(FleetModel, {"scenario": PAIR, **parameters}, display_progress=False)

@@ -252,7 +252,7 @@ class FleetModel(mesa.Model):
         device = ["id", "state", *["defender_cpus", "attacker_cpus"] * has_rounds]
         return mesa.DataCollector(
             model_reporters={"time": lambda model: model.env.now} | {name: name for name in fleet},
-            agenttype_reporters={StorageDevice: {name: name for name in device}},
+            agenttype_reporters={self.device_class: {name: name for name in device}},
         )
 
 
