@@ -59,6 +59,16 @@ def test_batch_run_gives_right_and_distinct_runs():
     assert last_risks(replication=range(6)).mean() == pytest.approx(expected)
 
 
+def test_a_subclass_may_pass_on_a_seed_of_none():
+    class Seeded(FleetModel):
+        def __init__(self, scenario, seed=None):
+            super().__init__(scenario, seed=seed)
+
+    assert Seeded(PAIR).description.seed != Seeded(PAIR).description.seed
+    assert Seeded(PAIR, seed=4).description.seed == 4
+    assert aptabm.run(PAIR, model=Seeded).counts == aptabm.run(PAIR, "simpy").counts
+
+
 @pytest.mark.parametrize(
     "cut",
     [

@@ -285,6 +285,8 @@ def _prepare(
 ) -> tuple[Setup, Batch]:
     """The batch that a study has handed over, or else the one that these arguments describe."""
     scenario = as_scenario(source)
+    if settings.get("seed") is None:  # Mesa's way to ask for a fresh one
+        settings.pop("seed", None)
     if prepared := _PREPARED.get():
         _PREPARED.set(None)  # any model that this one makes is its own
         if scenario is not prepared[0].scenario or settings:
