@@ -134,4 +134,5 @@ def _state(run: Any) -> list[Any]:
         moves = run.devices[["interval", "wait"]].tolist()
     else:
         moves = [(device.interval, device.wait) for device in run.devices]
-    return [run.tallies().tobytes(), np.array(moves, float).tobytes()]
+    # Adding 0 gives both zeros the same bytes: a kernel's `round(-0.3)` is -0.0.
+    return [run.tallies().tobytes(), (np.array(moves, float) + 0).tobytes()]

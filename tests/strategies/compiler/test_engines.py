@@ -1,5 +1,7 @@
 """Users' strategies on the compiled engine. Each new one costs a kernel, so they are few."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -134,6 +136,14 @@ def test_a_kernel_that_differs_from_python_is_not_trusted(always_pays, monkeypat
         aptabm.run(scenario, "compiled")
     result = aptabm.run(scenario)
     assert result.engine == "simpy" and "differed from Python's" in str(result.notes)
+
+
+def test_a_wait_of_minus_zero_is_no_difference():
+    def state(wait):
+        devices = np.array([(1, wait)], [("interval", float), ("wait", float)])
+        return engines._state(SimpleNamespace(devices=devices, tallies=lambda: np.zeros(1)))
+
+    assert state(-0.0) == state(0.0) != state(1e-300)
 
 
 def test_start_sees_a_read_only_fleet_once():
