@@ -146,7 +146,8 @@ class Storage:
                 raise Refusal(f"arrays must hold float64, int64, bool or text, not {source.dtype}")
             if source.dtype.kind not in "OU":
                 region.floats, region.types = source.astype(float).ravel(), {source.dtype.type}
-                self._float(int(abs(region.floats).max(initial=0)) if source.dtype == int else 0)
+                if source.dtype.kind == "i":
+                    self._float(int(abs(region.floats).max(initial=0)))
                 return
             cells = list(source.flat)
         else:

@@ -272,7 +272,7 @@ def _plain_attribute(thing: Any, name: str) -> Any:
         hasattr(found, "__get__") and not isinstance(found, _PLAIN_DESCRIPTORS) and not is_stored
     )
     is_computed |= found is MISSING and hasattr(kind, "__getattr__")
-    if is_computed or isinstance(kind.__getattribute__, FunctionType):
+    if is_computed or name == "__dict__" or isinstance(kind.__getattribute__, FunctionType):
         raise Refusal(f"`.{name}` of {getattr(thing, '__name__', kind.__name__)} does not compile")
     return getattr(thing, name, MISSING)
 

@@ -179,6 +179,8 @@ REFUSE = {
     "append": ("x = 1\nself.xs.append(x)\nreturn x", "self.xs = []", "append"),
     "unset": ("if seen.breached: x = 1\nreturn x", "", "`x` may be unset"),
     "huge": ("x = 1\nreturn 10**20", "", r"2\*\*53"),
+    "huge, from a file": ("x = 1\nreturn self.n[0]", "self.n = np.array([2**53 + 1], '>i8')", r"2\*\*53"),
+    "attributes as a dict": ("self.n.x += 1\nreturn self.n.__dict__['x']", "import types; self.n = types.SimpleNamespace(x=1)", "__dict__"),
     "generator": ("x = 1\nreturn max(y for y in (1, 2))", "", "comprehension"),
     "global generator": ("x = 1\nreturn random.uniform(1, 2)", "", "random"),
     "flag as a move": ("x = 1\nreturn seen.breached", "", "True or False"),
