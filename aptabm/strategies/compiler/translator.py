@@ -77,11 +77,7 @@ class Translator(Writer):
             raise Refusal(f"{name}() calls itself")
         bound = _bind(function, name, values, named)
         bound.apply_defaults()
-        arguments = {
-            key: value if isinstance(value, Value) else self.constant(value)
-            for key, value in bound.arguments.items()
-        }
-        return self._inline(function, arguments, on_return)
+        return self._inline(function, bound.arguments, on_return)
 
     def attribute(self, owner: Value, name: str) -> Value:
         """Read `owner.name`: from memory if the method ever sets it, or else as a constant."""
@@ -146,7 +142,7 @@ class Translator(Writer):
         if line and (file == self._calls[0].co_filename or not file.startswith(_LIBRARIES)):
             self.location = f"{Path(file).name}, line {line}"
 
-    def _inline(self, function: FunctionType, arguments: Variables, on_return: Any) -> Value:
+    def _inline(self, function: FunctionType, arguments: Any, on_return: Any) -> Value:
         path, lines, location = self.next_place(), self.lines, self.location
         self._calls.append(function.__code__)
         graph = self._read(function)
@@ -165,7 +161,7 @@ class Translator(Writer):
         return flow.result
 
     def _block(
-        self, statements: Any, path: Any, variables: Variables, arguments: Variables, on_return: Any
+        self, statements: Any, path: Any, variables: Variables, arguments: Any, on_return: Any
     ) -> Block:
         self.lines, last = [], statements[-1]
         if isinstance(last, ir.Raise | ir.StaticRaise):  # nothing can catch it, so it ends the run
@@ -185,7 +181,8 @@ class Translator(Writer):
             self._locate(statement.loc.line)
             match statement:
                 case ir.Assign(target=target, value=ir.Arg(name=name)):
-                    variables[target.name] = arguments[name]
+                    is_given = isinstance(given := arguments[name], Value)  # or else a default
+                    variables[target.name] = given if is_given else self.constant(given)
                 case ir.Assign(target=target, value=expression):
                     value = variables[target.name] = self._evaluate(expression, load)
                     if value.kind in containers.LOOPS and not target.is_temp:

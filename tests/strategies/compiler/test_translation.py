@@ -96,6 +96,7 @@ def endless(n): return endless(n)
 def bump():
     global RATE
     RATE += 1
+def wrapper(*values): return 1
 """
 AGREE = {
     "text": ('return 1 + (seen.type == "db") + 2 * (seen.device != "c") + 4 * (not seen.type)',),
@@ -210,7 +211,12 @@ def test_what_cannot_be_made_equal_is_refused_at_its_line(case):
 
 
 @pytest.mark.parametrize(
-    ("call", "cause"), [("endless(1)", "16: endless.. calls itself"), ("bump()", "19: .* a global")]
+    ("call", "cause"),
+    [
+        ("endless(1)", "16: endless.. calls itself"),
+        ("bump()", "19: .* a global"),
+        ("wrapper(1)", r"20: wrapper.. takes `\*` arguments"),
+    ],
 )
 def test_a_refusal_in_a_helper_names_the_helpers_line(call, cause):
     with pytest.raises(Refusal, match=f"^helpers.py, line {cause}"):
