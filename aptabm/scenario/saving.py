@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import yaml
 
-from aptabm.arrays import Ints
+from aptabm.arrays import Ints, Texts
 from aptabm.io.cells import number_cells, protect
 from aptabm.io.document import NUMBER, typed
-from aptabm.io.table import cell
+from aptabm.io.table import cell, find
+from aptabm.io.topologies.topology import names_hop_rate
 from aptabm.scenario.calendar import write_scan_times
 from aptabm.scenario.distributions import Distribution, Distributions, Kind
 from aptabm.scenario.fields import FIELDS
@@ -55,12 +56,13 @@ def save(scenario: Resolution, folder: Path, prefix: str) -> None:
         spec["attacker"] = spec["attacker"] | {"sees": traits.sees}
     if "devices" in spec:
         spec["devices"] = _save_devices(scenario, folder, prefix)
+    headings: list[str] = []
+    if "script" in spec:
+        spec["script"], headings = _script_and_link_columns(scenario)
     if (network := spec.get("network")) and "edges" not in network:
-        _save_network(scenario.wiring, folder / f"{prefix}network.json")
+        _save_network(scenario.wiring, headings, folder / f"{prefix}network.json")
         kept = {key: network[key] for key in ("hop_rate", "directed") if key in network}
         spec["network"] = {"file": f"{prefix}network.json"} | kept
-    if "script" in spec:
-        spec["script"] = _with_links_listed(scenario)
     document = {key: _plain(spec[key]) for key in SCENARIO.keys if key in spec}
     style: Any = {
         "sort_keys": False,
@@ -73,14 +75,24 @@ def save(scenario: Resolution, folder: Path, prefix: str) -> None:
     )
 
 
-def _with_links_listed(scenario: Resolution) -> list[Spec]:
-    """The script, without `where` for links, since a saved network has no other columns."""
-    script = list(scenario.spec["script"])
+def _script_and_link_columns(scenario: Resolution) -> tuple[list[Spec], list[str]]:
+    """The script, and the columns by which it selects links.
+
+    A step lists its links instead if the saved network has its own use for one of its headings.
+    """
+    script, headings = list(scenario.spec["script"]), set[str]()
     for step in scenario.steps:
-        if step.links is not None and (entry := script[step.position]).keys() & {"links", "where"}:
-            pairs = scenario.fleet.id[scenario.links.pairs[step.links]].tolist()
+        if step.links is None:
+            continue
+        entry = script[step.position]
+        where = (entry["links"] if isinstance(entry.get("links"), dict) else entry).get("where", ())
+        used = {str(find(written, scenario.wiring.listed_columns)) for written in where}
+        if any(each in ("source", "target") or names_hop_rate(each) for each in used):
+            pairs = scenario.fleet.id[scenario.links.take(step.links).pairs].tolist()
             script[step.position] = {"at": entry["at"], "links": pairs, "set": entry["set"]}
-    return script
+        else:
+            headings |= used
+    return script, [heading for heading in scenario.wiring.listed_columns if heading in headings]
 
 
 def _plain(value: Any, key: object = None) -> Any:
@@ -141,8 +153,9 @@ def _field_cells(roster: Roster, rows: Ints) -> dict[str, list[str]]:
     }
 
 
-def _save_network(wiring: Wiring, path: Path) -> None:
-    ids, links, nodes = wiring.roster.id, wiring.links, wiring.nodes
+def _save_network(wiring: Wiring, headings: list[str], path: Path) -> None:
+    ids, nodes = wiring.roster.id, wiring.nodes
+    links = wiring.listed if wiring.listed and headings else wiring.links
     if nodes is None:
         columns = {"id": ids[np.unique([links.source, links.target])].tolist()}
     else:
@@ -151,14 +164,21 @@ def _save_network(wiring: Wiring, path: Path) -> None:
         columns |= {h: cells.tolist() for h, cells in nodes.extra.items() if h not in columns}
     quoted = np.array([json.dumps(device) for device in ids], object)
     rates = (f', "hop_rate": {rate}' if rate else "" for rate in _cells(links.hop_rate))
-    ends = zip(quoted[links.source], quoted[links.target], rates, strict=True)
+    cells = (_attributes(heading, wiring.listed_columns[heading]) for heading in headings)
+    others = map("".join, zip(rates, *cells, strict=True))
+    ends = zip(quoted[links.source], quoted[links.target], others, strict=True)
     records = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
     with path.open("w", encoding="utf-8") as file:
         file.write(f'{{"directed": {json.dumps(links.directed)},\n"nodes": [\n')
         file.write(",\n".join(map(json.dumps, records)))
         file.write('\n],\n"links": [\n')
-        file.write(",\n".join(f'{{"source": {a}, "target": {b}{rate}}}' for a, b, rate in ends))
+        file.write(",\n".join(f'{{"source": {a}, "target": {b}{rest}}}' for a, b, rest in ends))
         file.write("\n]}\n")
+
+
+def _attributes(heading: str, cells: Texts) -> Iterator[str]:
+    key = json.dumps(heading)
+    return (f", {key}: {json.dumps(text)}" for text in cells.tolist())
 
 
 def _cells(column: Column, field: str = "") -> list[str]:

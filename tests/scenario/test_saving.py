@@ -143,3 +143,24 @@ def test_whether_data_had_a_unit_is_remembered(make, tmp_path, size, unit):
         for each in scenario, reopened:
             assert (each.data_unit, each.fleet.data[0]) == (unit, 2000), keys
         assert not reopened.notes
+
+
+@pytest.mark.parametrize(
+    ("where", "is_kept"),
+    [
+        ({"kind": ["ssh", "loop"]}, True),
+        ({"Open": "no"}, True),
+        ({"Source": "old"}, False),  # the saved network has its own `source`
+    ],
+)
+def test_links_that_a_column_selects_are_saved_by_it(make, write, tmp_path, where, is_kept):
+    rows = ["a,b,nfs,,old,1", "c,c,loop,,,", "b,c,nfs,yes,,", "b,a,ssh,yes,,2", "c,a,ssh,,old,"]
+    path = write("links.csv", "\n".join(["A,B,Kind,Open,source,hop_rate", *rows]))
+    scenario = make(
+        network={"file": path, "columns": {"source": "A", "target": "B"}},
+        script=[{"at": 1, "links": {"where": where}, "set": {"hop_rate": 0}}],
+    )
+    again = load(saved := scenario.save(tmp_path / "saved"))
+    assert again.script[0].links.tolist() == [0, 2]
+    assert again.digest == scenario.digest == load(again.save(tmp_path / "twice")).digest
+    assert ("where" in saved.read_text()) == is_kept

@@ -31,8 +31,8 @@ class Wiring:
     roster: Roster
     links: Links  # a link without a rate of its own has NaN
     nodes: Roster | None = None  # the topology's nodes, under the ids of their devices
-    # If a file's links have other columns: its pairs of devices, repeats included, and those.
-    listed_ends: Ints = field(default_factory=lambda: np.empty((0, 2), np.int64))
+    # If a file's links have other columns: its links, repeats included, and those.
+    listed: Links | None = None
     listed_columns: Mapping[str, Texts] = field(default_factory=dict)
 
 
@@ -83,9 +83,8 @@ def wire(spec: Spec, sources: Sources, time_unit: float) -> Wiring:
     label = Path(topology.nodes.source).name
     notes = (*roster.notes, *(f"{label}: {note}" for note in (*topology.notes, *findings)))
     declared = nodes if devices is None or topology.declares_nodes else None
-    return Wiring(
-        replace(roster, notes=notes), links, declared, ends if columns else ends[:0].copy(), columns
-    )
+    as_listed = Links(ends[:, 0], ends[:, 1], rates, directed) if columns else None
+    return Wiring(replace(roster, notes=notes), links, declared, as_listed, columns)
 
 
 def with_hop_rate(links: Links, spec: Spec) -> Links:

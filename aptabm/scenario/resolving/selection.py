@@ -73,7 +73,8 @@ class Selector:
         if "where" in step:  # parallel links are one, which matches if any of them does
             with under("where"):
                 conditions = self._conditions(step["where"], self._wiring.listed_columns, "link")
-                rows = self._rows_of(self._wiring.listed_ends[_meeting(conditions, "link")])
+                listed = self._wiring.listed or self._links
+                rows = self._rows_of(listed.take(_meeting(conditions, "link")).pairs)
             found.append(np.unique(rows[rows >= 0]))
         rows = reduce(np.intersect1d, found) if found else np.arange(len(self._links))
         if not len(rows):
