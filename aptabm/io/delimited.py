@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from datetime import date
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -27,21 +28,24 @@ def is_workbook(path: Path) -> bool:
     return format_suffix(path) in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-def read_sheets(path: Path, wanted: str | None) -> dict[str, Any]:
-    """A workbook's filled sheets as frames, by name: all of them, or the `wanted` one."""
-    import pandas as pd
-    from python_calamine import CalamineError
+def read_sheets(path: Path, wanted: str | None) -> dict[str, str]:
+    """A workbook's filled sheets as CSV, by name: all of them, or the `wanted` one."""
+    from python_calamine import CalamineError, SheetTypeEnum, load_workbook
 
     try:
-        with pd.ExcelFile(io.BytesIO(read_bytes(path)), engine="calamine") as book:
-            names = list(map(str, book.sheet_names))
-            if wanted and not find(wanted, names):
+        book = load_workbook(io.BytesIO(read_bytes(path)))
+        names = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+        if wanted:
+            if (name := find(wanted, names)) is None:
                 raise Invalid(f"{path.name} has no sheet {shown(wanted)}. It has {listed(names)}.")
-            chosen = [find(wanted, names)] if wanted else names
-            frames = pd.read_excel(book, chosen, header=None, dtype=object, na_filter=False)
+            names = [name]
+        texts = {
+            name: _as_csv(book.get_sheet_by_name(name).to_python(skip_empty_area=False))
+            for name in names
+        }
     except CalamineError as error:
         raise Invalid(f"cannot read {path} as a workbook: {error}.") from None
-    return {name: frame for name, frame in frames.items() if not frame.empty}
+    return {name: text for name, text in texts.items() if text}
 
 
 def sheet_as_csv(path: Path, wanted: str | None) -> str:
@@ -50,12 +54,27 @@ def sheet_as_csv(path: Path, wanted: str | None) -> str:
         raise Invalid(
             f"{path.name} has the sheets {listed([*sheets])}. Name one as `sheet` beside `file`."
         )
-    cells = (each.map(_sheet_cell) for each in sheets.values())
-    return "".join(each.to_csv(header=False, index=False, lineterminator="\n") for each in cells)
+    return "".join(sheets.values())
+
+
+def _as_csv(rows: list[list[Any]]) -> str:
+    """As far as the sheet is filled. One stray blank can stretch it over millions of cells."""
+    width = height = 0
+    for number, row in enumerate(rows, 1):
+        if row.count("") < len(row):
+            end = max((i for i, v in enumerate(row, 1) if v != "" and str(v).strip()), default=0)
+            width, height = max(width, end), number if end else height
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        map(_sheet_cell, row[:width]) if row.count("") < len(row) else () for row in rows[:height]
+    )
+    return text.getvalue()
 
 
 def _sheet_cell(value: object) -> str:
-    text = " ".join(cell(value).splitlines())
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    text = " ".join(cell(value).splitlines()) + " 00:00:00" * (type(value) is date)
     # As text, 1.234 could be a thousand and more. A fourth decimal shows that it is not.
     is_unclear = isinstance(value, float) and re.fullmatch(r"[1-9]\d*\.\d{3}", text)
     return text + "0" if is_unclear else text

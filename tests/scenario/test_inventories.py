@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from aptabm.errors import InputError
+from aptabm.io.delimited import read_sheets
 from aptabm.scenario import load
 from aptabm.scenario.distributions import Distribution, Kind
 from aptabm.scenario.template import starter_scenario
@@ -203,6 +204,11 @@ def test_a_workbook(make, write_workbook):
         make(devices=write_workbook(Hosts=[*rows, ["z", "many"]]))
     with pytest.raises(InputError, match=r"40.000 could mean 40000"):
         make(devices=write_workbook(Hosts=[*rows[:3], ["z", "40.000"]]))
+
+
+def test_a_stray_blank_does_not_stretch_a_sheet(write_workbook):
+    rows = [["id", "data"], [""], ["a", 1], *[[""]] * 50, [*[""] * 50, "&#160;"]]
+    assert read_sheets(write_workbook(Hosts=rows), None) == {"Hosts": "id,data\n\na,1\n"}
 
 
 def test_one_of_several_sheets_must_be_named(make, write, write_workbook):
