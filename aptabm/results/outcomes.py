@@ -21,6 +21,7 @@ class Outcomes:
         self._names, self._room = names, min(MAX_ROWS, cells // len(names))
         self._blocks: list[Floats] = []
         self._recorded: list[Mapping[str, float]] = []
+        self._cells, self._own_names = cells, set[str]()
 
     def add(self, values: Floats) -> None:
         """Take in a row for each name, and a column for each replication."""
@@ -30,7 +31,13 @@ class Outcomes:
 
     def add_recorded(self, recorded: Mapping[str, float]) -> None:
         """Take in the user's own metrics of the replication that is added next."""
-        if self._room:
+        if not self._room:
+            return
+        self._own_names.update(recorded)
+        rows = len(self._recorded)
+        if rows and (rows + 1) * (len(self._names) + len(self._own_names)) > self._cells:
+            self._room = 0
+        else:
             self._recorded.append(recorded)
 
     def columns(self) -> dict[str, Floats]:

@@ -1,7 +1,7 @@
 """Users' own metrics: the values that their code records, one per replication."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 import numpy as np
@@ -35,12 +35,12 @@ class Recorded:
     """Each metric counts the replications that recorded it. NaN is as good as no record."""
 
     def __init__(self) -> None:
-        self._series: dict[str, _Series] = {}
+        self._series: dict[str, _Series] = defaultdict(_Series)
 
     def add(self, values: Mapping[str, float]) -> None:
         for name, value in values.items():
             if not math.isnan(value):
-                self._series.setdefault(name, _Series()).add(value)
+                self._series[name].add(value)
 
     def estimates(self, is_signed: bool = False) -> dict[str, Estimate]:
         return {name: series.estimate(is_signed) for name, series in self._series.items()}

@@ -1,10 +1,12 @@
 """`setup` and `model` in sweeps and comparisons, and the metrics that they record."""
 
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
 import aptabm
 from aptabm import InputError, Scenario, compare, run, sweep
+from aptabm.results.outcomes import Outcomes
 from aptabm.results.tables import read_table
 
 DEFAULTS = {"attack_duration": {"exponential": {"mean": 0.5}}}
@@ -117,3 +119,13 @@ def test_a_sweep_resumes_only_with_the_same_known_code(tmp_path, monkeypatch):
     assert resumed(counting("n"), counting("n", "breach")) == 0
     assert resumed(reading, reading) == 0
     assert len(list(tmp_path.glob(".aptabm-sweep*"))) == 1  # only the one that could still resume
+
+
+def test_own_metrics_count_towards_the_values_that_outcomes_keep():
+    outcomes = Outcomes(["risk"], cells=12)
+    for number in range(10):
+        outcomes.add_recorded({"a": number, f"b{number}": 1})
+        outcomes.add(np.zeros((1, 1)))
+    assert {name: len(column) for name, column in outcomes.columns().items()} == dict.fromkeys(
+        ["risk", "a", "b0", "b1"], 2
+    )
