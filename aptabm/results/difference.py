@@ -20,9 +20,8 @@ class Difference:
         self._shared = {
             name: each for name, each in first.items() if name in second and name != RISE
         }
-        self._places = [
-            [list(side).index(name) for name in self._shared] for side in (first, second)
-        ]
+        places = ({name: place for place, name in enumerate(side)} for side in (first, second))
+        self._places = [[side[name] for name in self._shared] for side in places]
         self._may_differ, self._replications = may_differ, 0
         self._moments, self._recorded = Moments(len(self._shared), 4), Recorded()
         self._unequal = np.zeros(len(self._shared))

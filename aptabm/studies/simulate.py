@@ -18,6 +18,7 @@ from aptabm.studies.precision import Precision
 
 # Replications that are in memory at once, for pairing: of one job, and of all together.
 _BLOCK, _ALL_BLOCKS = 5_000, 200_000
+_ALL_VALUES = 10_000_000  # and their metrics, of which assets can bring thousands
 
 
 class Simulated(NamedTuple):
@@ -49,6 +50,8 @@ def simulate(
         (a, b): Difference(runs[a].metrics, runs[b].metrics, not jobs[a].is_same_as(jobs[b]))
         for a, b in pairs
     }
+    metrics = sum(len(run.metrics) for run in runs)
+    paired_at_once = min(_BLOCK, _ALL_BLOCKS // len(jobs), _ALL_VALUES // metrics)
     # Processes started for one job serve the rest, so it is their sum that must pay.
     seconds = sum(job.seconds_per_replication for job in jobs if not job.suits_threads)
     for stage in goal.stages(jobs, runs):
@@ -57,7 +60,7 @@ def simulate(
         if workers is None and seconds * len(stage) > pools.TO_START_PROCESSES:
             workers = pools.worker_count(None)
         stage = range(first + stage.start, first + stage.stop)
-        size = min(_BLOCK, _ALL_BLOCKS // len(jobs)) if differences else len(stage)
+        size = paired_at_once if differences else len(stage)
         blocks = [stage[start : start + size] for start in range(0, len(stage), size)]
         for number, block in enumerate(blocks):
             values: list[list[Any]] = [[] for _ in jobs]

@@ -219,3 +219,16 @@ def test_a_mild_run_does_not_pass_for_the_bad_one():
     for result in mild:
         assert result.bad_run is None and "carries" not in result.finding
         assert f"may be {result.metrics.at['data_at_risk', 'ci_high']:.1%}" in result.finding
+
+
+def test_a_study_with_too_many_rows_for_its_assets_is_refused():
+    assets = [{"id": f"a{number}", "devices": "a"} for number in range(1000)]
+    scenario = Scenario(devices=["a"], defaults={"attack_duration": 1}, assets=assets, horizon=9)
+    with pytest.raises(InputError, match="past the limit of 20,000,000 rows"):
+        aptabm.sweep(scenario, {"seed": range(100), "defaults.detection": "0.1:1:100"})
+    defenders, attackers = (
+        [{key: days, "label": str(days)} for days in range(1, count)]
+        for key, count in [("scan_interval", 31), ("attack_wait", 4)]
+    )
+    with pytest.raises(InputError, match=r"1,395 pairs of rivals .* 2,000,000 differences"):
+        aptabm.compare(scenario, defenders, attackers)

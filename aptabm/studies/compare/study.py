@@ -7,6 +7,7 @@ import numpy as np
 
 from aptabm.errors import InputError
 from aptabm.results.accumulator import Accumulator
+from aptabm.results.metrics import metrics_of
 from aptabm.scenario.scenario import Source, as_scenario
 from aptabm.studies import workers as pools
 from aptabm.studies.base import Out, destination
@@ -22,6 +23,8 @@ from aptabm.studies.merged_notes import MergedNotes
 from aptabm.studies.notes import assumptions, notes_on
 from aptabm.studies.precision import Precision, check_metric
 from aptabm.studies.simulate import naming, simulate
+
+_MOST_DIFFERENCES = 2_000_000
 
 
 def compare(
@@ -69,6 +72,12 @@ def compare(
     base, *others = scenarios if is_several else [pairings.base]
     if not extension:  # which may record any metric
         check_metric(metric, scenarios)
+    pairs = rivalries(len(sides[0]), len(sides[1]), len(others))
+    if len(pairs) * (metrics := len(metrics_of(base))) > _MOST_DIFFERENCES:
+        raise InputError(
+            f"{len(pairs):,} pairs of rivals with {metrics:,} metrics each are past the limit of "
+            f"{_MOST_DIFFERENCES:,} differences. Use fewer contenders or assets."
+        )
     pools.worker_count(workers)
     digest = hash_of("compare", labels, [each.digest for each in scenarios], goal, extension.digest)
     folder, jobs = destination(out, base, digest, force), []
@@ -77,7 +86,7 @@ def compare(
             jobs.append(Job(each, engine, extension))
     simulated = simulate(
         jobs,
-        rivalries(len(sides[0]), len(sides[1]), len(others)),
+        pairs,
         precision=goal,
         workers=workers,
         cluster=cluster,

@@ -9,6 +9,7 @@ from os import PathLike
 from typing import Any
 
 from aptabm.errors import InputError
+from aptabm.results.metrics import metrics_of
 from aptabm.scenario.quantities import DAY
 from aptabm.scenario.scenario import Scenario, load
 from aptabm.scenario.sizing import limits
@@ -19,7 +20,7 @@ from aptabm.studies.inputs import Extension, hash_of
 from aptabm.studies.simulate import naming
 from aptabm.studies.sweep.values import values_of
 
-_MAX_KEYS = 20
+_MAX_KEYS, _MAX_ROWS = 20, 20_000_000
 _SAMPLED_POINTS = 20
 _CHECKED_IN_FULL = 1000
 
@@ -53,6 +54,11 @@ class SweepGrid:
         self.labels: dict[str, list[Any]] = {}
         for key, given in vary.items():
             self._add_key(str(key), values_of(key, given, scenario.time_unit))
+        if len(self) * (metrics := len(metrics_of(scenario))) > _MAX_ROWS:
+            raise InputError(
+                f"{len(self):,} points with {metrics:,} metrics each are past the limit of "
+                f"{_MAX_ROWS:,} rows. Use fewer points or assets."
+            )
         self._prepared: set[tuple[Any, ...]] = set()
 
     def __len__(self) -> int:
