@@ -137,11 +137,12 @@ def usual_links(scenario: Scenario) -> Links:
     """
     aims = scenario.spreading_links.hop_rate - scenario.widest_links.hop_rate
     rates = scenario.links.hop_rate + aims * ~scenario.closed_links
-    total, since = np.zeros(len(rates)), scenario.warmup
+    total, since = np.zeros(len(rates)), np.full(len(rates), scenario.warmup)
     for step in scenario.script:
-        if step.links is not None:
-            total, since = total + rates * max(step.at - since, 0), max(step.at, since)
-            rates[step.links] = step.hop_rate + aims[step.links] * (step.hop_rate > 0)
+        if (rows := step.links) is not None:
+            now = max(step.at, scenario.warmup)
+            total[rows] += rates[rows] * (now - since[rows])
+            rates[rows], since[rows] = step.hop_rate + aims[rows] * (step.hop_rate > 0), now
     total = total + rates * (scenario.horizon - since)
     return replace(scenario.links, hop_rate=total / (scenario.horizon - scenario.warmup))
 
