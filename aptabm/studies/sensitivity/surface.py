@@ -72,12 +72,13 @@ class _GaussianProcess:
 
     def drop_unseen(self) -> None:
         """Do without the inputs whose effect could be noise."""
+        cost = self._cost(self.logs, self.used)[0]
         for place in np.argsort(self.logs[2:]):
             if self.used[place]:
                 others = self.used & (np.arange(len(self.used)) != place)
                 logs = self.logs if others.any() else self._tuned(self.logs, others)
-                if self._cost(logs, others)[0] < self._cost(self.logs, self.used)[0] + _EVIDENCE:
-                    self.logs, self.used = logs, others
+                if (without := self._cost(logs, others)[0]) < cost + _EVIDENCE:
+                    self.logs, self.used, cost = logs, others, without
 
     def solve(self) -> tuple[Floats, Floats]:
         """The weights for `at`, and how far off it would be at each run that it had not seen."""
