@@ -41,6 +41,11 @@ class Distribution:
     values: tuple[float, ...] = ()
     probs: tuple[float, ...] = ()
 
+    def __hash__(self) -> int:
+        """Of only some rows of a long table, which every device of a fleet may share."""
+        step = len(self.values) // 32 + 1
+        return hash((self.kind, self.first, self.second, self.values[::step], self.probs[::step]))
+
     @classmethod
     def fixed(cls, value: float) -> Distribution:
         return cls(Kind.FIXED, float(value))
