@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import FrozenInstanceError
 from functools import cached_property
 from pathlib import Path
@@ -30,8 +30,11 @@ from aptabm.scenario.resolving.conflicts import check_calendars
 from aptabm.scenario.resolving.resolution import Resolution
 from aptabm.scenario.resolving.script import device_changes
 from aptabm.scenario.sizing import limits
+from aptabm.scenario.syntax.notation import read_distribution
 from aptabm.scenario.syntax.schema import CHANGES
 from aptabm.scenario.syntax.settings import apply_settings, replace_keys
+from aptabm.scenario.tables.measurements import samples_from
+from aptabm.scenario.tables.sources import Sources
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -207,6 +210,13 @@ class Scenario(ResolvedScenario):
     def left_to_default(self, field: str) -> Flags:
         """The devices for which nothing was written in this field."""
         return self._resolution.layers.left_to_default(field)
+
+    def read_once(self, time: Any) -> Any:
+        """A random time as a distribution that many devices can share, or as given if it is bad."""
+        sources = Sources(self._resolution.sources.folder, self._resolution.sources.results)
+        with suppress(Invalid), samples_from(sources):
+            return read_distribution(time, self.time_unit)
+        return time  # for the error, which names a key
 
     # Checks of what becomes known only in a run.
 

@@ -74,6 +74,8 @@ def test_a_contenders_interval_reaches_every_device():
     result = compare(scenario, [{"scan_interval": "12h"}, {"scan_interval": 2}])
     assert result.defenders == ("scheduled(scan_interval=12h)", "scheduled(scan_interval=2)")
     assert [row["scan_rate"] for row in result.to_json()["rows"]] == [2, 0.5]
+    with pytest.raises(InputError, match=r"scan_interval.*not 'soon'"):
+        compare(scenario, [{"scan_interval": "soon"}, "scheduled"])
     with pytest.raises(InputError, match="`attack_wait` can change nothing"):
         compare(BASE, attackers=[{"strategy": "subjective", "attack_wait": 1}])
     with pytest.raises(InputError, match="scan_interval"):

@@ -88,7 +88,7 @@ def _contender(scenario: Scenario, side: str, given: dict[str, Any]) -> Contende
     accepted = choices.traits(role, given.get("strategy", player.strategy)).parameters
     if move in given and move not in accepted:
         given = {"strategy": "scheduled", **given}
-        fields[move] = given.pop(move)
+        fields[move] = scenario.read_once(given.pop(move))
     strategy = given.get("strategy", player.strategy)
     keys = {
         key: getattr(player, key)

@@ -9,7 +9,7 @@ import numpy as np
 from aptabm.arrays import Floats
 from aptabm.scenario.distributions import Distribution, Distributions
 from aptabm.scenario.scenario import Scenario
-from aptabm.scenario.syntax.notation import read_distribution, write_distribution
+from aptabm.scenario.syntax.notation import write_distribution
 from aptabm.studies.choices import overrides_with
 from aptabm.theory.distributions.laws import Law
 from aptabm.theory.planning.meanfield import Cut
@@ -79,11 +79,7 @@ def _changed(
     """With `change` made to a field of every device, and wherever the script sets it."""
     column = getattr(scenario.fleet, field)
     old = [column[row] for row in range(len(column))]
-    # Read once here, since a long table would otherwise be read again for every device.
-    new = {
-        each: read_distribution(write_distribution(change(each)), scenario.time_unit)
-        for each in set(old)
-    }
+    new = {each: scenario.read_once(write_distribution(change(each))) for each in set(old)}
     settings = {
         f"script.{step.position}.set.{field}": write_distribution(change(value))
         for step in scenario.script
