@@ -5,7 +5,6 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import date
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -74,7 +73,7 @@ def _as_csv(rows: list[list[Any]]) -> str:
 def _sheet_cell(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    text = " ".join(cell(value).splitlines()) + " 00:00:00" * (type(value) is date)
+    text = " ".join(cell(value).splitlines())
     # As text, 1.234 could be a thousand and more. A fourth decimal shows that it is not.
     is_unclear = isinstance(value, float) and re.fullmatch(r"[1-9]\d*\.\d{3}", text)
     return text + "0" if is_unclear else text

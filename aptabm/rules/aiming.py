@@ -89,6 +89,8 @@ def _next_target(aiming: Aiming, start: int, devices: Any, first: int) -> int:
                 count += 1
                 if aiming.data[far] > best and not _is_held(devices[first + far]):
                     best, target = aiming.data[far], steps[far]
+                    if best == most:
+                        break
     for place in range(count):
         steps[found[place]] = -1
     return target

@@ -7,6 +7,7 @@ strategies themselves are modules of `aptabm.strategies`, named as they are here
 import inspect
 import marshal
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -122,7 +123,10 @@ def traits_of(role: str, strategy: Any) -> Traits:
         if strategy in BUILT_IN[role]:
             return BUILT_IN[role][strategy]
         strategy = plugins.find(strategy, METHODS[role])
-    accepted = inspect.signature(strategy).parameters if inspect.isclass(strategy) else {}
+    accepted: Mapping[str, inspect.Parameter] = {}
+    if inspect.isclass(strategy):
+        with suppress(ValueError):  # a subclass of `dict` has no signature
+            accepted = inspect.signature(strategy).parameters
     sees = getattr(strategy, "sees", None)
     return Traits(
         {

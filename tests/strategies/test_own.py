@@ -3,6 +3,7 @@
 import math
 import threading
 import traceback
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -247,3 +248,19 @@ def test_a_class_declares_its_traits(tmp_path):
     Watchful.sees = "all"
     with pytest.raises(InputError, match="`sees` must be one of every_scan"):
         plain.replace(attacker=Watchful)
+
+
+def test_a_strategy_may_be_a_named_tuple_or_extend_dict():
+    class Paced(NamedTuple):
+        gap: float
+
+        def next_interval(self, seen, draws):
+            return self.gap
+
+    class Remembering(dict):
+        def next_interval(self, seen, draws):
+            return self.setdefault(seen.device, 0.5)
+
+    scenario = aptabm.Scenario(devices=1, defaults={"attack_duration": 0.25}, horizon=4)
+    for strategy in Paced(0.5), Remembering:
+        assert aptabm.run(scenario.replace(defender=strategy)).estimates["data_at_risk"].mean == 0.5

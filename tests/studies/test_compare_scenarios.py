@@ -78,7 +78,7 @@ def test_only_the_metrics_of_both_have_differences():
     result = compare(pair, metric="only-1.time_held")
     paired = set(result.differences.metric)
     assert "vault.time_held" in paired and not any(name.startswith("only") for name in paired)
-    assert result.finding == f"slow and {BASE.name} never both have a only-1.time_held."
+    assert result.finding == f"slow and {BASE.name} never both have a value of only-1.time_held."
 
 
 def test_the_finding_claims_no_more_than_is_known():

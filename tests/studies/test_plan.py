@@ -23,6 +23,7 @@ from aptabm.studies.plan.proposals import Method, Proposer
 from aptabm.studies.plan.variants import with_cuts
 from aptabm.theory.planning.exposure import Exposure
 from aptabm.theory.planning.meanfield import MeanField
+from aptabm.theory.renewal import obstacles
 
 FLEET = Scenario(
     devices=[
@@ -212,6 +213,15 @@ def test_an_attacker_of_ones_own_gets_as_much_simulation_if_it_compiles():
         trials.affordable([scenario.replace(attacker=each)]) for each in (None, Plain, Wordy)
     )
     assert plain == built_in > 50 * wordy
+
+
+def test_no_closed_form_is_given_where_one_does_not_allow_for_a_field(monkeypatch):
+    fleet = Scenario(devices=2, defaults={"attack_duration": 0.3, "detection": 0.8}, horizon=500)
+    assert aptabm.plan(fleet).risk.theory is not None
+    monkeypatch.setattr(obstacles, "_KNOWN", obstacles._KNOWN - {"detection"})
+    monkeypatch.setattr(trials, "_ROUND_EVENTS", 1e5)
+    found = aptabm.plan(fleet)
+    assert found.risk.theory is found.gap is None
 
 
 def test_a_present_schedule_that_nothing_beats_is_kept():

@@ -142,7 +142,7 @@ def _assign(node: Any, path: KeyPath, value: Any, depth: int) -> Any:
     if depth > MAX_DEPTH:
         raise Invalid(f"nested deeper than the limit of {MAX_DEPTH} levels.", path[0])
     key: Any = path[depth]
-    if isinstance(node, list | tuple):
+    if isinstance(node, list) or type(node) is tuple:  # a NamedTuple may be a strategy
         if (key := _index(key, node)) is None:
             raise Invalid(f"expected a position from 0 to {len(node) - 1}.", *path[: depth + 1])
         child = node[key]

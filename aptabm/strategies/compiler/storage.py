@@ -165,6 +165,8 @@ class Storage:
         if type(thing) not in SCALARS:
             raise Refusal(f"only numbers and texts can be stored here, not {type(thing).__name__}")
         if isinstance(thing, str):
+            if thing.endswith("\0"):  # which NumPy's own texts drop
+                raise Refusal("a text cannot end in a null character")
             return self._texts.setdefault(thing, len(self._texts))
         if type(thing) in INTS and not -LARGEST_INT < thing < LARGEST_INT:
             raise Refusal("whole numbers must stay below 2**53")

@@ -181,7 +181,7 @@ class Comparison(Experiment):
         before, after = (estimate_words(metric, *each) for each in levels)
         mean, low, high = self.paired[metric][["mean", "ci_low", "ci_high"]][other - 1].item()
         if np.isnan(mean):
-            return f"{label} and {baseline} never both have a {metric}."
+            return f"{label} and {baseline} never both have a value of {metric}."
         change, least, most = (value_words(metric, each, True) for each in (mean, low, high))
         span = f"95% interval {least} to {most}"
         if np.isnan(low):
@@ -213,7 +213,7 @@ class Comparison(Experiment):
         wants_high = is_gain(metric) == (side == 0)
         ranked = sorted(group[~np.isnan(means[group])].tolist(), key=means.item, reverse=wants_high)
         if len(ranked) < 2:
-            return f"{against}, no two rivals both have a {metric}."
+            return f"{against}, no two rivals both have a value of {metric}."
         best, second = ranked[:2]
         leader, rival = self._pairs[best][side], self._pairs[second][side]
         rivalry = self._rivalries.index((max(best, second), min(best, second)))

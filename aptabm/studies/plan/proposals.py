@@ -18,6 +18,7 @@ from aptabm.theory.planning.exposure import Exposure
 from aptabm.theory.planning.knapsack import best_choices
 from aptabm.theory.planning.meanfield import MeanField, usual_links
 from aptabm.theory.planning.schedule import Schedule, best_schedule
+from aptabm.theory.renewal.obstacles import uses_unknown_field
 
 OPTIMUM, EVEN, PRESENT = "the long-run optimum", "an even spread", "the present spread"
 _BY_DEGREE, _BY_DATA = "scans by number of links", "scans by the root of data"
@@ -57,7 +58,7 @@ class Proposer:
         """The closed form that `best_schedule` minimises, if it is this scenario's long run."""
         scenario, wait = self.scenario, Law.of(self.scenario.fleet.attack_wait)
         is_plain = scenario.attacker.traits.scheduled and not scenario.script
-        is_plain &= not (scenario.has_pools or self._duration.any())
+        is_plain &= not (scenario.has_pools or self._duration.any() or uses_unknown_field(scenario))
         is_plain &= not (scenario.defender.traits.traces and len(scenario.links))
         strikes = (wait.always(0) | wait.always(np.inf)) & (scenario.conditions.sees <= EVICTIONS)
         if not (is_plain and (strikes & ~scenario.spreading).all()):

@@ -64,11 +64,16 @@ def anywhere_in(group: Ints, flags: Flags) -> Flags:
     return np.bincount(group, flags)[group] > 0
 
 
+def uses_unknown_field(scenario: Scenario) -> bool:
+    """Whether it has a field for which no closed form allows."""
+    return any(map(scenario.uses, FIELDS.keys() - _KNOWN))
+
+
 def scenario_obstacles(scenario: Scenario, group: Ints) -> Ints:
     """Each device's `Obstacle`, as far as strategies, fields, operations and script decide it."""
     if not is_steady(scenario):
         return np.full(len(group), Obstacle.STRATEGY.value, np.int8)
-    if any(map(scenario.uses, FIELDS.keys() - _KNOWN)):
+    if uses_unknown_field(scenario):
         return np.full(len(group), Obstacle.FIELD.value, np.int8)
     fleet, found = scenario.fleet, np.zeros(len(group), np.int8)
     if scenario.blotto and plays_equilibrium(scenario):
