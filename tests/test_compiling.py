@@ -10,12 +10,19 @@ import pytest
 
 import aptabm
 
-PROGRAM = """
-import sys, numba
+PREAMBLE = """
+import numba
 numba.njit(lambda: 1)()  # as in a program that has already used Numba for something else
+"""
+SHARE_HELD = """
 import aptabm
 scenario = aptabm.Scenario(devices=1, defaults={"attack_duration": 0.25}, horizon=4)
-print(aptabm.run(scenario, sys.argv[1]).estimates["time_compromised"].mean)
+print(aptabm.run(scenario, "compiled").estimates["time_compromised"].mean)
+"""
+# The smallest kernel, which is quick to compile. Half of this gap is left.
+REMAINDER = """
+from aptabm.rules.random.streams import Stream
+print(Stream(0, 1.5, 0.0, 0, 0, 0).remainder(1.5, 0.5))
 """
 
 
@@ -25,23 +32,19 @@ def installed(tmp_path):
     return shutil.copytree(Path(aptabm.__file__).parent, tmp_path / "aptabm", ignore=ignored)
 
 
-def share_held(installed, engine="simpy", **variables):
-    """SimPy needs only the smallest kernels, which are quick to compile."""
+def printed(program, installed, **variables):
     environment = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
     environment |= {"PYTHONPATH": str(installed.parent), "NUMBA_OPT": "0", **variables}
-    return float(
-        subprocess.check_output(
-            [sys.executable, "-c", PROGRAM, engine], cwd=installed.parent, env=environment
-        )
-    )
+    command = [sys.executable, "-c", PREAMBLE + program]
+    return float(subprocess.check_output(command, cwd=installed.parent, env=environment))
 
 
 def test_an_edited_strategy_is_compiled_anew(installed):
-    assert share_held(installed, "compiled") == 0.75
+    assert printed(SHARE_HELD, installed) == 0.75
     assert list(installed.rglob("*advance_alone*.nbc"))
     strategy = installed / "strategies/timing/scheduled.py"
     strategy.write_text(strategy.read_text().replace("draws.draw()", "draws.draw() / 2"))
-    assert share_held(installed, "compiled") == 0.5
+    assert printed(SHARE_HELD, installed) == 0.5
 
 
 def test_it_runs_where_no_cache_can_be_written(installed):
@@ -49,12 +52,12 @@ def test_it_runs_where_no_cache_can_be_written(installed):
     for package in installed.rglob("__init__.py"):
         package.with_name("__pycache__").touch()
     blocked = str(installed / "__pycache__")
-    assert share_held(installed, HOME=blocked, XDG_CACHE_HOME=blocked) == 0.75
+    assert printed(REMAINDER, installed, HOME=blocked, XDG_CACHE_HOME=blocked) == 0.75
     assert not list(installed.parent.rglob("*.nbc"))
 
 
 def test_a_damaged_cache_is_compiled_again(installed):
-    assert share_held(installed) == 0.75
+    assert printed(REMAINDER, installed) == 0.75
     files = sorted(installed.rglob("*.nbc"))
     assert files
     for damage in (lambda old: old[:2000], lambda old: old[:2000] + bytes(2000) + old[4000:]):
@@ -62,8 +65,8 @@ def test_a_damaged_cache_is_compiled_again(installed):
         for file, content in zip(files, damaged, strict=True):
             file.write_bytes(content)
         # The same run shows that kernels compile even where Numba is told not to.
-        assert share_held(installed, NUMBA_DISABLE_JIT="1") == 0.75
+        assert printed(REMAINDER, installed, NUMBA_DISABLE_JIT="1") == 0.75
         assert all(file.read_bytes() != old for file, old in zip(files, damaged, strict=True))
     stamps = [file.stat().st_mtime_ns for file in files]
-    assert share_held(installed) == 0.75
+    assert printed(REMAINDER, installed) == 0.75
     assert [file.stat().st_mtime_ns for file in files] == stamps

@@ -141,5 +141,5 @@ def _learning() -> Row:
 
 
 def _row(work: str, ours: float, theirs: float) -> Row:
-    rates = (f"{rate / 1e6:.3g} M cycles/s" for rate in (ours, theirs))
+    rates = (f"{float(f'{rate / 1e6:.3g}'):,g} M cycles/s" for rate in (ours, theirs))
     return Row(work, *rates, ours / theirs)

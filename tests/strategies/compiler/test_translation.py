@@ -185,6 +185,7 @@ REFUSE = {
     "generator": ("x = 1\nreturn max(y for y in (1, 2))", "", "comprehension"),
     "global generator": ("x = 1\nreturn random.uniform(1, 2)", "", "random"),
     "flag as a move": ("x = 1\nreturn seen.breached", "", "True or False"),
+    "null character": ("x = 1\nreturn 1 + (seen.type == 'a\\0')", "", "null character"),
     "hidden field": ("x = 1\nreturn seen.slot", "", "no `.slot`"),
 }  # fmt: skip
 
