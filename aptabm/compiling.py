@@ -3,7 +3,7 @@
 import gc
 import pickle
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 from types import FunctionType, SimpleNamespace
@@ -80,14 +80,17 @@ def dependable_numba() -> Iterator[None]:
 
     Kernels cannot run as Python. Outside the block, the variable still serves the user's own code.
     """
-    config: Any = numba.config
-    with global_compiler_lock, without_garbage_collection():
-        before = config.DISABLE_JIT, caching.IndexDataCacheFile
-        config.DISABLE_JIT, vars(caching)["IndexDataCacheFile"] = False, _CheckedCache
-        try:
-            yield
-        finally:
-            config.DISABLE_JIT, vars(caching)["IndexDataCacheFile"] = before
+    changes = (
+        (numba.config, "DISABLE_JIT", False),
+        (caching, "IndexDataCacheFile", _CheckedCache),
+        # Every pass would otherwise spell out a device's fields anew.
+        (numba.types.Record, "__repr__", lambda record: record.name),
+    )
+    with global_compiler_lock, without_garbage_collection(), ExitStack() as undo:
+        for owner, name, value in changes:
+            undo.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
+        yield
 
 
 @contextmanager
