@@ -10,10 +10,13 @@ from aptabm.scenario.sizing.flipit import plays_flipit
 _TIMING_KEYS = ("interval_gain", "attack_cost", "scan_price", "launch_price", "max_interval")
 
 
-def idle_notes(scenario: Scenario) -> list[str]:
-    """A sentence for each written key that had no effect."""
+def idle_notes(scenario: Scenario, is_extended: bool = False) -> list[str]:
+    """A sentence for each written key that had no effect.
+
+    Where a `setup` or `model` may read any key, that is known only of those that are overridden.
+    """
     reasons = dict(_idle_for_now(scenario)) | dict(_idle(scenario))
-    written = scenario.written | set(scenario.overridden)
+    written = {*scenario.overridden, *(() if is_extended else scenario.written)}
     notes = [f"`{key}` had no effect: {why}." for key, why in reasons.items() if key in written]
     if late := scenario.late_steps:
         notes.append(f"{late} of the script's steps had no effect: the run ends before them.")

@@ -89,7 +89,7 @@ def notes_on(job: Job, run: Accumulator, estimates: Mapping[str, Estimate]) -> l
     scenario, allocators = job.scenario, job.players.allocators
     return [
         *scenario.notes,
-        *(() if job.extension else idle_notes(scenario)),  # which may read any key
+        *idle_notes(scenario, bool(job.extension)),
         *_on_flipit(scenario),
         *job.choice.notes,
         *(allocators.notes if allocators else ()),

@@ -96,3 +96,15 @@ def test_no_risk_is_put_down_to_scans_that_always_come_first(fields, is_outpaced
         aptabm.Scenario(devices=2, horizon=9, defaults=fields), engine="simpy"
     ).finding
     assert "held none" in finding and ("no attack is quicker" in finding) == is_outpaced
+
+
+def test_a_setup_silences_only_the_notes_that_it_could_prove_wrong():
+    scenario = aptabm.Scenario(
+        devices=[{"id": "a", "data": 2}],
+        defaults={"attack_duration": 0.25, "data": 5, "max_interval": 3},
+        script=[{"at": 9, "do": "scan"}],
+        horizon=4,
+    )
+    notes = " ".join(aptabm.run(scenario, setup=lambda _: None).notes)
+    assert "`defaults.data` had no effect" in notes and "script's steps had no effect" in notes
+    assert "max_interval" not in notes
